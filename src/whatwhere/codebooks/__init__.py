@@ -1,0 +1,1 @@
+"""Bounded summaries of many descriptors."""

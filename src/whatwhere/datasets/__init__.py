@@ -1,0 +1,1 @@
+"""Folders and tables to pictures with labels and groups."""

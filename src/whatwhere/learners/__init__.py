@@ -1,0 +1,1 @@
+"""Learners and calibration. They know nothing of pictures."""

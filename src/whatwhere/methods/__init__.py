@@ -1,0 +1,1 @@
+"""The four methods, their settings and the model file."""

@@ -1,0 +1,1 @@
+"""Ways to group a picture's parts into regions."""

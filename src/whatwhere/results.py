@@ -1,0 +1,157 @@
+"""The one result type, which every method, format and page speaks.
+
+Geometry is in pixels of the upright picture at its original size. Boxes are ``x0, y0, x1, y1``
+with the far edge excluded.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from pycocotools import mask as coco
+
+from whatwhere.arrays import Bools
+
+
+class Box(NamedTuple):
+    """A rectangle of pixels, the far edge excluded."""
+
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+
+
+@dataclass(frozen=True)
+class Mask:
+    """A set of pixels, held as COCO's compressed, column-major run lengths."""
+
+    width: int
+    height: int
+    counts: str
+
+    @classmethod
+    def from_array(cls, inside: Bools) -> Self:
+        """Encode a (height, width) array."""
+        return cls.from_rle(coco.encode(np.asfortranarray(inside, dtype=np.uint8)))
+
+    @classmethod
+    def from_rle(cls, rle: Mapping[str, Any]) -> Self:
+        """Take COCO's ``{"size": [height, width], "counts": ...}``, compressed or not."""
+        height, width = map(int, rle["size"])
+        counts = rle["counts"]
+        if isinstance(counts, list):
+            counts = coco.frPyObjects(dict(rle), height, width)["counts"]
+        return cls(width, height, counts.decode() if isinstance(counts, bytes) else counts)
+
+    @classmethod
+    def union(cls, masks: Iterable["Mask"]) -> Self:
+        """The pixels in any of one or more masks of equal size."""
+        return cls.from_rle(coco.merge([mask.to_rle() for mask in masks]))
+
+    def to_rle(self) -> dict[str, Any]:
+        """COCO's form, ready for JSON."""
+        return {"size": [self.height, self.width], "counts": self.counts}
+
+    def to_array(self) -> Bools:
+        """Decode to (height, width)."""
+        inside: Bools = coco.decode(self.to_rle()).view(np.bool_)
+        return inside
+
+    @property
+    def area(self) -> int:
+        """The number of pixels."""
+        return int(coco.area(self.to_rle()))
+
+    @property
+    def box(self) -> Box:
+        """The tight box, all zero for an empty mask."""
+        x, y, width, height = map(int, coco.toBbox(self.to_rle()))
+        return Box(x, y, x + width, y + height)
+
+    def iou(self, other: "Mask") -> float:
+        """Intersection over union with a mask of the same size."""
+        return float(coco.iou([self.to_rle()], [other.to_rle()], [0])[0, 0])
+
+    def scaled(self, width: int, height: int) -> Self:
+        """The nearest-neighbour resampling, in time and memory that follow the outline's length.
+
+        The larger picture is never drawn, so a mask for 50 megapixels costs kilobytes.
+        """
+        if (width, height) == (self.width, self.height):
+            return self
+        columns = ((np.arange(width) + 0.5) * self.width / width).astype(np.intp)
+        rows = ((np.arange(height) + 0.5) * self.height / height).astype(np.intp)
+        padded = np.pad(self.to_array().T[columns], ((0, 0), (1, 1)))
+        x, y = np.nonzero(padded[:, 1:] != padded[:, :-1])
+        flips, repeats = np.unique(x * height + np.searchsorted(rows, y), return_counts=True)
+        flips = flips[(repeats % 2 == 1) & (flips < width * height)]
+        counts = np.diff(flips, prepend=0, append=width * height).tolist()
+        return self.from_rle({"size": [height, width], "counts": counts})
+
+
+@dataclass(frozen=True)
+class Object:
+    """One thing found. ``score``, in [0, 1], says how far to trust its label and outline."""
+
+    label: str
+    score: float
+    mask: Mask
+
+    @property
+    def box(self) -> Box:
+        """The tight box round the mask."""
+        return self.mask.box
+
+    def to_json(self) -> dict[str, Any]:
+        """The object as it stands in a JSON line."""
+        mask = self.mask.to_rle()
+        return {"label": self.label, "score": self.score, "box": list(self.box), "mask": mask}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A region that a method weighed, which a reviewer may pick or click into an outline.
+
+    The mask covers the whole picture at the method's working size; ``Mask.scaled`` brings it to
+    the original size. ``scores`` is the evidence, in [0, 1], for the classes that were asked for.
+    """
+
+    mask: Mask
+    scores: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer for one picture. "None of them" is no labels and no objects.
+
+    Attributes:
+        picture: The name as the user wrote it, with forward slashes.
+        labels: The classes that the model sees in the picture, best first.
+        scores: A calibrated probability for every class.
+        objects: Best first.
+        unusual: Where the model has seen negative pictures, the region least like any of them.
+            Its score is the share of held-out negatives that look more ordinary.
+    """
+
+    picture: str
+    width: int
+    height: int
+    labels: tuple[str, ...]
+    scores: Mapping[str, float]
+    objects: tuple[Object, ...] = ()
+    unusual: Object | None = None
+    candidates: tuple[Candidate, ...] = field(default=(), repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """The JSON line that ``whatwhere predict`` prints."""
+        line = {
+            "picture": self.picture,
+            "width": self.width,
+            "height": self.height,
+            "labels": list(self.labels),
+            "scores": dict(self.scores),
+            "objects": [found.to_json() for found in self.objects],
+        }
+        return line | ({"unusual": self.unusual.to_json()} if self.unusual else {})

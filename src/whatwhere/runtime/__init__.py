@@ -1,0 +1,1 @@
+"""The parallel map, the cache and atomic writes."""
