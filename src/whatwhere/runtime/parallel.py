@@ -1,0 +1,143 @@
+"""The one parallel map: ordered, bounded and streaming, on this machine or on a cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import cv2
+import loky
+from threadpoolctl import ThreadpoolController
+
+from whatwhere.errors import WhatwhereError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+FEW_ITEMS = 16
+"""Fewer items than this are done sooner than a worker process has imported its libraries."""
+
+AHEAD = 8
+"""Items under way for each worker: enough to ride out a slow picture, few enough to hold."""
+
+_ONE_THREAD = dict.fromkeys(
+    [
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+    ],
+    "1",
+)
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    return int(loky.cpu_count())
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Runs a pure step on many items. Each item gets one thread, so answers never vary by jobs."""
+
+    jobs: int = 1
+
+    def map(
+        self, step: Callable[[T], R], items: Sequence[T], *, light: bool = False
+    ) -> Iterator[R]:
+        """``step`` of each item, in order, as the answers come.
+
+        The step, with all that it holds, goes to each worker once. A ``light`` step mostly
+        waits for the disk, and is not worth a process.
+        """
+        if self.jobs == 1 or len(items) < FEW_ITEMS:
+            return _map_here(step, items)
+        if light:
+            return _map_in_threads(step, items, self.jobs)
+        return _map_in_processes(step, items, min(self.jobs, len(items) // 4))
+
+
+def in_order(
+    submit: Callable[[T], "Future[R]"], items: Iterable[T], window: Callable[[], int]
+) -> Iterator[R]:
+    """The results of submitting each item, with at most ``window()`` under way."""
+    pending: deque[Future[R]] = deque()
+    for item in items:
+        pending.append(submit(item))
+        while len(pending) >= window():
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+@contextmanager
+def one_thread(libraries: ThreadpoolController | None = None) -> Iterator[None]:
+    """Hold BLAS, OpenMP and OpenCV to one thread, as they are in a worker."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with (libraries or ThreadpoolController()).limit(limits=1):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+def _map_here(step: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    libraries = ThreadpoolController()
+    for item in items:
+        with one_thread(libraries):
+            result = step(item)
+        yield result
+
+
+def _map_in_threads(step: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
+    with ThreadPoolExecutor(jobs) as pool:
+        yield from in_order(lambda item: pool.submit(step, item), items, lambda: AHEAD * jobs)
+
+
+def _map_in_processes(step: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
+    # The processes end with the map, so their memory is free for the learning between maps.
+    pool = loky.ProcessPoolExecutor(
+        jobs, initializer=_start_worker, initargs=(step, os.getpid()), env=_ONE_THREAD
+    )
+    finished = False
+    try:
+        yield from in_order(lambda item: pool.submit(_run, item), items, lambda: AHEAD * jobs)
+        finished = True
+    except loky.BrokenProcessPool as error:
+        raise WhatwhereError(
+            "A worker process died, most likely for want of memory. Run the same command with "
+            "fewer --jobs: it resumes from the cache."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=not finished)
+
+
+_step: Callable[[Any], Any]
+
+
+def _start_worker(step: Callable[[Any], Any], parent: int) -> None:
+    global _step
+    _step = step
+    # Ctrl-C reaches the whole process group; the parent alone answers it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def _run(item: Any) -> Any:
+    return _step(item)
