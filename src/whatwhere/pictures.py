@@ -13,6 +13,11 @@ from whatwhere.errors import PictureError
 
 Source: TypeAlias = Path | Image.Image | NDArray[Any]
 
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".avif"}
+    | {".heic", ".heif", ".ppm", ".pgm", ".pbm"}
+)
+
 
 @dataclass(frozen=True)
 class Picture:

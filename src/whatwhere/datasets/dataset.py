@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+MAX_CLASSES = 5_000
+MAX_PICTURES = 2_000_000
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One picture of a data set.
 
@@ -26,10 +29,16 @@ class Entry:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Pictures in the user's order. ``root`` is the folder that their names are relative to."""
+    """Pictures in the user's order.
+
+    Attributes:
+        root: The folder that their names are relative to.
+        notes: What the user should be told about how the data was read.
+    """
 
     root: Path
     entries: tuple[Entry, ...]
+    notes: tuple[str, ...] = ()
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -1,0 +1,114 @@
+"""A data set kept as one subfolder for each class."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from whatwhere.datasets.dataset import MAX_PICTURES, Dataset, Entry
+from whatwhere.datasets.labels import check_classes, tidy
+from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.pictures import SUFFIXES
+
+LAYOUTS = ("class", "group/class", "class/group")
+
+_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+# What macOS, Windows and Synology leave among people's pictures, besides names with a dot first.
+_LITTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
+
+
+def find_pictures(root: Path, exclude: Path | None = None) -> list[str]:
+    """The pictures at any depth under ``root``, sorted, relative and with forward slashes."""
+    real = root.resolve()
+    barred = {real, *real.parents} | ({exclude.resolve()} if exclude else set())
+    names = list(islice(_walk(root, "", frozenset(barred)), MAX_PICTURES + 1))
+    if len(names) > MAX_PICTURES:
+        raise WhatwhereError(f"{root}: more than {MAX_PICTURES:,} pictures. Split the job.")
+    return names
+
+
+def _walk(folder: Path, prefix: str, barred: frozenset[Path]) -> Iterator[str]:
+    """Follow links, but never into ``barred``, which holds the folders above this one."""
+    try:
+        with os.scandir(folder) as listing:
+            children = sorted(listing, key=lambda child: child.name)
+    except OSError as error:
+        raise WhatwhereError(f"{folder}: cannot be listed ({error.strerror}).") from error
+    if prefix and any(child.name == "results.sqlite" for child in children):
+        return
+    for child in children:
+        path = folder / child.name
+        if child.name.startswith(".") or child.name in _LITTER:
+            continue
+        if path.is_dir():
+            if (real := path.resolve()) not in barred:
+                yield from _walk(path, f"{prefix}{child.name}/", barred | {real})
+        elif path.suffix.lower() in SUFFIXES:
+            yield prefix + child.name
+
+
+def read_folder(root: Path, layout: str = "class", exclude: Path | None = None) -> Dataset:
+    """Read each picture's class, and perhaps its group, from the folders above it."""
+    if layout not in LAYOUTS:
+        raise UsageError(f"--layout is one of {', '.join(LAYOUTS)}, not {layout!r}.")
+    names = find_pictures(root, exclude)
+    splits = _split_folders(names)
+    entries, first_seen = [], {}
+    for name in names:
+        *folders, _ = name.split("/")
+        columns = {"split": folders.pop(0)} if folders and folders[0] in splits else {}
+        level = dict(zip(layout.split("/"), map(tidy, folders), strict=False))
+        labels = frozenset([level["class"]]) if "class" in level else None
+        if labels and level["class"] not in first_seen:
+            first_seen[level["class"]] = f"folder {name.rpartition('/')[0]}"
+        entries.append(Entry(name, root / name, labels, level.get("group"), columns))
+    if names and not first_seen:
+        raise WhatwhereError(
+            f"{root}: no class folders. Put each picture in {root / layout.upper()}, "
+            "or give a table with the columns picture and labels."
+        )
+    check_classes(root, first_seen)
+    notes = []
+    if splits:
+        notes.append(f"The classes under {', '.join(splits)} are read together.")
+    if loose := [entry.name for entry in entries if entry.labels is None]:
+        notes.append(f"In no class folder, so unlabelled: {loose[0]} ({len(loose)} in all).")
+    return Dataset(root, tuple(entries), tuple(notes))
+
+
+def _split_folders(names: Sequence[str]) -> list[str]:
+    """The top folders, if they are train, val and test with classes below, and else none."""
+    tops = sorted({name.partition("/")[0] for name in names if "/" in name})
+    nested = {name.partition("/")[0] for name in names if name.count("/") > 1}
+    splits = [top for top in tops if top.casefold() in _SPLITS]
+    is_split = nested & set(splits) and (splits == tops or len(splits) > 1)
+    return splits if is_split else []
+
+
+def share_labels_of_copies(dataset: Dataset) -> Dataset:
+    """Give every copy of a picture that is filed under several classes all of those classes."""
+    by_size = defaultdict(list)
+    for entry in dataset.entries:
+        if entry.labels and os.access(entry.path, os.R_OK) and entry.path.is_file():
+            by_size[entry.path.stat().st_size].append(entry)
+    by_content = defaultdict(list)
+    for size, alike in by_size.items():
+        if size and len({entry.labels for entry in alike}) > 1:
+            for entry in alike:
+                with entry.path.open("rb") as file:
+                    by_content[hashlib.file_digest(file, "sha256").digest()].append(entry)
+    shared = {}
+    for copies in by_content.values():
+        labels = frozenset(label for entry in copies for label in entry.labels or ())
+        shared |= {entry.name: labels for entry in copies if entry.labels != labels}
+    if not shared:
+        return dataset
+    entries = tuple(replace(e, labels=shared.get(e.name, e.labels)) for e in dataset.entries)
+    note = (
+        "Filed under several classes, and given them all: "
+        f"{next(iter(shared))} ({len(shared)} files in all)."
+    )
+    return Dataset(dataset.root, entries, (*dataset.notes, note))

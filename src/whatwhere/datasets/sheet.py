@@ -1,0 +1,88 @@
+"""A table as a spreadsheet saves it, to a header and rows of text."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from whatwhere.errors import WhatwhereError
+from whatwhere.formats.sheets import unescape
+
+MAX_BYTES = 256 << 20
+_DELIMITERS = ",;\t"
+_MOST_TITLE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Column names, and each row that is not empty as (number in a spreadsheet, cells)."""
+
+    header: list[str]
+    rows: Iterator[tuple[int, list[str]]]
+
+
+def column_key(name: str) -> str:
+    """A column's name without letter case, spaces or punctuation: File_Name is filename."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def read_sheet(path: Path, keys: Collection[str]) -> Sheet | None:
+    """Read the table whose header has a column with one of ``keys``, if there is one."""
+    text = _read_text(path)
+    headers = []
+    for delimiter in _DELIMITERS:
+        for number, cells in islice(_rows(path, text, delimiter, False), _MOST_TITLE_ROWS):
+            if any(column_key(cell) in keys for cell in cells):
+                # A title of one word, "Images", must not pass for the header below it.
+                headers.append((sum(map(bool, cells)) == 1, number, delimiter, cells))
+    if not headers:
+        return None
+    _, start, delimiter, header = min(headers, key=lambda found: found[:2])
+    return Sheet(header, _body(path, text, delimiter, start, header))
+
+
+def _read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        if path.stat().st_size > MAX_BYTES or len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise WhatwhereError(f"{path}: tables are limited to {MAX_BYTES >> 20} MB. Split it.")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        row = len((content[: error.start] + b".").splitlines())
+        raise WhatwhereError(
+            f"{path}, row {row}: this is not UTF-8 text. Save the table as 'CSV UTF-8'."
+        ) from error
+    return text
+
+
+def _rows(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            if any(cells := [unescape(cell.strip()) for cell in cells]):
+                yield number, cells
+    except csv.Error as error:
+        if strict:
+            raise WhatwhereError(
+                f"{path}, row {number + 1}: {error}. Check the quotation marks there."
+            ) from error
+
+
+def _body(
+    path: Path, text: str, delimiter: str, start: int, header: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows below the header, as wide as it. Joined tables repeat their header."""
+    width = max(index for index, name in enumerate(header) if name) + 1
+    for number, cells in _rows(path, text, delimiter, True):
+        if number <= start or cells == header:
+            continue
+        if any(cells[width:]):
+            raise WhatwhereError(
+                f"{path}, row {number}: more cells than the header has names. Name every column, "
+                f"and put quotation marks round a cell that holds {delimiter!r}."
+            )
+        yield number, (cells + [""] * len(header))[: len(header)]

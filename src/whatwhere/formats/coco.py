@@ -1,0 +1,56 @@
+"""Write COCO: boxes are ``x, y, width, height``, ids count from 1, masks are run lengths."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from whatwhere.results import Object, Result
+
+
+def write_coco(
+    path: Path, classes: Sequence[str], results: Iterable[Result], *, masks: bool = True
+) -> None:
+    """Write every picture and its objects, holding one result in memory at a time."""
+    category_ids = {name: number for number, name in enumerate(classes, 1)}
+    categories = [{"id": n, "name": name, "supercategory": ""} for name, n in category_ids.items()]
+    head = {"info": {"description": "whatwhere"}, "licenses": [], "categories": categories}
+    annotation_ids = count(1)
+    with (
+        path.open("w", encoding="ascii") as file,
+        tempfile.TemporaryFile("w+", encoding="ascii", dir=path.parent) as annotations,
+    ):
+        file.write(json.dumps(head).removesuffix("}") + ',\n"images": [')
+        for image_id, result in enumerate(results, 1):
+            size = {"width": result.width, "height": result.height}
+            file.write(_item({"id": image_id, "file_name": result.picture, **size}))
+            for found in result.objects:
+                ids = {
+                    "id": next(annotation_ids),
+                    "image_id": image_id,
+                    "category_id": category_ids[found.label],
+                }
+                annotations.write(_item(ids | _geometry(found, masks)))
+        file.write('\n],\n"annotations": [')
+        annotations.seek(0)
+        shutil.copyfileobj(annotations, file)
+        file.write("\n]}\n")
+
+
+def _item(record: dict[str, Any]) -> str:
+    """A record of a JSON list, on a line of its own."""
+    return ("\n" if record["id"] == 1 else ",\n") + json.dumps(record, allow_nan=False)
+
+
+def _geometry(found: Object, masks: bool) -> dict[str, Any]:
+    x0, y0, x1, y1 = found.box
+    return {
+        "bbox": [x0, y0, x1 - x0, y1 - y0],
+        "area": found.mask.area if masks else (x1 - x0) * (y1 - y0),
+        "iscrowd": 0,
+        "score": float(found.score),
+        "segmentation": found.mask.to_rle() if masks else [],
+    }
