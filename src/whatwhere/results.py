@@ -50,6 +50,16 @@ class Mask:
         """The pixels in any of one or more masks of equal size."""
         return cls.from_rle(coco.merge([mask.to_rle() for mask in masks]))
 
+    @classmethod
+    def from_box(cls, box: Box, width: int, height: int) -> Self:
+        """The pixels of a picture that lie in a box."""
+        x0, y0, x1, y1 = box
+        return cls.from_rle(coco.frPyObjects([[x0, y0, x1, y0, x1, y1, x0, y1]], height, width)[0])
+
+    def intersection(self, other: "Mask") -> Self:
+        """The pixels that are also in a mask of the same size."""
+        return self.from_rle(coco.merge([self.to_rle(), other.to_rle()], intersect=True))
+
     def to_rle(self) -> dict[str, Any]:
         """COCO's form, ready for JSON."""
         return {"size": [self.height, self.width], "counts": self.counts}
