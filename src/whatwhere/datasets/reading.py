@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from whatwhere.datasets.annotated import is_annotated, read_annotated
 from whatwhere.datasets.dataset import Dataset, Entry
 from whatwhere.datasets.folders import find_pictures, read_folder, share_labels_of_copies
 from whatwhere.datasets.labels import tidy
@@ -23,7 +24,7 @@ def read_dataset(
     layout: str | None = None,
     exclude: Path | None = None,
 ) -> Dataset:
-    """Read a folder of class folders or a table. No picture is decoded.
+    """Read a folder of class folders, a table, a COCO file or a VOC folder. No picture is decoded.
 
     Args:
         background: The class whose pictures are negative.
@@ -34,11 +35,13 @@ def read_dataset(
     path = Path(path).absolute()
     if not path.exists():
         raise WhatwhereError(f"{path}: not found. Give a folder of class folders, or a table.")
-    if path.is_dir():
+    if path.is_dir() and not is_annotated(path):
         dataset = read_folder(path, layout or "class", exclude)
         dataset = share_labels_of_copies(_restate(dataset, background, unlabelled))
     elif layout not in (None, "class"):
-        raise UsageError("--layout is for folders. In a table, add a column named group.")
+        raise UsageError("--layout is for class folders. In a table, add a column named group.")
+    elif is_annotated(path):
+        dataset = _restate(read_annotated(path), background, unlabelled)
     elif path.suffix.lower() in SUFFIXES:
         raise WhatwhereError(f"{path} is one picture. Give a folder of class folders, or a table.")
     else:

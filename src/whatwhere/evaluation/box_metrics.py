@@ -1,0 +1,90 @@
+"""How well results' boxes meet the true ones: CorLoc, mean IoU and VOC's average precision."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from whatwhere.arrays import Bools, Floats
+from whatwhere.evaluation.metrics import Figures
+from whatwhere.formats.annotations import Annotation
+from whatwhere.results import Box, Mask, Object, Result
+
+
+def box_ious(first: Floats, second: Floats) -> Floats:
+    """(n, m) intersection over union of (n, 4) and (m, 4) boxes."""
+    near = np.maximum(first[:, None, :2], second[:, :2])
+    far = np.minimum(first[:, None, 2:], second[:, 2:])
+    shared = np.clip(far - near, 0, None).prod(axis=2)
+    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second)]
+    ious: Floats = shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1e-12)
+    return ious
+
+
+def eleven_point_precision(scores: Floats, hits: Bools, objects: int) -> float:
+    """VOC 2007's AP: the mean, over r = 0, 0.1 … 1, of the best precision at a recall ≥ r."""
+    found = np.cumsum(hits[np.argsort(-scores, kind="stable")])
+    precision = found / np.arange(1, len(found) + 1)
+    best = [precision[10 * found >= tenths * objects].max(initial=0) for tenths in range(11)]
+    return float(np.mean(best))
+
+
+class BoxScorer:
+    """Keeps two numbers for each label of a picture, and two for each object found."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self._classes = classes
+        self._best_ious: dict[str, list[float]] = defaultdict(list)
+        self._mask_ious: dict[str, list[float]] = defaultdict(list)
+        self._detections: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+        self._objects: Counter[str] = Counter()
+
+    def add(self, result: Result, labels: frozenset[str], truth: Sequence[Annotation]) -> None:
+        """Count one picture. A label with no true box has no place to find."""
+        ranked = sorted(result.objects, key=lambda found: -found.score)
+        for label in {each.label for each in ranked} | {each.label for each in truth}:
+            found = [each for each in ranked if each.label == label]
+            true = [each for each in truth if each.label == label]
+            ious = box_ious(_corners(found), _corners(true))
+            if true and label in labels:
+                self._best_ious[label].append(ious[0].max() if found else 0)
+                self._mask_ious[label].append(_masks_on_boxes(found, true) if found else 0)
+            self._objects[label] += sum(not each.difficult for each in true)
+            self._detections[label] += _match(found, true, ious)
+
+    def report(self, figures: Figures) -> None:
+        """Enter every figure that the pictures allow."""
+        ious = {name: np.array(self._best_ious[name]) for name in self._classes}
+        figures.by_class("corloc", {name: own >= 0.5 for name, own in ious.items()})
+        figures.by_class("corloc30", {name: own >= 0.3 for name, own in ious.items()})
+        figures.by_class("box_iou", ious)
+        figures.by_class("mask_box_iou", {name: self._mask_ious[name] for name in self._classes})
+        precisions = {}
+        for name in filter(self._objects.get, self._classes):
+            scores, hits = np.array(self._detections[name]).reshape(-1, 2).T
+            precisions[name] = [eleven_point_precision(scores, hits > 0, self._objects[name])]
+        figures.by_class("ap50", precisions)
+
+
+def _corners(objects: Sequence[Object] | Sequence[Annotation]) -> Floats:
+    return np.array([each.box for each in objects], dtype=float).reshape(-1, 4)
+
+
+def _match(
+    found: Sequence[Object], true: Sequence[Annotation], ious: Floats
+) -> list[tuple[float, bool]]:
+    """Each object's score, and whether it is the first to hit its nearest true box."""
+    detections, taken = [], set()
+    for each, overlaps in zip(found, ious, strict=True):
+        if overlaps.max(initial=0) < 0.5:
+            detections.append((each.score, False))
+        elif not true[nearest := int(overlaps.argmax())].difficult:
+            detections.append((each.score, nearest not in taken))
+            taken.add(nearest)
+    return detections
+
+
+def _masks_on_boxes(found: Sequence[Object], true: Sequence[Annotation]) -> float:
+    outline = Mask.union(each.mask for each in found)
+    boxes = (Box(*map(round, each.box)) for each in true)
+    return outline.iou(Mask.union(Mask.from_box(b, outline.width, outline.height) for b in boxes))

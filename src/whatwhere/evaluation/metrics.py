@@ -1,0 +1,79 @@
+"""The figures of an evaluation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+NONE = "(none)"
+"""Stands in tables for a picture with no label, and for the pixels of no class."""
+
+TITLES = {
+    "accuracy": "Accuracy",
+    "accuracy_per_picture": "Accuracy over pictures",
+    "exact_match": "All labels right",
+    "recall": "Recall",
+    "false_alarms": "False alarms",
+    "map": "mAP",
+    "ece": "ECE",
+    "auroc": "AUROC",
+    "auroc_unusual": "AUROC of 'unusual'",
+    "corloc": "CorLoc",
+    "corloc30": "CorLoc30",
+    "box_iou": "Box IoU",
+    "mask_box_iou": "Mask on box IoU",
+    "mask_iou": "Mask IoU",
+    "miou": "mIoU",
+    "ap50": "AP50",
+}
+
+
+@dataclass
+class Figures:
+    """Collects shares as percentages. A figure with nothing to average is left out."""
+
+    overall: dict[str, float] = field(default_factory=dict)
+    per_class: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def pooled(self, metric: str, shares: ArrayLike) -> None:
+        """Enter the mean of some shares."""
+        if np.size(shares):
+            self.overall[metric] = _percent(shares)
+
+    def by_class(self, metric: str, shares: Mapping[str, ArrayLike]) -> None:
+        """Enter each class's mean, and the mean of those."""
+        means = {name: _percent(own) for name, own in shares.items() if np.size(own)}
+        for name, mean in means.items():
+            self.per_class.setdefault(name, {})[metric] = mean
+        self.pooled(metric, np.divide(list(means.values()), 100))
+
+
+def _percent(shares: ArrayLike) -> float:
+    return round(100 * float(np.asarray(shares).mean()), 6)
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Figures in percent, under the names in ``TITLES``. Those the data cannot give are absent.
+
+    Attributes:
+        confusion: True class to best class to the number of pictures.
+        pictures: How many were scored.
+        notes: What was left out of the figures, and why.
+    """
+
+    overall: Mapping[str, float]
+    per_class: Mapping[str, Mapping[str, float]]
+    confusion: Mapping[str, Mapping[str, int]]
+    pictures: int
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, metric: str) -> float:
+        return self.overall[metric]
+
+    def to_json(self) -> dict[str, Any]:
+        """What ``whatwhere evaluate --json`` prints."""
+        tables = {"per_class": self.per_class, "confusion": self.confusion}
+        return {"pictures": self.pictures, **self.overall, **tables, "notes": list(self.notes)}

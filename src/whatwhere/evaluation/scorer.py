@@ -1,0 +1,102 @@
+"""Every metric, from results that arrive one at a time."""
+
+from collections.abc import Iterable, Sequence
+
+from whatwhere.datasets.annotated import Truth
+from whatwhere.errors import WhatwhereError
+from whatwhere.evaluation.box_metrics import BoxScorer
+from whatwhere.evaluation.label_metrics import LabelScorer
+from whatwhere.evaluation.mask_metrics import MaskScorer
+from whatwhere.evaluation.metrics import NONE, Figures, Metrics
+from whatwhere.formats.annotations import AnnotatedPicture
+from whatwhere.results import Result
+
+
+class Scorer:
+    """Scores results' labels and, where there is a truth, their boxes and masks."""
+
+    def __init__(self, classes: Sequence[str], truth: Truth | None = None) -> None:
+        self._classes, self._truth = tuple(classes), truth
+        self._labels = LabelScorer(classes)
+        self._boxes = BoxScorer(classes)
+        self._masks = MaskScorer(classes)
+        self._pictures = 0
+        self._labels_seen: set[str] = set()
+        self._matched: dict[str, str] = {}
+        self._unmatched: list[str] = []
+
+    def add(self, result: Result, labels: Iterable[str] | None = None, *, alias: str = "") -> None:
+        """Count one picture.
+
+        Args:
+            result: With no ``scores``, only its objects are scored.
+            labels: Its true classes. None takes them from the truth.
+            alias: Another name to look for in the truth, such as the picture's full path.
+        """
+        annotated = self._find(result, alias)
+        if labels is None:
+            if annotated is None:
+                return
+            labels = annotated.labels
+        labels = frozenset(labels)
+        self._pictures += 1
+        self._labels_seen |= labels
+        if result.scores:
+            self._labels.add(result, labels)
+        if annotated:
+            self._boxes.add(result, labels, annotated.objects)
+            if annotated.read_outlines:
+                outlines = annotated.read_outlines(result.width, result.height)
+                self._masks.add(result, labels, outlines)
+
+    def metrics(self) -> Metrics:
+        """The figures for the pictures so far."""
+        if self._truth and self._unmatched and not self._matched:
+            example = next((picture.name for picture in self._truth.pictures), "none")
+            raise WhatwhereError(
+                f"None of the pictures is in the truth. They have names such as "
+                f"{self._unmatched[0]}, and the truth has names such as {example}."
+            )
+        figures = Figures()
+        for scorer in (self._labels, self._boxes, self._masks):
+            scorer.report(figures)
+        names = [name for name in (*self._classes, NONE) if name in figures.per_class]
+        per_class = {name: figures.per_class[name] for name in names}
+        confusion = self._labels.confusion()
+        return Metrics(figures.overall, per_class, confusion, self._pictures, self._notes())
+
+    def _find(self, result: Result, alias: str) -> AnnotatedPicture | None:
+        if self._truth is None:
+            return None
+        annotated = self._truth.find(result.picture) or self._truth.find(alias or result.picture)
+        if annotated is None:
+            self._unmatched.append(result.picture)
+            return None
+        if (earlier := self._matched.setdefault(annotated.name, result.picture)) != result.picture:
+            raise WhatwhereError(
+                f"The truth's {annotated.name} could be {earlier} or {result.picture}. "
+                "Name the pictures in the truth as they are named in the data."
+            )
+        if annotated.size and annotated.size != (result.width, result.height):
+            raise WhatwhereError(
+                f"{result.picture} is {result.width}×{result.height} when upright, but the truth "
+                f"has it {annotated.size[0]}×{annotated.size[1]}. The truth must be drawn on the "
+                "picture at its full size, turned as its EXIF orientation says."
+            )
+        return annotated
+
+    def _notes(self) -> tuple[str, ...]:
+        notes = []
+        if unknown := sorted(self._labels_seen - set(self._classes)):
+            shown = ", ".join(unknown[:10]) + (", …" if len(unknown) > 10 else "")
+            notes.append(f"Not classes of the model, so counted as none of them: {shown}.")
+        if self._unmatched:
+            notes.append(
+                "Not in the truth, so their outlines are not scored: "
+                f"{self._unmatched[0]} ({len(self._unmatched)} in all)."
+            )
+        if self._truth:
+            boxed = {found.label for picture in self._truth.pictures for found in picture.objects}
+            if unboxed := sorted((self._labels_seen & set(self._classes)) - boxed):
+                notes.append(f"The truth has no objects of: {', '.join(unboxed)}.")
+        return tuple(notes)

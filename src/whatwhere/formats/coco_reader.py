@@ -1,0 +1,81 @@
+"""Read COCO: boxes, and outlines as polygons or run lengths."""
+
+import json
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pycocotools import mask as coco
+
+from whatwhere.errors import WhatwhereError
+from whatwhere.formats.annotations import AnnotatedPicture, Annotation
+from whatwhere.results import Mask
+
+MAX_BYTES = 1 << 30
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
+
+def read_coco(path: Path) -> list[AnnotatedPicture]:
+    """Every image of a COCO file, in its order. Crowds count as difficult."""
+    if path.stat().st_size > MAX_BYTES:
+        raise WhatwhereError(f"{path}: COCO files are limited to {MAX_BYTES >> 20} MB. Split it.")
+    try:
+        return _pictures(path, json.loads(path.read_bytes()))
+    except _MALFORMED as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise WhatwhereError(
+            f"{path}: not a COCO file with images, annotations and categories ({cause})."
+        ) from error
+
+
+def _pictures(path: Path, document: dict[str, Any]) -> list[AnnotatedPicture]:
+    names = {category["id"]: str(category["name"]) for category in document["categories"]}
+    records: dict[object, list[dict[str, Any]]] = {image["id"]: [] for image in document["images"]}
+    for record in document["annotations"]:
+        records[record["image_id"]].append(record)
+    any_outlines = any(record.get("segmentation") for record in document["annotations"])
+    pictures = []
+    for image in document["images"]:
+        name, own = image["file_name"].replace("\\", "/"), records[image["id"]]
+        size = int(image.get("width") or 0), int(image.get("height") or 0)
+        objects = tuple(_annotation(names[record["category_id"]], record) for record in own)
+        shapes = [(names[record["category_id"]], record.get("segmentation")) for record in own]
+        outlined = any_outlines and all(shape for _, shape in shapes)
+        outlines = partial(_outlines, f"{path}, {name}", shapes) if outlined else None
+        pictures.append(
+            AnnotatedPicture(
+                name, path.parent / name, size if all(size) else None, objects, outlines
+            )
+        )
+    return pictures
+
+
+def _annotation(label: str, record: dict[str, Any]) -> Annotation:
+    x, y, width, height = map(float, record["bbox"])
+    flags = record | (record.get("attributes") or {})
+    difficult = any(flags.get(flag) in (1, "1") for flag in ("difficult", "iscrowd"))
+    return Annotation(label, (x, y, x + width, y + height), difficult)
+
+
+def _outlines(
+    place: str, shapes: list[tuple[str, Any]], width: int, height: int
+) -> dict[str, Mask]:
+    pieces = defaultdict(list)
+    try:
+        for label, shape in shapes:
+            # pycocotools would take a polygon of two points for a box.
+            rles = (
+                [shape]
+                if isinstance(shape, dict)
+                else [
+                    coco.frPyObjects([ring], height, width)[0] for ring in shape if len(ring) >= 6
+                ]
+            )
+            for piece in map(Mask.from_rle, rles):
+                if (piece.width, piece.height) != (width, height):
+                    raise ValueError(f"a mask is {piece.width}×{piece.height}, unlike its picture")
+                pieces[label].append(piece)
+    except _MALFORMED as error:
+        raise WhatwhereError(f"{place}: a segmentation cannot be read ({error}).") from error
+    return {label: Mask.union(masks) for label, masks in pieces.items()}
