@@ -11,3 +11,7 @@ class UsageError(WhatwhereError):
 
 class PictureError(WhatwhereError):
     """One picture could not be read. Jobs skip and list it, unless they are strict."""
+
+    def __init__(self, reason: str, place: object = None) -> None:
+        super().__init__(reason if place is None else f"{place}: {reason}")
+        self.reason = reason
