@@ -1,1 +1,5 @@
 """Results as pages and figures."""
+
+from whatwhere.report.page import write_report
+
+__all__ = ["write_report"]

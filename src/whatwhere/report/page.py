@@ -1,0 +1,65 @@
+"""A results folder as one page that needs no other file, no script and no network."""
+
+import math
+import shlex
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from whatwhere.report.galleries import Galleries
+from whatwhere.report.mistakes import Mistakes
+from whatwhere.report.survey import Survey
+from whatwhere.runtime.atomic import write_bytes
+from whatwhere.store.database import Store
+
+PAGE = Path("report", "index.html")
+
+
+def write_report(out: Path) -> Path:
+    """Write the report of the results folder ``out``, and return its path."""
+    with Store(out) as store:
+        survey = Survey.of(store)
+        galleries = Galleries(store, survey)
+        judged = (a[survey.judged] for a in (survey.given, survey.answers, survey.probabilities))
+        page = _templates().get_template("report.html")
+        html = page.render(
+            name=out.resolve().name,
+            folder=shlex.quote(str(out)),
+            job=store.job,
+            pictures=len(store),
+            labelled=survey.given.any(axis=1).sum(),
+            unlabelled=(~survey.known).sum(),
+            skipped=store.skipped,
+            mistakes=Mistakes.of(store.job.classes, *judged) if survey.judged.any() else None,
+            classes=galleries.classes(),
+            shortcuts=galleries.shortcuts(),
+            suspects=galleries.suspects(),
+            suspect_count=len(store.suspects),
+            not_found=galleries.not_found(),
+            not_found_count=survey.not_found.any(axis=1).sum(),
+            unusual=galleries.unusual(),
+            jpegs=galleries.thumbnails.jpegs,
+        )
+    # A file name need not be valid Unicode.
+    write_bytes(out / PAGE, html.encode(errors="replace"))
+    return out / PAGE
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("whatwhere.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(number="{:,}".format, counted=_counted, percent=_percent)
+    return templates
+
+
+def _counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def _percent(share: float) -> str:
+    return "–" if math.isnan(share) else f"{100 * share:.1f}".removesuffix(".0") + "%"
