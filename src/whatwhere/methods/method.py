@@ -121,6 +121,17 @@ class Method(ABC, Generic[SettingsT]):
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
         """A picture's parts and regions."""
 
+    @property
+    def batch_size(self) -> int:
+        """How many pictures ``describe_batch`` should be given at once."""
+        return 1
+
+    def describe_batch(
+        self, pictures: Sequence[Picture], rngs: Sequence[np.random.Generator]
+    ) -> list[Arrays]:
+        """``describe`` for several pictures, which a GPU does faster together."""
+        return [self.describe(picture, rng) for picture, rng in zip(pictures, rngs, strict=True)]
+
     def encode_key(self) -> Mapping[str, object] | None:
         """The version and settings that ``fit_codebook`` and ``encode`` depend on.
 
