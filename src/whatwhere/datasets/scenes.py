@@ -3,7 +3,7 @@
 The ground is drawn without regard to the class, so only the object tells what a picture shows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -103,21 +103,32 @@ def write_scenes(
         shortcut: A class whose pictures, and no others, have tiled ground.
     """
     rng = np.random.default_rng(seed)
-    files = SceneFiles(folder / "pictures", folder / "labels.csv", folder / "truth.json")
+
+    def draw(subfolder: str) -> Scene:
+        shown = rng.choice(classes, rng.integers(most_objects) + 1).tolist()
+        if subfolder != UNLABELLED:
+            shown = [] if subfolder == BACKGROUND else [subfolder, *shown[1:]]
+        return draw_scene(shown, rng, size, tiled_ground=shortcut in shown)
+
     counts = dict.fromkeys(classes, per_class) | {BACKGROUND: negatives, UNLABELLED: unlabelled}
+    return save_scenes(folder, classes, counts, draw)
+
+
+def save_scenes(
+    folder: Path, classes: Sequence[str], counts: Mapping[str, int], draw: Callable[[str], Scene]
+) -> SceneFiles:
+    """Fill each subfolder in ``counts`` with that many scenes, which ``draw`` makes for it."""
+    files = SceneFiles(folder / "pictures", folder / "labels.csv", folder / "truth.json")
     rows, truths = [], []
     for subfolder, count in counts.items():
         for number in range(count):
-            shown = rng.choice(classes, rng.integers(most_objects) + 1).tolist()
-            if subfolder != UNLABELLED:
-                shown = [] if subfolder == BACKGROUND else [subfolder, *shown[1:]]
-            scene = draw_scene(shown, rng, size, tiled_ground=shortcut in shown)
+            scene = draw(subfolder)
             name = f"pictures/{subfolder}/{subfolder}_{number:03}.jpg"
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(scene.pixels).save(folder / name, quality=92)
-            labels = tuple(sorted(set(shown)))
+            (image := Image.fromarray(scene.pixels)).save(folder / name, quality=92)
+            labels = tuple(sorted({found.label for found in scene.objects}))
             rows.append((name, "?" if subfolder == UNLABELLED else ";".join(labels)))
-            truths.append(Result(name, *size, labels, {}, scene.objects))
+            truths.append(Result(name, *image.size, labels, {}, scene.objects))
     write_sheet(files.table, ("picture", "labels"), rows)
     write_coco(files.truth, classes, truths)
     return files
