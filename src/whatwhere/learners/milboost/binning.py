@@ -1,0 +1,81 @@
+"""Instances with each feature cut into a few bins, once for all rounds, classes and folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whatwhere.arrays import Floats, Ints, Pixels
+from whatwhere.runtime.kernel import kernel
+
+VALUE = np.float32
+"""Features and thresholds are compared in this type, in training and in prediction."""
+BIN = np.uint8
+MOST_BINS = 256
+
+QUANTILE_SAMPLE = 1024
+"""The most instances that are sorted to place the thresholds."""
+
+
+@dataclass(frozen=True)
+class Binned:
+    """One byte a value.
+
+    Attributes:
+        bins: (instances, features). A value's bin is the number of thresholds below it.
+        thresholds: (features, bins), ascending. Each row ends in one or more infinities.
+    """
+
+    bins: Pixels
+    thresholds: Floats
+
+    @classmethod
+    def of(
+        cls, bags: Sequence[NDArray[Any]], offsets: Ints, bins: int, rng: np.random.Generator
+    ) -> Self:
+        """Cut each feature at its quantiles. Bags are read one at a time, and twice at most."""
+        instances = int(offsets[-1])
+        drawn = np.sort(rng.choice(instances, min(instances, QUANTILE_SAMPLE), replace=False))
+        owners = np.searchsorted(offsets, drawn, side="right") - 1
+        sample = [bags[bag][drawn[owners == bag] - offsets[bag]] for bag in np.unique(owners)]
+        columns = np.ascontiguousarray(np.vstack(sample).T, VALUE)
+        thresholds = _thresholds(np.sort(columns), bins)
+
+        by_place = np.ascontiguousarray(thresholds[:, :-1].T)
+        binned = np.zeros((instances, len(thresholds)), BIN)
+        for bag in range(len(bags)):
+            values = np.ascontiguousarray(bags[bag], VALUE)
+            _count_below(binned[offsets[bag] : offsets[bag + 1]], values, by_place)
+        return cls(binned, thresholds)
+
+
+@kernel
+def _thresholds(ascending: Floats, bins: int) -> Floats:
+    features, count = ascending.shape
+    thresholds = np.full((features, bins), np.inf, VALUE)
+    for feature in range(features):
+        sample = ascending[feature]
+        found, last = 0, 0
+        gaps = (sample[1:] != sample[:-1]).sum()
+        for place in range(1, count):
+            low, high = sample[place - 1], sample[place]
+            if low == high:
+                continue
+            # Equal shares of what is left, so that a much repeated value wastes no bins.
+            due = (place - last) * (bins - found) >= count - last
+            if found < bins - 1 and (due or gaps < bins - found):
+                middle = VALUE(low / 2 + high / 2)
+                thresholds[feature, found] = middle if low <= middle < high else low
+                found, last = found + 1, place
+            gaps -= 1
+    return thresholds
+
+
+@kernel
+def _count_below(counts: Pixels, values: Floats, by_place: Floats) -> None:
+    for instance in range(len(values)):
+        for place in range(len(by_place)):
+            for feature in range(values.shape[1]):
+                counts[instance, feature] += by_place[place, feature] < values[instance, feature]

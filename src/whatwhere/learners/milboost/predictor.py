@@ -1,0 +1,27 @@
+"""A fitted MILBoost: weighted stumps for each class (eq. 1)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whatwhere.arrays import Floats, Ints
+from whatwhere.learners.milboost.binning import VALUE
+
+
+class Stumps(NamedTuple):
+    """H(s) = bias + Σ step · (+1 if s[feature] > threshold else −1).
+
+    ``biases`` is (classes,) and the others are (classes, stumps).
+    """
+
+    biases: Floats
+    features: Ints
+    thresholds: Floats
+    steps: Floats
+
+    def logits(self, instances: NDArray[Any]) -> Floats:
+        """H, (instances, classes), from (instances, features)."""
+        above = instances[:, self.features].astype(VALUE) > self.thresholds
+        logits: Floats = self.biases + np.where(above, self.steps, -self.steps).sum(axis=2)
+        return logits

@@ -1,0 +1,39 @@
+"""Superpixels: the nodes of a picture's graph."""
+
+import numpy as np
+from skimage.segmentation import slic
+
+from whatwhere.arrays import Bools, Floats, Ints, Pixels
+
+COMPACTNESS = 0.12
+"""The difference in brightness, as a share of the picture's range, worth one superpixel's width."""
+
+
+def superpixels(grey: Pixels, count: int) -> Ints:
+    """About ``count`` connected regions by SLIC: (height, width), numbered from 0 without gaps."""
+    nodes: Ints = slic(
+        grey.astype(np.float32),
+        count,
+        COMPACTNESS,
+        max_num_iter=4,
+        sigma=0.5,
+        min_size_factor=0.25,
+        start_label=0,
+        channel_axis=None,
+    )
+    return nodes.astype(np.min_scalar_type(nodes.max()))
+
+
+def areas(nodes: Ints) -> Floats:
+    """The pixels in each superpixel."""
+    return np.bincount(nodes.ravel()).astype(np.float64)
+
+
+def means(nodes: Ints, values: Floats | Ints | Bools) -> Floats:
+    """The mean of (height, width) ``values`` in each superpixel."""
+    return np.bincount(nodes.ravel(), values.ravel()) / areas(nodes)
+
+
+def centres(nodes: Ints) -> Floats:
+    """(superpixels, 2): the centroids, as row and column."""
+    return np.stack([means(nodes, axis) for axis in np.indices(nodes.shape)], axis=1)
