@@ -194,7 +194,9 @@ class Decisions:
 
 def _encode(decision: Decision) -> tuple[str, str, str, str]:
     objects = [{"label": found.label, "mask": found.mask.to_rle()} for found in decision.objects]
-    return decision.picture, decision.verdict, json.dumps(decision.labels), json.dumps(objects)
+    # A file name need not be valid Unicode, and SQLite's text must be.
+    picture = decision.picture.encode(errors="replace").decode()
+    return picture, decision.verdict, json.dumps(decision.labels), json.dumps(objects)
 
 
 def _decode(revision: int, picture: str, verdict: str, labels: str, objects: str) -> Decision:

@@ -1,0 +1,31 @@
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from staged_jobs import THREE, left_half, scene_record, stage, with_outline, with_result
+
+
+@dataclass
+class Staged:
+    """Records in the order of the queue, as stored, and as they would be if all were right."""
+
+    out: Path
+    records: list
+    truths: list
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    """Of fifteen pictures, the least sure has no outline and the next only half of one."""
+    folder = tmp_path_factory.mktemp("review")
+    truths = [scene_record(folder, n, [THREE[n % 3]], 0.2 + n / 20) for n in range(15)]
+    half = left_half(truths[1].result.objects[0].mask)
+    records = [with_result(truths[0], objects=()), with_outline(truths[1], half), *truths[2:]]
+    return Staged(stage(folder, records[::-1]), records, truths)
+
+
+@pytest.fixture
+def job(template, tmp_path):
+    out = shutil.copytree(template.out, tmp_path / "out")
+    return Staged(out, template.records, template.truths)
