@@ -74,7 +74,7 @@ class Thumbnails:
         x0, y0, x1, y1 = mask.box
         enough = mask.width * mask.height * (REGION_SIDE / max(x1 - x0, y1 - y0, 1)) ** 2
         pixels = read_pixels(record, int(np.clip(enough, THUMBNAIL_PIXELS, MOST_DECODED_PIXELS)))
-        jpeg = None if pixels is None else self._keep(_close_up(pixels, mask))
+        jpeg = None if pixels is None else self._keep(close_up(pixels, mask))
         return Figure(record.entry.name, "", jpeg)
 
     def _figure(self, record: Record, caption: str, masks: list[tuple[Mask, str]]) -> Figure:
@@ -103,7 +103,8 @@ def read_pixels(record: Record, max_pixels: int) -> Pixels | None:
         return None
 
 
-def _close_up(pixels: Pixels, mask: Mask) -> Image.Image:
+def close_up(pixels: Pixels, mask: Mask) -> Image.Image:
+    """A mask's box with a margin, darkened outside the mask."""
     height, width = pixels.shape[:2]
     mask = mask.scaled(width, height)
     x0, y0, x1, y1 = mask.box

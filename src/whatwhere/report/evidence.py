@@ -1,0 +1,92 @@
+"""Why a model gave its answer: the regions for and against, and the training regions like them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from whatwhere.arrays import Bools, Floats
+from whatwhere.methods.exemplars import Exemplar
+from whatwhere.methods.method import Localisation
+from whatwhere.results import Mask
+
+NEUTRAL = 0.5
+MOST_REGIONS = 3
+MOST_LOOKALIKES = 3
+# A region that overlaps one already shown by more than this tells nothing new.
+REPEATED = 0.5
+
+
+class Witness(NamedTuple):
+    """A region, its score for the class, and the training regions most like it, with cosines."""
+
+    mask: Mask
+    score: float
+    lookalikes: list[tuple[Exemplar, float]]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The evidence on one class in one picture.
+
+    Attributes:
+        relevance: (height, width) at the method's working size: the mean of score − ½ over the
+            regions that hold a pixel, and 0 where none does.
+        supporting, opposing: Strongest first.
+    """
+
+    label: str
+    relevance: Floats
+    supporting: list[Witness]
+    opposing: list[Witness]
+
+    @classmethod
+    def of(cls, label: str, found: Localisation, exemplars: Sequence[Exemplar]) -> Self:
+        """From a localisation for which ``label`` was the first wanted class."""
+        leaning = found.region_scores[:, 0].astype(np.float64) - NEUTRAL
+
+        def witnesses(strengths: Floats) -> list[Witness]:
+            return [
+                Witness(
+                    Mask.from_array(found.regions[at]),
+                    float(found.region_scores[at, 0]),
+                    _lookalikes(found.region_signatures[at], exemplars),
+                )
+                for at in _strongest(found.regions, strengths)
+            ]
+
+        return cls(
+            label, _mean_map(found.regions, leaning), witnesses(leaning), witnesses(-leaning)
+        )
+
+
+def _mean_map(regions: Bools, values: Floats) -> Floats:
+    total = np.zeros(regions.shape[1:])
+    for region, value in zip(regions, values, strict=True):
+        total[region] += value
+    mean: Floats = total / np.maximum(regions.sum(axis=0), 1)
+    return mean
+
+
+def _strongest(regions: Bools, strengths: Floats) -> list[int]:
+    """The regions of greatest positive strength, without repeats."""
+    kept: dict[int, Mask] = {}
+    for at in np.argsort(-strengths, kind="stable").tolist():
+        if strengths[at] <= 0 or len(kept) == MOST_REGIONS:
+            break
+        mask = Mask.from_array(regions[at])
+        if mask.area and all(mask.iou(other) <= REPEATED for other in kept.values()):
+            kept[at] = mask
+    return list(kept)
+
+
+def _lookalikes(signature: Floats, exemplars: Sequence[Exemplar]) -> list[tuple[Exemplar, float]]:
+    """The nearest exemplars of any class, each from another picture."""
+    unit = signature.astype(np.float32)
+    unit /= np.linalg.norm(unit) or 1
+    cosines = [(exemplar, float(exemplar.signature @ unit)) for exemplar in exemplars]
+    nearest: dict[str, tuple[Exemplar, float]] = {}
+    for exemplar, cosine in sorted(cosines, key=lambda pair: -pair[1]):
+        nearest.setdefault(exemplar.picture, (exemplar, cosine))
+    return list(nearest.values())[:MOST_LOOKALIKES]
