@@ -1,6 +1,5 @@
 """A data set kept as one subfolder for each class."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 from whatwhere.datasets.dataset import MAX_PICTURES, Dataset, Entry
 from whatwhere.datasets.labels import check_classes, tidy
 from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.formats.destination import RECEIPT, file_digest
 from whatwhere.pictures import SUFFIXES
 
 LAYOUTS = ("class", "group/class", "class/group")
@@ -18,6 +18,8 @@ LAYOUTS = ("class", "group/class", "class/group")
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 # What macOS, Windows and Synology leave among people's pictures, besides names with a dot first.
 _LITTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
+# A folder with one of these holds results or an export.
+_OUR_OUTPUT = ("results.sqlite", RECEIPT)
 
 
 def find_pictures(root: Path, exclude: Path | None = None) -> list[str]:
@@ -37,7 +39,7 @@ def _walk(folder: Path, prefix: str, barred: frozenset[Path]) -> Iterator[str]:
             children = sorted(listing, key=lambda child: child.name)
     except OSError as error:
         raise WhatwhereError(f"{folder}: cannot be listed ({error.strerror}).") from error
-    if prefix and any(child.name == "results.sqlite" for child in children):
+    if prefix and any(child.name.startswith(_OUR_OUTPUT) for child in children):
         return
     for child in children:
         path = folder / child.name
@@ -98,8 +100,7 @@ def share_labels_of_copies(dataset: Dataset) -> Dataset:
     for size, alike in by_size.items():
         if size and len({entry.labels for entry in alike}) > 1:
             for entry in alike:
-                with entry.path.open("rb") as file:
-                    by_content[hashlib.file_digest(file, "sha256").digest()].append(entry)
+                by_content[file_digest(entry.path)].append(entry)
     shared = {}
     for copies in by_content.values():
         labels = frozenset(label for entry in copies for label in entry.labels or ())

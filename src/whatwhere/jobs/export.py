@@ -1,0 +1,218 @@
+"""A results folder, as its reviewer left it, to another tool's files."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whatwhere.arrays import Bools
+from whatwhere.errors import PictureError, UsageError, WhatwhereError
+from whatwhere.evaluation.folds import lumps
+from whatwhere.evaluation.near_duplicates import fingerprint, near_duplicates
+from whatwhere.evaluation.validation import choose_validation
+from whatwhere.formats.destination import file_digest, staged
+from whatwhere.formats.export import Export, Item
+from whatwhere.formats.file_names import unique_stems
+from whatwhere.formats.label_studio import LOCAL_FILES
+from whatwhere.formats.sheets import write_skipped_csv
+from whatwhere.formats.writers import WRITERS, Writer, writer_named
+from whatwhere.pictures import read_picture
+from whatwhere.results import Result
+from whatwhere.runtime.parallel import Workers, usable_cores
+from whatwhere.runtime.progress import Progress
+from whatwhere.store.database import Store
+from whatwhere.store.decisions import Decision, Decisions
+from whatwhere.store.records import Record
+
+_FINGERPRINT_PIXELS = 128 * 128
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export holds.
+
+    Attributes:
+        pictures: How many, those for validation included.
+        validation: How many pictures are for validation.
+        left_out: Each picture that is not in it, with the reason.
+    """
+
+    folder: Path
+    pictures: int
+    objects: int
+    validation: int
+    left_out: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """A picture as it would be exported.
+
+    Attributes:
+        reviewed: A person accepted or corrected it.
+        obstacle: Why it is left out, if it is.
+    """
+
+    result: Result
+    path: Path
+    digest: str
+    group: str | None
+    reviewed: bool
+    obstacle: str | None
+
+
+def export(
+    out: str | os.PathLike[str],
+    to: str | os.PathLike[str] | None = None,
+    *,
+    format: str,
+    min_score: float = 0.0,
+    accepted: bool = False,
+    val: float = 0.0,
+    url_prefix: str | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Exported:
+    """Write a finished job's objects in another tool's format, with its review decisions applied.
+
+    Args:
+        out: The results folder.
+        to: The folder to write into; by default the format's name inside ``out``.
+        format: coco, coco-boxes, yolo, yolo-seg, voc, label-studio, megadetector or masks.
+        min_score: Objects that score less are dropped. Reviewed ones score 1.
+        accepted: Take only the pictures that were accepted or corrected in review.
+        val: The share of pictures to set aside for validation. Reviewed ones go first, and
+            groups and near-duplicates are never parted.
+        url_prefix: For Label Studio, what goes before a picture's name to make its address.
+        seed: Decides the split.
+    """
+    writer, progress = writer_named(format), progress or Progress()
+    _check_options(format, min_score, val, url_prefix)
+    folder = Path(out, format) if to is None else Path(to)
+    with Store(Path(out)) as store:
+        decisions = Decisions(store.out).all()
+        choices = [
+            _choose(record, decisions.get(record.digest), writer, min_score, accepted)
+            for record in store.records()
+        ]
+    if writer.copies:
+        choices = list(progress.track(_with_files(choices), "Checking pictures", len(choices)))
+    # Named before any is left out, a picture has the same file name in every export of its job.
+    stems = unique_stems([choice.result.picture for choice in choices])
+    kept = {stem: c for stem, c in zip(stems, choices, strict=True) if not c.obstacle}
+    obstacles = [(c.result.picture, c.obstacle) for c in choices if c.obstacle]
+    if not kept:
+        raise WhatwhereError(f"{out}: no picture is left to export{_tally(obstacles)}.")
+    held = _split(list(kept.values()), val, seed, progress) if val else np.zeros(len(kept), bool)
+    items = [
+        Item(choice.result, choice.path, stem, "val" if is_held else "train")
+        for (stem, choice), is_held in zip(kept.items(), held, strict=True)
+    ]
+    objects = [found.label for item in items for found in item.result.objects]
+    # A decision may name a class that a later job no longer has.
+    classes = [*store.job.classes, *sorted(set(objects) - set(store.job.classes))]
+    unread = [(skipped.picture, skipped.reason) for skipped in store.skipped]
+    left_out, listing = (*obstacles, *unread), f"left-out-{format}.csv"
+    prefix = LOCAL_FILES if url_prefix is None else url_prefix
+    with staged(folder, format) as stage:
+        writer.write(stage, Export(classes, items, unread, prefix, progress))
+        if left_out:
+            write_skipped_csv(stage / listing, left_out)
+
+    progress.say(f"Exported {len(items)} pictures with {len(objects)} objects to {folder}.")
+    if val:
+        reviewed = sum(
+            c.reviewed for c, is_held in zip(kept.values(), held, strict=True) if is_held
+        )
+        progress.say(f"For validation: {held.sum()} pictures, {reviewed} of them reviewed.")
+    elif writer.needs_objects:
+        progress.say("It validates on its training pictures. To hold some out, export with --val.")
+    if partly := sum(bool(_without_objects(choice.result)) for choice in kept.values()):
+        progress.say(f"Exported with a label that has no object: {partly} pictures.")
+    if left_out:
+        tally = _tally([*obstacles, *((name, "could not be read") for name, _ in unread)])
+        progress.say(f"Left out{tally}. They are listed in {folder / listing}.")
+    return Exported(folder, len(items), len(objects), int(held.sum()), left_out)
+
+
+def _check_options(format: str, min_score: float, val: float, url_prefix: str | None) -> None:
+    if not 0 <= min_score <= 1:
+        raise UsageError(f"--min-score is between 0 and 1, not {min_score:g}.")
+    if not 0 <= val < 1:
+        raise UsageError(f"--val is a share of the pictures, such as 0.2, not {val:g}.")
+    if val and not WRITERS[format].splits:
+        able = ", ".join(name for name, writer in WRITERS.items() if writer.splits)
+        raise UsageError(f"{format} has no place for a split. --val is for {able}.")
+    if url_prefix is not None and format != "label-studio":
+        raise UsageError("--url-prefix is for the format label-studio.")
+
+
+def _choose(
+    record: Record, decision: Decision | None, writer: Writer, min_score: float, accepted: bool
+) -> _Choice:
+    """Apply the decision and the filters. The labels become the best known, not the model's."""
+    entry, result = record.entry, record.result
+    if entry.labels is not None:
+        result = replace(result, labels=tuple(sorted(entry.labels)))
+    if decision:
+        result = decision.apply(result)
+    objects = tuple(o for o in result.objects if o.score >= min_score and o.mask.area)
+    reviewed, obstacle = bool(decision and decision.approved), None
+    if decision and not reviewed and (accepted or not writer.keeps_rejected):
+        obstacle = "rejected in review"
+    elif accepted and not reviewed:
+        obstacle = "not accepted in `whatwhere review`"
+    elif writer.needs_objects and result.labels and not objects:
+        obstacle = f"labelled, but no object {'reaches --min-score' if result.objects else 'found'}"
+    result = replace(result, scores={}, objects=objects, unusual=None)
+    return _Choice(result, entry.path, record.digest, entry.group, reviewed, obstacle)
+
+
+def _without_objects(result: Result) -> set[str]:
+    return set(result.labels) - {found.label for found in result.objects}
+
+
+def _with_files(choices: Sequence[_Choice]) -> Iterator[_Choice]:
+    return Workers(usable_cores()).map(_with_file, choices, light=True)
+
+
+def _with_file(choice: _Choice) -> _Choice:
+    """Outlines must not be paired with a picture that they were not drawn on."""
+    try:
+        if choice.obstacle or file_digest(choice.path) == choice.digest:
+            return choice
+    except OSError:
+        return replace(choice, obstacle="the file is no longer where the job read it")
+    return replace(choice, obstacle="the file has changed since the job read it")
+
+
+def _split(choices: Sequence[_Choice], share: float, seed: int, progress: Progress) -> Bools:
+    prints = Workers(usable_cores()).map(_fingerprint, choices, light=True)
+    alike = near_duplicates(np.stack([*progress.track(prints, "Finding copies", len(choices))]))
+    lump = lumps([c.group for c in choices], [c.digest for c in choices], alike.tolist())
+    labels = [{found.label for found in choice.result.objects} for choice in choices]
+    reviewed = np.array([choice.reviewed for choice in choices])
+    held = choose_validation(labels, lump, reviewed, share, np.random.default_rng(seed))
+    if not held.any():
+        raise WhatwhereError(
+            "--val: no group of pictures can be set aside without taking the whole of a class "
+            "from training. Add pictures from other groups, or export without --val."
+        )
+    return held
+
+
+def _fingerprint(choice: _Choice) -> NDArray[np.uint16]:
+    try:
+        return fingerprint(read_picture(choice.path, _FINGERPRINT_PIXELS).pixels)
+    except PictureError:
+        # COCO needs no pictures. A digest is as long as a fingerprint, and matches only itself.
+        return np.frombuffer(bytes.fromhex(choice.digest), np.uint16)
+
+
+def _tally(left_out: Sequence[tuple[str, str]]) -> str:
+    counts = Counter(reason for _, reason in left_out).most_common()
+    return ": " + "; ".join(f"{count} ({reason})" for reason, count in counts) if counts else ""
