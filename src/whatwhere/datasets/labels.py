@@ -21,7 +21,7 @@ def check_classes(source: object, first_seen: Mapping[str, str]) -> None:
     """
     if len(first_seen) > MAX_CLASSES:
         raise WhatwhereError(
-            f"{source}: {len(first_seen):,} classes, and the limit is {MAX_CLASSES:,}. "
+            f"{source}: more classes than the limit of {MAX_CLASSES:,}. "
             "Check that the labels are class names, not captions or serial numbers."
         )
     spellings: dict[str, str] = {}

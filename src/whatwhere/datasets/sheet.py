@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from whatwhere.datasets.dataset import MAX_PICTURES
 from whatwhere.errors import WhatwhereError
 from whatwhere.formats.sheets import unescape
 
 MAX_BYTES = 256 << 20
+MAX_CELLS = 100_000_000
 _DELIMITERS = ",;\t"
 _MOST_TITLE_ROWS = 50
 
@@ -30,35 +32,54 @@ def column_key(name: str) -> str:
 
 def read_sheet(path: Path, keys: Collection[str]) -> Sheet | None:
     """Read the table whose header has a column with one of ``keys``, if there is one."""
-    text = _read_text(path)
+    content = _read_utf8(path)
     headers = []
     for delimiter in _DELIMITERS:
-        for number, cells in islice(_rows(path, text, delimiter, False), _MOST_TITLE_ROWS):
+        for number, cells in islice(_rows(path, content, delimiter, False), _MOST_TITLE_ROWS):
             if any(column_key(cell) in keys for cell in cells):
                 # A title of one word, "Images", must not pass for the header below it.
                 headers.append((sum(map(bool, cells)) == 1, number, delimiter, cells))
     if not headers:
         return None
     _, start, delimiter, header = min(headers, key=lambda found: found[:2])
-    return Sheet(header, _body(path, text, delimiter, start, header))
+    while not header[-1]:
+        header.pop()
+    rows = _count_lines(content) - start - content.endswith((b"\n", b"\r"))
+    if rows > MAX_PICTURES or rows * len(header) > MAX_CELLS:
+        raise WhatwhereError(
+            f"{path}: {rows:,} rows of {len(header):,} columns, and tables are limited to "
+            f"{MAX_PICTURES:,} rows and {MAX_CELLS:,} cells. Split the job."
+        )
+    return Sheet(header, _body(path, content, delimiter, start, header))
 
 
-def _read_text(path: Path) -> str:
-    with path.open("rb") as file:
-        if path.stat().st_size > MAX_BYTES or len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise WhatwhereError(f"{path}: tables are limited to {MAX_BYTES >> 20} MB. Split it.")
+def _read_utf8(path: Path) -> bytes:
     try:
-        text = content.decode("utf-8-sig")
+        with path.open("rb") as file:
+            if path.stat().st_size > MAX_BYTES:
+                raise WhatwhereError(
+                    f"{path}: tables are limited to {MAX_BYTES >> 20} MB. Split it."
+                )
+            content = file.read()
+        content.decode()
+    except OSError as error:
+        raise WhatwhereError(f"{path}: cannot be read ({error.strerror}).") from error
     except UnicodeDecodeError as error:
-        row = len((content[: error.start] + b".").splitlines())
+        row = _count_lines(content[: error.start])
         raise WhatwhereError(
             f"{path}, row {row}: this is not UTF-8 text. Save the table as 'CSV UTF-8'."
         ) from error
-    return text
+    return content
 
 
-def _rows(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text, newline="")
+def _count_lines(content: bytes) -> int:
+    return 1 + max(content.count(b"\n"), content.count(b"\r"))
+
+
+def _rows(
+    path: Path, content: bytes, delimiter: str, strict: bool
+) -> Iterator[tuple[int, list[str]]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     number = 0
     try:
@@ -73,16 +94,16 @@ def _rows(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[tuple
 
 
 def _body(
-    path: Path, text: str, delimiter: str, start: int, header: list[str]
+    path: Path, content: bytes, delimiter: str, start: int, header: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
     """The rows below the header, as wide as it. Joined tables repeat their header."""
-    width = max(index for index, name in enumerate(header) if name) + 1
-    for number, cells in _rows(path, text, delimiter, True):
-        if number <= start or cells == header:
+    width = len(header)
+    for number, cells in _rows(path, content, delimiter, True):
+        if number <= start or cells[:width] == header:
             continue
         if any(cells[width:]):
             raise WhatwhereError(
                 f"{path}, row {number}: more cells than the header has names. Name every column, "
                 f"and put quotation marks round a cell that holds {delimiter!r}."
             )
-        yield number, (cells + [""] * len(header))[: len(header)]
+        yield number, cells[:width] + [""] * (width - len(cells))

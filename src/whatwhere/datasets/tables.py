@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-from whatwhere.datasets.dataset import MAX_PICTURES, Dataset, Entry
+from whatwhere.datasets.dataset import MAX_CLASSES, Dataset, Entry
 from whatwhere.datasets.labels import check_classes, tidy
 from whatwhere.datasets.sheet import column_key, read_sheet
 from whatwhere.errors import WhatwhereError
@@ -33,9 +32,7 @@ def read_table(path: Path, *, labelled: bool = True) -> Dataset:
             f"{path}: no column is named picture, image, file, filename or path. "
             "Put a header such as 'picture,labels' above the rows."
         )
-    header, rows = sheet.header, list(islice(sheet.rows, MAX_PICTURES + 1))
-    if len(rows) > MAX_PICTURES:
-        raise WhatwhereError(f"{path}: more than {MAX_PICTURES:,} rows. Split the job.")
+    header, rows = sheet.header, list(sheet.rows)
     picture = _find_column(path, header, _PICTURE_KEYS)
     group = _find_column(path, header, _GROUP_KEYS)
     assert picture is not None
@@ -58,6 +55,8 @@ def read_table(path: Path, *, labelled: bool = True) -> Dataset:
         )
         for label in sorted(entry.labels or ()):
             first_seen.setdefault(label, f"row {number}")
+        if len(first_seen) > MAX_CLASSES:
+            break
         first, earlier = entries.setdefault(entry.path, (number, entry))
         if first != number:
             entries[entry.path] = (

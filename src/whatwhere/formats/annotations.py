@@ -26,6 +26,7 @@ class AnnotatedPicture:
     Attributes:
         name: As the file gives it, with forward slashes.
         path: Where the picture should be.
+        labels: Its classes: those of its objects, difficult ones too, and any that have no box.
         size: (width, height), if the file says.
         read_outlines: Given (width, height), each class's pixels and perhaps those of ``VOID``.
             None where the picture has boxes only.
@@ -33,11 +34,7 @@ class AnnotatedPicture:
 
     name: str
     path: Path
+    labels: frozenset[str]
     size: tuple[int, int] | None
     objects: tuple[Annotation, ...]
     read_outlines: Callable[[int, int], dict[str, Mask]] | None = None
-
-    @property
-    def labels(self) -> frozenset[str]:
-        """The classes of its objects, difficult ones included."""
-        return frozenset(found.label for found in self.objects)

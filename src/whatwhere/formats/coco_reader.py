@@ -13,7 +13,7 @@ from whatwhere.formats.annotations import AnnotatedPicture, Annotation
 from whatwhere.results import Mask
 
 MAX_BYTES = 1 << 30
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 def read_coco(path: Path) -> list[AnnotatedPicture]:
@@ -22,6 +22,10 @@ def read_coco(path: Path) -> list[AnnotatedPicture]:
         raise WhatwhereError(f"{path}: COCO files are limited to {MAX_BYTES >> 20} MB. Split it.")
     try:
         return _pictures(path, json.loads(path.read_bytes()))
+    except OSError as error:
+        raise WhatwhereError(f"{path}: cannot be read ({error.strerror}).") from error
+    except MemoryError as error:
+        raise WhatwhereError(f"{path}: too large for the memory that is free. Split it.") from error
     except _MALFORMED as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise WhatwhereError(
@@ -39,13 +43,15 @@ def _pictures(path: Path, document: dict[str, Any]) -> list[AnnotatedPicture]:
     for image in document["images"]:
         name, own = image["file_name"].replace("\\", "/"), records[image["id"]]
         size = int(image.get("width") or 0), int(image.get("height") or 0)
-        objects = tuple(_annotation(names[record["category_id"]], record) for record in own)
-        shapes = [(names[record["category_id"]], record.get("segmentation")) for record in own]
+        labelled = [(names[record["category_id"]], record) for record in own]
+        labels = frozenset(label for label, _ in labelled)
+        objects = tuple(_annotation(label, rec) for label, rec in labelled if rec.get("bbox"))
+        shapes = [(label, record.get("segmentation")) for label, record in labelled]
         outlined = any_outlines and all(shape for _, shape in shapes)
         outlines = partial(_outlines, f"{path}, {name}", shapes) if outlined else None
         pictures.append(
             AnnotatedPicture(
-                name, path.parent / name, size if all(size) else None, objects, outlines
+                name, path.parent / name, labels, size if all(size) else None, objects, outlines
             )
         )
     return pictures
@@ -64,18 +70,44 @@ def _outlines(
     pieces = defaultdict(list)
     try:
         for label, shape in shapes:
-            # pycocotools would take a polygon of two points for a box.
-            rles = (
-                [shape]
-                if isinstance(shape, dict)
-                else [
-                    coco.frPyObjects([ring], height, width)[0] for ring in shape if len(ring) >= 6
-                ]
-            )
-            for piece in map(Mask.from_rle, rles):
-                if (piece.width, piece.height) != (width, height):
-                    raise ValueError(f"a mask is {piece.width}×{piece.height}, unlike its picture")
-                pieces[label].append(piece)
+            if isinstance(shape, dict):
+                pieces[label].append(_run_lengths(shape, width, height))
+            else:
+                # pycocotools would take a polygon of two points for a box.
+                for ring in (ring for ring in shape if len(ring) >= 6):
+                    pieces[label].append(_polygon(ring, width, height))
     except _MALFORMED as error:
         raise WhatwhereError(f"{place}: a segmentation cannot be read ({error}).") from error
     return {label: Mask.union(masks) for label, masks in pieces.items()}
+
+
+def _run_lengths(shape: dict[str, Any], width: int, height: int) -> Mask:
+    mask = Mask.from_rle(shape)
+    if (mask.width, mask.height) != (width, height):
+        raise ValueError(f"a mask is {mask.width}×{mask.height}, unlike its picture")
+    # pycocotools trusts the runs to cover the picture, and may loop for ever if they do not.
+    runs = _runs(mask.counts)
+    if sum(runs) != width * height or min(runs) < 0:
+        raise ValueError("a mask's runs do not add up to its size")
+    return mask
+
+
+def _runs(counts: str) -> list[int]:
+    """Undo COCO's compression: signed, five bits a character, less the run before the last."""
+    runs: list[int] = []
+    value = shift = 0
+    for code in counts.encode():
+        value |= ((code - 48) & 31) << shift
+        shift += 5
+        if not (code - 48) & 32:
+            value -= ((code - 48) >> 4 & 1) << shift
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return [] if shift else runs
+
+
+def _polygon(ring: list[float], width: int, height: int) -> Mask:
+    # pycocotools takes memory in proportion to a polygon's length.
+    if not all(abs(number) <= 10 * max(width, height) for number in ring):
+        raise ValueError("a polygon lies far outside its picture")
+    return Mask.from_rle(coco.frPyObjects([ring], height, width)[0])

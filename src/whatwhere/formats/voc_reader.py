@@ -48,12 +48,13 @@ def _read_xml(folder: Path, path: Path) -> AnnotatedPicture:
         name += "" if Path(name).suffix else ".jpg"
         width, height = (int(float(root.findtext(f"size/{s}") or 0)) for s in ("width", "height"))
         objects = tuple(map(_annotation, root.findall("object")))
-    except (ElementTree.ParseError, ValueError, OSError) as error:
+    except (ElementTree.ParseError, ValueError, LookupError, OverflowError, OSError) as error:
         raise WhatwhereError(
             f"{path}: not a VOC annotation ({error}). Mend or remove it."
         ) from error
     size = (width, height) if width and height else None
-    return AnnotatedPicture(name, folder / "JPEGImages" / name, size, objects)
+    labels = frozenset(found.label for found in objects)
+    return AnnotatedPicture(name, folder / "JPEGImages" / name, labels, size, objects)
 
 
 def _annotation(element: ElementTree.Element) -> Annotation:
