@@ -1,0 +1,60 @@
+"""Learns what is in pictures, and where, from picture-level labels alone.
+
+The names below are the public interface. Each is imported on first use, so that the command
+line starts without numpy.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from whatwhere.errors import PictureError as PictureError
+    from whatwhere.errors import UsageError as UsageError
+    from whatwhere.errors import WhatwhereError as WhatwhereError
+    from whatwhere.jobs.evaluate import evaluate as evaluate
+    from whatwhere.jobs.export import export as export
+    from whatwhere.jobs.label import label as label
+    from whatwhere.jobs.predict import Model as Model
+    from whatwhere.jobs.predict import load as load
+    from whatwhere.jobs.results_folder import Results as Results
+    from whatwhere.jobs.train import train as train
+    from whatwhere.learners.milboost.estimator import MILBoost as MILBoost
+    from whatwhere.learners.nkda import NKDA as NKDA
+    from whatwhere.results import Box as Box
+    from whatwhere.results import Mask as Mask
+    from whatwhere.results import Object as Object
+    from whatwhere.results import Result as Result
+    from whatwhere.runtime.progress import Progress as Progress
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "label": "jobs.label",
+    "train": "jobs.train",
+    "load": "jobs.predict",
+    "evaluate": "jobs.evaluate",
+    "export": "jobs.export",
+    "Model": "jobs.predict",
+    "Results": "jobs.results_folder",
+    "Result": "results",
+    "Object": "results",
+    "Mask": "results",
+    "Box": "results",
+    "Progress": "runtime.progress",
+    "MILBoost": "learners.milboost.estimator",
+    "NKDA": "learners.nkda",
+    "WhatwhereError": "errors",
+    "UsageError": "errors",
+    "PictureError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'whatwhere' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"whatwhere.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

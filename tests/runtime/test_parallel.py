@@ -35,7 +35,7 @@ def test_only_a_window_of_items_is_under_way():
         future.set_result(item)
         return future
 
-    for item in in_order(submit, range(100), lambda: 5):
+    for item in in_order(submit, range(100), 5):
         assert len(submitted) <= item + 5
     assert submitted == list(range(100))
 

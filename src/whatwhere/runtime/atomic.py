@@ -45,6 +45,17 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
+def check_writable(folder: Path) -> None:
+    """Fail now, and not after hours of work, if files cannot be made in ``folder``."""
+    nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+    if not nearest.is_dir():
+        raise WhatwhereError(
+            f"{nearest} is a file, where a folder is needed. Choose another place."
+        )
+    if not os.access(nearest, os.W_OK):
+        raise WhatwhereError(f"{nearest} may not be written to. Choose another place.")
+
+
 def unwritable(path: Path, error: Exception) -> WhatwhereError:
     """The message for a full disk or a forbidden folder."""
     reason = getattr(error, "strerror", None) or error

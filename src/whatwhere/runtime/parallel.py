@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -50,6 +50,11 @@ class Workers:
 
     jobs: int = 1
 
+    @property
+    def width(self) -> int:
+        """How many items are worked on at once."""
+        return self.jobs
+
     def map(
         self, step: Callable[[T], R], items: Sequence[T], *, light: bool = False
     ) -> Iterator[R]:
@@ -65,29 +70,32 @@ class Workers:
         return _map_in_processes(step, items, min(self.jobs, len(items) // 4))
 
 
-def in_order(
-    submit: Callable[[T], "Future[R]"], items: Iterable[T], window: Callable[[], int]
-) -> Iterator[R]:
-    """The results of submitting each item, with at most ``window()`` under way."""
+def in_order(submit: Callable[[T], "Future[R]"], items: Iterable[T], window: int) -> Iterator[R]:
+    """The results of submitting each item, with at most ``window`` under way."""
     pending: deque[Future[R]] = deque()
     for item in items:
         pending.append(submit(item))
-        while len(pending) >= window():
+        if len(pending) >= window:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
 
 
 @contextmanager
-def one_thread(libraries: ThreadpoolController | None = None) -> Iterator[None]:
-    """Hold BLAS, OpenMP and OpenCV to one thread, as they are in a worker."""
+def at_most_threads(count: int, libraries: ThreadpoolController | None = None) -> Iterator[None]:
+    """Hold BLAS, OpenMP and OpenCV to ``count`` threads."""
     before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
+    cv2.setNumThreads(count)
     try:
-        with (libraries or ThreadpoolController()).limit(limits=1):
+        with (libraries or ThreadpoolController()).limit(limits=count):
             yield
     finally:
         cv2.setNumThreads(before)
+
+
+def one_thread(libraries: ThreadpoolController | None = None) -> AbstractContextManager[None]:
+    """Compute as a worker does, and so get its answers to the bit."""
+    return at_most_threads(1, libraries)
 
 
 def _map_here(step: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -100,7 +108,7 @@ def _map_here(step: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 def _map_in_threads(step: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
     with ThreadPoolExecutor(jobs) as pool:
-        yield from in_order(lambda item: pool.submit(step, item), items, lambda: AHEAD * jobs)
+        yield from in_order(lambda item: pool.submit(step, item), items, AHEAD * jobs)
 
 
 def _map_in_processes(step: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
@@ -110,7 +118,7 @@ def _map_in_processes(step: Callable[[T], R], items: Iterable[T], jobs: int) -> 
     )
     finished = False
     try:
-        yield from in_order(lambda item: pool.submit(_run, item), items, lambda: AHEAD * jobs)
+        yield from in_order(lambda item: pool.submit(_run, item), items, AHEAD * jobs)
         finished = True
     except loky.BrokenProcessPool as error:
         raise WhatwhereError(

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
@@ -38,3 +39,19 @@ def digest_arrays(arrays: Arrays) -> str:
 def generator(key: str) -> np.random.Generator:
     """The random numbers that belong to a digest."""
     return np.random.default_rng(int(key, 16))
+
+
+def digest_file(path: Path) -> str:
+    """The SHA-256, in hexadecimal, of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def nest(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays under longer names, to share a file with others."""
+    return {prefix + name: np.asarray(array) for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """The inverse of ``nest``."""
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}

@@ -1,0 +1,57 @@
+"""``whatwhere label``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import whatwhere
+from whatwhere.cli import options
+from whatwhere.cli.console import Terminal
+
+
+def label(
+    data: options.Data,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT", help="The results folder.")],
+    method: options.Method = "deep",
+    set_: options.Set = None,
+    backbone: options.Backbone = None,
+    device: options.Device = None,
+    background: options.Background = None,
+    unlabelled: options.Unlabelled = None,
+    layout: options.Layout = None,
+    ignore: options.Ignore = None,
+    recall: options.Recall = None,
+    formats: options.Format = None,
+    seed: options.Seed = 0,
+    strict: options.Strict = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    cache: options.Cache = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Learn from DATA, then outline each picture's own labels.
+
+    Unlabelled pictures are predicted. OUT gets COCO annotations, tables, a report and the model.
+    Run it again after a review, and it keeps the decisions and learns from them.
+    """
+    with Terminal(quiet) as progress:
+        results = whatwhere.label(
+            data,
+            out,
+            method=method,
+            settings=options.settings(set_, backbone, device),
+            background=background,
+            unlabelled=unlabelled,
+            layout=layout,
+            ignore=ignore,
+            recall=recall,
+            format=formats or (),
+            seed=seed,
+            strict=strict,
+            jobs=jobs,
+            cluster=cluster,
+            cache=cache,
+            progress=progress,
+        )
+        progress.say(f"Report: {results.report}")

@@ -1,0 +1,104 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from whatwhere.errors import UsageError
+
+Data = Annotated[
+    Path,
+    Argument(
+        metavar="DATA",
+        help="A folder of class folders, a table (picture,labels), a COCO file or a VOC folder.",
+    ),
+]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file, from train or label.")]
+
+Method = Annotated[
+    str, Option("--method", metavar="NAME", help="deep, milss, compositions or bag.")
+]
+Set = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="A setting of the method; may be repeated. A wrong name lists the right ones.",
+    ),
+]
+Backbone = Annotated[
+    str | None,
+    Option(
+        "--backbone", metavar="NAME", help="For deep: a Hugging Face name or a folder of weights."
+    ),
+]
+Device = Annotated[
+    str | None, Option("--device", metavar="NAME", help="For deep: cpu, or cuda for a GPU.")
+]
+Background = Annotated[
+    str | None,
+    Option("--background", metavar="NAME", help="The folder whose pictures show no class."),
+]
+Unlabelled = Annotated[
+    str | None,
+    Option("--unlabelled", metavar="NAME", help="The folder whose pictures have no labels yet."),
+]
+Layout = Annotated[
+    str | None,
+    Option(
+        "--layout",
+        metavar="LEVELS",
+        help="group/class or class/group: a folder level is the site, batch or burst.",
+    ),
+]
+Ignore = Annotated[
+    str | None,
+    Option(
+        "--ignore",
+        metavar="AREA",
+        help="Margins such as bottom=8%, or a picture that is white where to ignore.",
+    ),
+]
+Recall = Annotated[
+    float | None,
+    Option(
+        "--recall",
+        metavar="SHARE",
+        help="Lower the thresholds to find this share of each class, such as 0.99.",
+    ),
+]
+Format = Annotated[
+    list[str] | None,
+    Option("--format", metavar="NAME", help="Also export to OUT/NAME; may be repeated."),
+]
+Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same answers.")]
+Strict = Annotated[
+    bool, Option("--strict", help="Stop at a picture that cannot be read; do not skip it.")
+]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", metavar="N", help="How many cores to use.  [default: all]")
+]
+Cluster = Annotated[
+    str | None,
+    Option("--cluster", metavar="ADDRESS", help="A Dask scheduler, for the work on each picture."),
+]
+Cache = Annotated[
+    Path | None,
+    Option("--cache", metavar="DIR", help="The cache folder.  [default: the user's own]"),
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
+
+
+def settings(
+    pairs: list[str] | None, backbone: str | None = None, device: str | None = None
+) -> dict[str, object]:
+    """What ``--set``, ``--backbone`` and ``--device`` say, by name."""
+    chosen: dict[str, object] = {}
+    for pair in pairs or ():
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes NAME=VALUE, not {pair}.")
+        chosen[name.strip()] = value
+    places = {"backbone": backbone, "device": device}
+    return chosen | {name: value for name, value in places.items() if value is not None}

@@ -1,0 +1,132 @@
+"""The first passes over a data set, which fill the cache with each picture's signatures."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whatwhere.arrays import Arrays
+from whatwhere.datasets import Entry
+from whatwhere.errors import WhatwhereError
+from whatwhere.evaluation.near_duplicates import fingerprint
+from whatwhere.jobs.forecast import Forecast
+from whatwhere.jobs.run import Run
+from whatwhere.jobs.stages import CODEBOOK, Stages, identify
+from whatwhere.pictures import Picture
+from whatwhere.runtime.parallel import at_most_threads, one_thread
+from whatwhere.runtime.tensors import digest, digest_file, generator
+from whatwhere.runtime.wording import counted
+
+CODEBOOK_PICTURES = 5000
+"""A codebook draws on the pictures of lowest digest: a fair sample, whatever their order."""
+
+
+class Seen(NamedTuple):
+    """A picture that was read.
+
+    Attributes:
+        content: The digest of its file, by which review decisions know it.
+        identity: The digest of its pixels, by which the cache knows it.
+    """
+
+    entry: Entry
+    content: str
+    identity: str
+    fingerprint: NDArray[np.uint16]
+
+
+class _Glance(NamedTuple):
+    content: str
+    identity: str
+    fingerprint: NDArray[np.uint16]
+    note: str | None
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class CachedArrays(Sequence[Arrays]):
+    """The pictures' signatures, each read from the cache as it is indexed."""
+
+    stages: Stages
+    pictures: Sequence[Seen]
+
+    def __len__(self) -> int:
+        return len(self.pictures)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return CachedArrays(self.stages, self.pictures[index])
+        seen = self.pictures[index]
+        if (arrays := self.stages.cache.get(*self.stages.entry(seen.identity))) is not None:
+            return arrays
+        picture = self.stages.read(seen.entry.path)
+        if identify(picture) != seen.identity:
+            raise WhatwhereError(f"{seen.entry.path} changed during the job. Run it again.")
+        with one_thread():
+            return self.stages.signatures(picture)
+
+
+def describe_all(stages: Stages, entries: Sequence[Entry], run: Run) -> list[Seen]:
+    """Describe every picture, and return those that could be read."""
+    paths = [entry.path for entry in entries]
+    glances = run.map(partial(_describe, stages), paths, "Describing", stages.method.batch_size)
+    forecast = Forecast(run, "Describing", len(entries))
+    pictures: list[Seen] = []
+    notes: dict[str, list[str]] = {}
+    for entry, glance in zip(entries, glances, strict=True):
+        if isinstance(glance, str):
+            run.skip(entry.name, glance)
+            continue
+        pictures.append(Seen(entry, glance.content, glance.identity, glance.fingerprint))
+        forecast.add(glance.seconds)
+        if glance.note:
+            notes.setdefault(glance.note, []).append(entry.name)
+    for note, names in notes.items():
+        run.note(f"{names[0]}: {note} ({counted(len(names), 'picture')} in all).")
+    if not pictures:
+        raise run.nothing_read()
+    return pictures
+
+
+def encode_all(stages: Stages, pictures: Sequence[Seen], run: Run) -> Stages:
+    """Fit the codebook, if the method has one, and encode every picture with it."""
+    method, jobs = stages.method, run.workers.jobs
+    if method.encode_key() is None:
+        return stages
+    sample = sorted(pictures, key=lambda seen: seen.identity)[:CODEBOOK_PICTURES]
+    key = digest(stages.describing, method.encode_key(), [seen.identity for seen in sample])
+
+    def fit() -> Arrays:
+        run.progress.say("Fitting the codebook.")
+        rng = generator(digest(CODEBOOK, stages.seed))
+        with at_most_threads(jobs):
+            return method.fit_codebook(CachedArrays(stages, sample), rng, jobs)
+
+    ready = stages.with_codebook(run.cache.fetch(CODEBOOK, key, fit))
+    missing = [seen for seen in pictures if not run.cache.has(*ready.entry(seen.identity))]
+    for _ in run.map(partial(_encode, ready), missing, "Encoding"):
+        pass
+    return ready
+
+
+def _describe(stages: Stages, paths: Sequence[Path]) -> list[_Glance | str]:
+    """What a job keeps of each picture, or the reason why it cannot be read."""
+    started = time.perf_counter()
+    read = [stages.try_to_read(path) for path in paths]
+    fresh = stages.prepare([picture for picture in read if isinstance(picture, Picture)])
+    seconds = (time.perf_counter() - started) / fresh if fresh else None
+    return [
+        p
+        if isinstance(p, str)
+        else _Glance(digest_file(path), identify(p), fingerprint(p.pixels), p.note, seconds)
+        for path, p in zip(paths, read, strict=True)
+    ]
+
+
+def _encode(stages: Stages, pictures: Sequence[Seen]) -> list[int]:
+    return [len(signatures) for signatures in CachedArrays(stages, pictures)]

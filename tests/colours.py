@@ -1,0 +1,118 @@
+"""A method that takes a millisecond, for testing all that surrounds the methods.
+
+Its pictures are grey noise with a square in the colour of their class. Its regions are the cells
+of a grid, and a class is the mean colour of its pictures' most colourful cells.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from PIL import Image
+
+from whatwhere.methods.method import Evidence, Learned, Localisation, Method, Outline
+
+COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220)}
+GRID, CELL = 4, 8
+
+
+def draw(colour, seed):
+    """Pixels, and the box of the square."""
+    rng = np.random.default_rng(seed)
+    pixels = np.repeat(rng.integers(60, 200, (GRID * CELL, GRID * CELL, 1), np.uint8), 3, axis=2)
+    x, y = (rng.integers(GRID, size=2) * CELL).tolist()
+    if colour:
+        pixels[y : y + CELL, x : x + CELL] = COLOURS.get(colour, colour) + rng.integers(-20, 20, 3)
+    return pixels, (x, y, x + CELL, y + CELL)
+
+
+def write_colours(folder, rows):
+    """``labels.csv`` and its pictures, 0.png and on, from (what is shown, the label) pairs."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (shown, _) in enumerate(rows):
+        Image.fromarray(draw(shown, number)[0]).save(folder / f"{number}.png")
+    lines = [f"{number}.png,{label}\n" for number, (_, label) in enumerate(rows)]
+    (folder / "labels.csv").write_text("picture,labels\n" + "".join(lines))
+    return folder / "labels.csv"
+
+
+@dataclass(frozen=True)
+class Settings:
+    batch: int = 1
+    reach: float = 0.3
+    backbone: str = "plain"
+
+
+class Colours(Method[Settings]):
+    name = "colours"
+    settings_type = Settings
+    max_pixels = 10_000
+    calls: ClassVar[list] = []
+
+    @property
+    def batch_size(self):
+        return self.settings.batch
+
+    def describe_key(self):
+        return {"method": self.name, "weights": self.settings.backbone}
+
+    def describe_batch(self, pictures, rngs):
+        self.calls.append(("batch", len(pictures)))
+        return super().describe_batch(pictures, rngs)
+
+    def describe(self, picture, rng):
+        self.calls.append(("describe", None))
+        cells = Image.fromarray(picture.pixels).resize((GRID, GRID), Image.Resampling.BOX)
+        return {"cells": np.reshape(cells, (-1, 3)) / 255 + rng.normal(0, 1e-3, (GRID**2, 3))}
+
+    def encode_key(self):
+        return {}
+
+    def fit_codebook(self, descriptions, rng, jobs):
+        self.calls.append(("codebook", len(descriptions)))
+        return {"grey": np.full((3, 3), 1 / 3)}
+
+    def encode(self, description, codebook, rng):
+        self.calls.append(("encode", None))
+        return {"hues": description["cells"] - description["cells"] @ codebook["grey"]}
+
+    def learn(self, training, rng):
+        self.calls.append(("learn", training))
+        hues = np.array([_brightest(signatures) for signatures in training.signatures])
+
+        def fit(rows):
+            targets = training.targets & rows[:, None]
+            means = targets.T @ hues / np.maximum(targets.sum(axis=0), 1)[:, None]
+            return {"means": means, "negatives": np.array(not training.targets.any(1).all())}
+
+        held_out = {
+            index: self.score(training.signatures[index], fit(training.folds != fold))
+            for index, fold in enumerate(training.folds)
+        }
+        return Learned(fit(training.folds >= 0), held_out)
+
+    def score(self, signatures, state):
+        distances = _distances(signatures, state).min(axis=0)
+        oddness = np.linalg.norm(_brightest(signatures)) if state["negatives"] else None
+        return Evidence(20 * (self.settings.reach - distances), distances.min(), oddness)
+
+    def localise(self, picture, signatures, state, wanted):
+        regions = np.eye(GRID**2, dtype=bool).reshape(-1, GRID, GRID)
+        scores = np.clip(
+            1 - _distances(signatures, state)[:, wanted] / self.settings.reach / 2, 0, 1
+        )
+        outlines = [
+            Outline(label, own.max(), regions[own.argmax()])
+            for label, own in zip(wanted, scores.T, strict=True)
+            if own.max() > 0.5
+        ]
+        odd = regions[np.linalg.norm(signatures["hues"], axis=1).argmax()]
+        return Localisation(outlines, regions, scores, signatures["hues"], odd)
+
+
+def _brightest(signatures):
+    return max(signatures["hues"], key=np.linalg.norm)
+
+
+def _distances(signatures, state):
+    return np.linalg.norm(signatures["hues"][:, None] - state["means"], axis=2)
