@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 from browsing import MARKUP, PHONE, chromium, contrast, scrolls_sideways, watched_tab
+from PIL import Image
 from playwright.sync_api import expect
 from staged_jobs import THREE, scene_record, stage, with_outline, with_result
 
+from whatwhere.datasets.ignore import IgnoredArea
 from whatwhere.report import write_report
 from whatwhere.results import Mask
 from whatwhere.store.records import Skipped, Suspect
@@ -123,3 +125,16 @@ def test_the_page_does_not_grow_with_the_job(tmp_path, fair):
         return html_of(tmp_path, records).count("<figure")
 
     assert figures(1000) <= figures(100) + 18
+
+
+def test_a_telltale_banner_is_no_shortcut_once_it_is_ignored(tmp_path, fair):
+    records = list(fair)
+    for n in range(0, 36, 3):
+        entry = replace(fair[n].entry, path=tmp_path / f"{n}.png")
+        picture = Image.open(fair[n].entry.path)
+        picture.paste("black", (0, 88, 128, 96))
+        picture.save(entry.path)
+        records[n] = replace(fair[n], entry=entry)
+    out = stage(tmp_path, records)
+    assert f"gives away {THREE[0]}." in write_report(out).read_text()
+    assert "gives away" not in write_report(out, ignored=IgnoredArea("bottom=10%")).read_text()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whatwhere.arrays import Bools, Floats
+from whatwhere.datasets.ignore import IgnoredArea
 from whatwhere.report import shortcuts
 from whatwhere.report.mistakes import NONE
 from whatwhere.report.overlay import colour
@@ -95,14 +96,14 @@ class Galleries:
         chosen = np.isnan(survey.outlines).all(axis=1) & ~np.isnan(survey.unusual)
         return [self.thumbnails.unusual(at) for at in _lowest(-survey.unusual, chosen, ROW)]
 
-    def shortcuts(self) -> list[ShortcutWarning]:
+    def shortcuts(self, ignored: IgnoredArea | None) -> list[ShortcutWarning]:
         """The classes that their background or frame gives away, from a sample of each."""
         survey = self._survey
         labels = np.where(survey.known[:, None], survey.given, survey.answers)
         sample, rims, on_rim = [], [], []
         for index in self._sample(labels):
             record = self._store[index]
-            if (pixels := read_pixels(record, shortcuts.SIDE**2)) is None:
+            if (pixels := read_pixels(record, shortcuts.DECODED_PIXELS, ignored)) is None:
                 continue
             sample.append(index)
             rims.append(shortcuts.describe_rim(pixels))

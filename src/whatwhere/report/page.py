@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from whatwhere.datasets.ignore import IgnoredArea
 from whatwhere.report.galleries import Galleries
 from whatwhere.report.mistakes import Mistakes
 from whatwhere.report.survey import Survey
@@ -15,16 +16,24 @@ from whatwhere.store.database import Store
 PAGE = Path("report", "index.html")
 
 
-def write_report(out: Path) -> Path:
-    """Write the report of the results folder ``out``, and return its path."""
+def write_report(
+    out: Path, *, shown_as: Path | None = None, ignored: IgnoredArea | None = None
+) -> Path:
+    """Write the report of the results folder ``out``, and return its path.
+
+    Args:
+        shown_as: Where the folder will lie, if it is yet to be moved.
+        ignored: What the model never sees, and so cannot take as a shortcut.
+    """
+    folder = shown_as or out
     with Store(out) as store:
         survey = Survey.of(store)
         galleries = Galleries(store, survey)
         judged = (a[survey.judged] for a in (survey.given, survey.answers, survey.probabilities))
         page = _templates().get_template("report.html")
         html = page.render(
-            name=out.resolve().name,
-            folder=shlex.quote(str(out)),
+            name=folder.resolve().name,
+            folder=shlex.quote(str(folder)),
             job=store.job,
             pictures=len(store),
             labelled=survey.given.any(axis=1).sum(),
@@ -32,7 +41,7 @@ def write_report(out: Path) -> Path:
             skipped=store.skipped,
             mistakes=Mistakes.of(store.job.classes, *judged) if survey.judged.any() else None,
             classes=galleries.classes(),
-            shortcuts=galleries.shortcuts(),
+            shortcuts=galleries.shortcuts(ignored),
             suspects=galleries.suspects(),
             suspect_count=len(store.suspects),
             not_found=galleries.not_found(),

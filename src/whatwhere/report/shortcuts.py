@@ -16,6 +16,7 @@ from whatwhere.results import Mask
 
 SIDE = 64
 RIM = 4
+DECODED_PIXELS = 4 * SIDE**2
 FEWEST_PICTURES = 4
 # A rim gives a class away if it finds this share of its pictures, and claims few of the others.
 GIVEAWAY_SHARE = 0.8

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from whatwhere.arrays import Pixels
+from whatwhere.datasets.ignore import IgnoredArea
 from whatwhere.errors import PictureError
 from whatwhere.pictures import read_picture
 from whatwhere.report.overlay import colour, outline_path
@@ -95,10 +96,13 @@ class Thumbnails:
         return self.jpegs[-1]
 
 
-def read_pixels(record: Record, max_pixels: int) -> Pixels | None:
+def read_pixels(
+    record: Record, max_pixels: int, ignored: IgnoredArea | None = None
+) -> Pixels | None:
     """A picture of the job, or None if it can no longer be read: a report goes on without it."""
     try:
-        return read_picture(record.entry.path, max_pixels).pixels
+        picture = read_picture(record.entry.path, max_pixels)
+        return (ignored.blank(picture) if ignored else picture).pixels
     except PictureError:
         return None
 
