@@ -35,7 +35,8 @@ def test_regions_speak_for_and_against_without_repeats_and_find_their_like():
     assert (supporting.score, supporting.mask.box.x1, opposing.score) == (0.9, 4, 0.1)
     assert [(e.picture, cosine) for e, cosine in supporting.lookalikes] == [("a", 1), ("b", 0)]
     assert opposing.lookalikes[0][0].label == "dog"
-    assert explanation.relevance[0] == pytest.approx([0.3] * 3 + [0.4, 0, 0] + [-0.4] * 3 + [0])
+    both = np.average([0.2, 0.4], weights=[1 / 3**2, 1 / 4**2])
+    assert explanation.relevance[0] == pytest.approx([both] * 3 + [0.4, 0, 0] + [-0.4] * 3 + [0])
 
 
 def test_a_picture_without_regions_and_a_name_like_a_formula_are_drawn():

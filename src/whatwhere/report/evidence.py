@@ -32,7 +32,8 @@ class Explanation:
 
     Attributes:
         relevance: (height, width) at the method's working size: the mean of score − ½ over the
-            regions that hold a pixel, and 0 where none does.
+            regions that hold a pixel, and 0 where none does. A region weighs 1 / area², so that
+            a small one is not drowned by the large ones round it.
         supporting, opposing: Strongest first.
     """
 
@@ -62,10 +63,12 @@ class Explanation:
 
 
 def _mean_map(regions: Bools, values: Floats) -> Floats:
-    total = np.zeros(regions.shape[1:])
+    total, weights = np.zeros((2, *regions.shape[1:]))
     for region, value in zip(regions, values, strict=True):
-        total[region] += value
-    mean: Floats = total / np.maximum(regions.sum(axis=0), 1)
+        weight = 1 / max(region.sum(), 1) ** 2
+        total[region] += weight * value
+        weights[region] += weight
+    mean: Floats = total / np.where(weights > 0, weights, 1)
     return mean
 
 

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -20,7 +21,7 @@ MOST_BARS = 5
 LONGEST_NAME = 22
 FOR, AGAINST = "#b2182b", "#2166ac"
 # A dollar sign in a name is no formula, whatever the user's own matplotlibrc says.
-STYLE = {"text.parse_math": False, "text.usetex": False, "font.size": 10, "axes.titlesize": 10}
+STYLE: Any = {"text.parse_math": False, "text.usetex": False, "axes.titlesize": 10}
 
 
 def draw_explanation(pixels: Pixels, result: Result, explanation: Explanation) -> bytes:
@@ -29,11 +30,11 @@ def draw_explanation(pixels: Pixels, result: Result, explanation: Explanation) -
     with rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(12.8, 9), dpi=100)
-        above, below = figure.subfigures(2, 1, height_ratios=(4, 5))
+        grid = figure.add_gridspec(2, 2, height_ratios=(4, 5))
+        above, left, right = map(figure.add_subfigure, (grid[0, :], grid[1, 0], grid[1, 1]))
         _draw_answer(above.add_axes((0.02, 0.05, 0.33, 0.82)), pixels, result)
         _draw_relevance(above.add_axes((0.37, 0.05, 0.37, 0.82)), pixels, explanation)
         _draw_scores(above.add_axes((0.79, 0.15, 0.19, 0.72)), result, explanation.label)
-        left, right = below.subfigures(1, 2)
         _draw_witnesses(left, f"For {label}", FOR, pixels, explanation.supporting)
         _draw_witnesses(right, f"Against {label}", AGAINST, pixels, explanation.opposing)
         figure.savefig(png, format="png")

@@ -65,7 +65,7 @@ class Galleries:
         survey = self._survey
         outlined = ~np.isnan(survey.outlines)
         means = np.nansum(survey.outlines, axis=0) / np.maximum(outlined.sum(axis=0), 1)
-        pictured = _lowest(means, outlined.any(axis=0), MOST_CLASS_GALLERIES)
+        pictured = _lowest(means, outlined.sum(axis=0) > 0, MOST_CLASS_GALLERIES)
         row = int(np.clip(self._budget // (2 * max(len(pictured), 1)), 1, ROW))
         return [self._class(at, means[at], row * (at in pictured)) for at in range(len(means))]
 
@@ -87,7 +87,7 @@ class Galleries:
             self.thumbnails.outlined(
                 index, "no " + ", ".join(np.compress(missing[index], self._classes))
             )
-            for index in _lowest(turn, missing.any(axis=1), MOST_LISTED)
+            for index in _lowest(turn, missing.sum(axis=1) > 0, MOST_LISTED)
         ]
 
     def unusual(self) -> list[Figure]:

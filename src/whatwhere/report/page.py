@@ -29,7 +29,8 @@ def write_report(
     with Store(out) as store:
         survey = Survey.of(store)
         galleries = Galleries(store, survey)
-        judged = (a[survey.judged] for a in (survey.given, survey.answers, survey.probabilities))
+        rows = survey.judged
+        judged = survey.given[rows], survey.answers[rows], survey.probabilities[rows]
         page = _templates().get_template("report.html")
         html = page.render(
             name=folder.resolve().name,

@@ -54,7 +54,7 @@ class Shown:
     def token(self) -> str:
         """Changes with anything that the person saw, or that their edits refer to."""
         result = self.result
-        masks = [region.mask.counts for region in (*result.objects, *result.candidates)]
+        masks = [o.mask.counts for o in result.objects], [c.mask.counts for c in result.candidates]
         return digest(self.revision, result.labels, [o.label for o in result.objects], masks)
 
 
