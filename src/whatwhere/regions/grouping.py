@@ -1,0 +1,75 @@
+"""Gestalt laws that group parts round seeds (Ommer and Buhmann, sections 2.2 and 4).
+
+A grouping is (seeds, parts), true for members. A seed is always a member of its own group.
+"""
+
+import numpy as np
+
+from whatwhere.arrays import Bools, Floats, Ints
+from whatwhere.runtime.kernel import kernel
+
+MOST_BEND = np.radians(30)
+"""How far an edge may turn from the circle that would join it smoothly to the seed's."""
+
+
+@kernel
+def spread_seeds(positions: Floats, first: int, most: int) -> Ints:
+    """From a first part on, always the part farthest from those taken. No place is taken twice."""
+    gaps = np.full(len(positions), np.inf, np.float32)
+    seeds = [first]
+    while len(seeds) < most:
+        x, y = positions[seeds[-1]]
+        for part in range(len(positions)):
+            gap = (positions[part, 0] - x) ** 2 + (positions[part, 1] - y) ** 2
+            gaps[part] = min(gaps[part], gap)
+        farthest = int(gaps.argmax())
+        if gaps[farthest] == 0:
+            break
+        seeds.append(farthest)
+    return np.array(seeds)
+
+
+def by_proximity(positions: Floats, seeds: Ints, reaches: Floats) -> Bools:
+    """The parts within each seed's reach, in pixels."""
+    dx, dy = _offsets(positions, seeds)
+    return dx * dx + dy * dy <= reaches[:, None] ** 2
+
+
+def by_similarity(near: Bools, seeds: Ints, looks: Floats) -> Bools:
+    """Those ``near`` a seed whose (parts, features) looks are closer to its own than on average."""
+    unlike = np.square(looks).sum(axis=1) - 2 * looks[seeds] @ looks.T
+    usual = np.mean(unlike, axis=1, where=near, keepdims=True)
+    return _with_seeds(near & (unlike <= usual), seeds)
+
+
+def by_continuity(near: Bools, seeds: Ints, positions: Floats, directions: Floats) -> Bools:
+    """Those ``near`` a seed whose edge continues its own along a line or a gentle arc.
+
+    Two tangents of one circle make opposite angles with the chord between them. The arc is
+    gentle where the chord leaves the seed's edge by less than 45°.
+    """
+    dx, dy = _offsets(positions, seeds)
+    chords = np.arctan2(dy, dx)
+    leaving, arriving = directions[seeds, None] - chords, directions - chords
+    cocircular = np.cos(2 * (leaving + arriving)) > np.cos(2 * MOST_BEND)
+    return _with_seeds(near & cocircular & (np.cos(2 * leaving) > 0), seeds)
+
+
+def partners(positions: Floats, gap: float) -> Ints:
+    """For each composition, the one nearest to the place ``gap`` pixels to its right.
+
+    With a fixed direction, like objects yield like pairs. At the right edge it may be itself.
+    """
+    dx, dy = _offsets(positions, np.arange(len(positions)))
+    found: Ints = np.hypot(dx - gap, dy).argmin(axis=1)
+    return found
+
+
+def _offsets(positions: Floats, seeds: Ints) -> tuple[Floats, Floats]:
+    x, y = np.ascontiguousarray(positions.T)
+    return x - x[seeds, None], y - y[seeds, None]
+
+
+def _with_seeds(members: Bools, seeds: Ints) -> Bools:
+    members[np.arange(len(seeds)), seeds] = True
+    return members
