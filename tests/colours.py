@@ -2,18 +2,25 @@
 
 Its pictures are grey noise with a square in the colour of their class. Its regions are the cells
 of a grid, and a class is the mean colour of its pictures' most colourful cells.
+Run as a script, this is the command line with that method added.
 """
 
+import csv
+import time
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
+from whatwhere.cli import main
 from whatwhere.methods.method import Evidence, Learned, Localisation, Method, Outline
+from whatwhere.methods.registry import METHODS
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220)}
 GRID, CELL = 4, 8
+PLAIN = [(colour, colour) for colour in (*COLOURS, "")] * 6
+QUICK = {"method": "colours", "jobs": 1}
 
 
 def draw(colour, seed):
@@ -26,7 +33,7 @@ def draw(colour, seed):
     return pixels, (x, y, x + CELL, y + CELL)
 
 
-def write_colours(folder, rows):
+def write_colours(folder, rows=PLAIN):
     """``labels.csv`` and its pictures, 0.png and on, from (what is shown, the label) pairs."""
     folder.mkdir(parents=True, exist_ok=True)
     for number, (shown, _) in enumerate(rows):
@@ -39,6 +46,7 @@ def write_colours(folder, rows):
 @dataclass(frozen=True)
 class Settings:
     batch: int = 1
+    pause: float = 0.0
     reach: float = 0.3
     backbone: str = "plain"
 
@@ -62,6 +70,7 @@ class Colours(Method[Settings]):
 
     def describe(self, picture, rng):
         self.calls.append(("describe", None))
+        time.sleep(self.settings.pause)
         cells = Image.fromarray(picture.pixels).resize((GRID, GRID), Image.Resampling.BOX)
         return {"cells": np.reshape(cells, (-1, 3)) / 255 + rng.normal(0, 1e-3, (GRID**2, 3))}
 
@@ -116,3 +125,18 @@ def _brightest(signatures):
 
 def _distances(signatures, state):
     return np.linalg.norm(signatures["hues"][:, None] - state["means"], axis=2)
+
+
+def files_of(folder):
+    """Every file under a folder, with its content."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def read_rows(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+if __name__ == "__main__":
+    METHODS["colours"] = "colours:Colours"
+    main()

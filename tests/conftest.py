@@ -3,11 +3,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from colours import Colours
 from hypothesis import settings
 
 import whatwhere
 from whatwhere.cli import main
 from whatwhere.datasets.scenes import write_scenes
+from whatwhere.methods.registry import METHODS
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -62,3 +64,12 @@ def cli(capsys):
         return Finished(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def colours(monkeypatch, tmp_path):
+    """Makes ``colours`` a method, with an empty cache. Yields the calls of its steps."""
+    monkeypatch.setitem(METHODS, "colours", "colours:Colours")
+    monkeypatch.setenv("WHATWHERE_CACHE", str(tmp_path / "cache"))
+    Colours.calls.clear()
+    return Colours.calls

@@ -14,7 +14,7 @@ from whatwhere.arrays import Arrays
 from whatwhere.datasets import Entry
 from whatwhere.errors import WhatwhereError
 from whatwhere.evaluation.near_duplicates import fingerprint
-from whatwhere.jobs.forecast import Forecast
+from whatwhere.jobs.forecast import Forecast, tell_room
 from whatwhere.jobs.run import Run
 from whatwhere.jobs.stages import CODEBOOK, Stages, identify
 from whatwhere.pictures import Picture
@@ -84,6 +84,8 @@ def describe_all(stages: Stages, entries: Sequence[Entry], run: Run) -> list[See
             continue
         pictures.append(Seen(entry, glance.content, glance.identity, glance.fingerprint))
         forecast.add(glance.seconds)
+        if len(pictures) == 1:
+            tell_room(len(entries) * run.cache.size_of(*stages.entry(glance.identity)), run)
         if glance.note:
             notes.setdefault(glance.note, []).append(entry.name)
     for note, names in notes.items():

@@ -10,7 +10,7 @@ from whatwhere.datasets import Entry
 from whatwhere.errors import PictureError
 from whatwhere.jobs.run import Run
 from whatwhere.jobs.stages import Stages
-from whatwhere.runtime.wording import counted, duration, listed
+from whatwhere.runtime.wording import counted, duration, listed, size
 
 MOST_CLASSES_SHOWN = 200
 SIZED_PICTURES = 5
@@ -25,7 +25,7 @@ def census(entries: Sequence[Entry]) -> str:
     sizes = Counter(label for entry in entries for label in entry.labels or ())
     labelled = sum(bool(entry.labels) for entry in entries)
     unlabelled = sum(entry.labels is None for entry in entries)
-    classes = [f"{label} ({size:,})" for label, size in sorted(sizes.items())]
+    classes = [f"{label} ({count:,})" for label, count in sorted(sizes.items())]
     return (
         f"{counted(len(entries), 'picture')}: {labelled:,} labelled, "
         f"{len(entries) - labelled - unlabelled:,} negative, {unlabelled:,} unlabelled. "
@@ -50,6 +50,16 @@ def tell_shrinkage(stages: Stages, entries: Sequence[Entry], run: Run) -> None:
         f"A typical picture, {width}×{height}, is {seen}: things under about "
         f"{round(SMALLEST_THING * factor)} pixels across may be missed."
     )
+
+
+def tell_room(needed: int, run: Run) -> None:
+    """Warn if a job's descriptions will push each other out of the cache."""
+    if needed > run.cache.limit:
+        run.progress.warn(
+            f"This job needs about {size(needed)} of cache, and the limit is "
+            f"{size(run.cache.limit)}, so pictures will be described more than once. Raise it, "
+            f"even now, with `whatwhere cache --limit {math.ceil(needed * 1.2e-9)}GB`."
+        )
 
 
 class Forecast:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -116,13 +117,13 @@ class HeldOut:
         ):
             suggested, score = doubt(probabilities, given, exclusive=self.calibration.exclusive)
             if (suggested != given).any():
-                labels = [tuple(classes[c] for c in np.flatnonzero(x)) for x in (given, suggested)]
+                labels = [tuple(compress(classes, x)) for x in (given, suggested)]
                 suspects.append(Suspect(picture, names[picture], labels[0], labels[1], score))
         return sorted(suspects, key=lambda suspect: -suspect.score)
 
     def _tally(self, rule: DecisionRule) -> str:
         answers = rule.decide(self.probabilities, self.strangeness)
-        alarms = (answers & ~self.targets).any(axis=1)
+        alarms = (answers & ~self.targets).sum(axis=1) > 0
         tally = (
             f"{answers[self.targets].mean():.1%} of labels are found, with false alarms on "
             f"{alarms.sum():,} of {counted(len(alarms), 'picture')}"

@@ -17,9 +17,9 @@ from whatwhere.methods.registry import settings_of
 from whatwhere.report.page import PAGE, write_report
 from whatwhere.results import Result
 from whatwhere.runtime.atomic import unwritable
+from whatwhere.runtime.staging import check_replaceable, staged
 from whatwhere.store.database import FILE_NAME, Store, StoreWriter
 from whatwhere.store.decisions import Decisions
-from whatwhere.store.folder import check_replaceable, staging
 from whatwhere.store.records import Job, Record, Skipped, Suspect
 
 MODEL = "model.whatwhere"
@@ -77,7 +77,7 @@ class Destination:
         for name in formats:
             writer_named(name)
         model = [MODEL] if kind == "label" else []
-        check_replaceable(Path(out), [*_FILES, PAGE.as_posix(), *model])
+        check_replaceable(Path(out), "results", [*_FILES, PAGE.as_posix(), *model])
         return cls(Path(out), kind, formats)
 
     @contextmanager
@@ -85,10 +85,10 @@ class Destination:
         """Yield a writer to add records to and finish. Only then do earlier results give way."""
         try:
             with (
-                staging(self.out) as staged,
-                closing(StoreWriter(staged / FILE_NAME, classes, root)) as store,
+                staged(self.out, "results", prune=False, durable=True) as stage,
+                closing(StoreWriter(stage / FILE_NAME, classes, root)) as store,
             ):
-                yield FolderWriter(self, staged, store, root, run)
+                yield FolderWriter(self, stage, store, root, run)
         except sqlite3.OperationalError as error:
             raise unwritable(self.out / FILE_NAME, error) from error
         for name in self.formats:
@@ -100,13 +100,13 @@ class FolderWriter:
     """Streams records into the store, and then derives the other files from it."""
 
     destination: Destination
-    staged: Path
+    stage: Path
     store: StoreWriter
     root: Path
     run: Run
 
     def finish(self, trained: Trained, suspects: Sequence[Suspect] = ()) -> None:
-        staged, out, run = self.staged, self.destination.out, self.run
+        stage, out, run = self.stage, self.destination.out, self.run
         job = Job(
             kind=self.destination.kind,
             method=trained.method.name,
@@ -122,16 +122,16 @@ class FolderWriter:
         self.store.finish(job, out, run.skipped, suspects)
         self.store.close()
         if job.kind == "label":
-            save_model(trained, staged / MODEL)
-        write_coco(staged / "annotations.json", job.classes, (r for _, r in _reviewed(staged, out)))
-        pictures = ((record.entry, result) for record, result in _reviewed(staged, out))
-        write_pictures_csv(staged / "pictures.csv", pictures)
-        write_skipped_csv(staged / "skipped.csv", [(s.picture, s.reason) for s in run.skipped])
+            save_model(trained, stage / MODEL)
+        write_coco(stage / "annotations.json", job.classes, (r for _, r in _reviewed(stage, out)))
+        pictures = ((record.entry, result) for record, result in _reviewed(stage, out))
+        write_pictures_csv(stage / "pictures.csv", pictures)
+        write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in run.skipped])
         write_suspects_csv(
-            staged / "suspects.csv",
+            stage / "suspects.csv",
             [(s.picture, ";".join(s.labels), ";".join(s.suggested), s.score) for s in suspects],
         )
-        write_report(staged)
+        write_report(stage, shown_as=out)
 
 
 def _reviewed(folder: Path, out: Path) -> Iterator[tuple[Record, Result]]:

@@ -80,6 +80,7 @@ def start_run(
     with _workers(cores, cluster, shelf) as workers:
         run = Run(shelf, workers, progress or Progress(), strict)
         yield run
+    run.cache.trim_if_due()
     if len(run.skipped) > 1:
         rest = " With -o, skipped.csv lists them all." * (len(run.skipped) > MOST_SKIPS_SHOWN)
         run.progress.warn(f"Skipped {counted(len(run.skipped), 'picture')} in all.{rest}")

@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
-
 from whatwhere.arrays import Arrays
 from whatwhere.datasets.ignore import IgnoredArea
 from whatwhere.errors import PictureError, WhatwhereError
@@ -25,7 +23,7 @@ DESCRIBE, CODEBOOK, ENCODE, LEARN = "describe", "codebook", "encode", "learn"
 
 def identify(picture: Picture) -> str:
     """The digest of a picture as a method sees it."""
-    pixels = hashlib.sha256(np.ascontiguousarray(picture.pixels)).hexdigest()
+    pixels = hashlib.sha256(picture.pixels.tobytes()).hexdigest()
     return digest(pixels, picture.pixels.shape, picture.width, picture.height)
 
 

@@ -62,6 +62,12 @@ class Cache:
         _mark_used(path)
         return path.exists()
 
+    def size_of(self, stage: str, key: str) -> int:
+        """The bytes of an entry; 0 if there is none."""
+        with suppress(OSError):
+            return self._path(stage, key).stat().st_size
+        return 0
+
     def get(self, stage: str, key: str) -> Arrays | None:
         """The entry, or None if it is missing or damaged."""
         path = self._path(stage, key)

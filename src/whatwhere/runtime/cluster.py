@@ -1,6 +1,5 @@
 """The parallel map on a Dask cluster."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -106,7 +105,7 @@ def _check_workers(client: Any, address: str, shared: Path) -> None:
     except OSError as error:
         raise unwritable(shared, error) from error
     with probe:
-        seen = client.run(os.path.exists, probe.name, on_error="ignore")
+        seen = client.run(Path.exists, shared / Path(probe.name).name, on_error="ignore")
     if blind := [worker for worker, found in seen.items() if not found]:
         raise WhatwhereError(
             f"The worker {blind[0]} cannot see the cache {shared}. Give --cache a folder that "

@@ -1,0 +1,41 @@
+"""The main job on generated scenes, whose truth is known."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from whatwhere.datasets.scenes import write_scenes
+from whatwhere.evaluation.metrics import Metrics
+from whatwhere.jobs.evaluate import evaluate
+from whatwhere.jobs.label import label
+from whatwhere.jobs.results_folder import Results
+from whatwhere.runtime.progress import Progress
+from whatwhere.runtime.staging import staged
+
+
+def demo(
+    out: Path,
+    *,
+    method: str,
+    settings: Mapping[str, object],
+    seed: int,
+    jobs: int | None,
+    cache: Path | None,
+    progress: Progress,
+) -> tuple[Results, Metrics]:
+    """Draw scenes into ``out/scenes``, label them into ``out``, and score the outlines."""
+    folder = out / "scenes"
+    with staged(folder, "scenes") as stage:
+        scenes = write_scenes(stage, per_class=15, negatives=10, unlabelled=5, seed=abs(seed))
+    table = folder / scenes.table.name
+    progress.say(f"Drew scenes in {folder}. The job sees only their labels, in {table.name}.")
+    results = label(
+        table,
+        out,
+        method=method,
+        settings=settings,
+        seed=seed,
+        jobs=jobs,
+        cache=cache,
+        progress=progress,
+    )
+    return results, evaluate(results, truth=folder / scenes.truth.name)
