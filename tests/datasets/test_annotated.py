@@ -116,6 +116,7 @@ def test_truth_is_found_by_the_end_of_a_name_and_never_guessed(tmp_path):
     truth = read_truth(coco(tmp_path / "t.json", names=["all/cat/1.jpg", "all\\dog\\1.jpg"]))
     assert truth.find("dog/1.jpg").name == truth.find("/data/all/dog/1.jpg").name == "all/dog/1.jpg"
     assert truth.find("emu/1.jpg") is None
+    assert truth.find("1.jpg", Path("/data/all/cat/1.jpg")).name == "all/cat/1.jpg"
     with pytest.raises(WhatwhereError, match="could be"):
         truth.find("1.jpg")
 

@@ -38,7 +38,7 @@ SAVED = {
     "backslashes": "image,label\na\\1.jpg,dog;cat\na\\2.jpg,dog\nb.jpg,\nc.jpg,?\n",
     "margins": ",labels,picture,,\n,cat;dog,a/1.jpg,,\n,dog,a/2.jpg,,\n,,b.jpg,,\n,?,c.jpg,,\n",
     "row a label": "picture,label\na/1.jpg,cat\na/2.jpg,dog\n./a/1.jpg,dog\nb.jpg,\nc.jpg,?\n",
-    "column a class": "picture,cat,dog\na/1.jpg,1,1\na/2.jpg,0,1.0\nb.jpg,0,\nc.jpg,?,?\n",
+    "column a class": "picture,cat,dog\na/1.jpg,1E+00,1\na/2.jpg,0,1.0\nb.jpg,0,\nc.jpg,?,?\n",
     "ticks": "picture;cat;dog\na/1.jpg;TRUE;x\na/2.jpg;FALSE;x\nb.jpg;FALSE;\nc.jpg;?;\n",
     "joined": "picture,labels\na/1.jpg,cat;dog\na/2.jpg,dog\npicture,labels\nb.jpg,\nc.jpg,?\n",
 }
@@ -88,6 +88,8 @@ def test_a_table_of_pictures_needs_no_labels(read):
         ("image,path,labels\na,b,cat\n", "'image' and 'path' could each be"),
         ("picture,species\na,cat\n", "no labels among the columns picture, species"),
         ("picture,cat\na,1\nb,0\nc,1\nd,1\ne,l\n", "row 6: 'l' in the column 'cat'"),
+        ("picture,cat,dog\na,n/a,1\nb,0,1\nc,1,0\n", "row 2: 'n/a' in the column 'cat'"),
+        ("picture,labels\na,cat\0\n", "row 2: .*control character"),
         ("a.jpg,cat\nb.jpg,dog\n", "Put a header"),
         ("", "Put a header"),
     ],

@@ -49,16 +49,16 @@ class Truth:
             parts = PurePosixPath(picture.name).parts or ("",)
             self._by_file_name[parts[-1]].append((parts, picture))
 
-    def find(self, name: str) -> AnnotatedPicture | None:
-        """The picture of that name, or else the one whose name ends in it, or that it ends in.
+    def find(self, name: str, path: Path | None = None) -> AnnotatedPicture | None:
+        """The picture of that name, or else the one that shares most of its end, or of its path's.
 
         So ``cat/1.jpg`` finds ``pictures/cat/1.jpg``, and ``train/1.jpg`` never ``test/1.jpg``.
         """
         wanted = PurePosixPath(name).parts
         matches = defaultdict(list)
         for parts, picture in self._by_file_name.get(wanted[-1], ()):
-            shared = min(len(parts), len(wanted))
-            if parts[-shared:] == wanted[-shared:]:
+            shared = max(_shared_end(parts, wanted), _shared_end(parts, (path or Path()).parts))
+            if shared:
                 matches[parts == wanted, shared].append(picture)
         if not matches:
             return None
@@ -69,6 +69,20 @@ class Truth:
                 "Name the pictures in the truth as they are named in the data."
             )
         return best
+
+    def mismatch(self, name: str) -> WhatwhereError:
+        """The error for pictures, such as ``name``, of which none is in the truth."""
+        example = next((picture.name for picture in self.pictures), "none")
+        return WhatwhereError(
+            f"None of the pictures is in the truth. They have names such as {name}, "
+            f"and the truth has names such as {example}."
+        )
+
+
+def _shared_end(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+    """The length of the shorter path if the longer ends in it, and else 0."""
+    length = min(len(first), len(second))
+    return length if first[-length:] == second[-length:] else 0
 
 
 def read_truth(path: Path | str) -> Truth:

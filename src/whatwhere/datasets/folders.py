@@ -10,8 +10,8 @@ from pathlib import Path
 from whatwhere.datasets.dataset import MAX_PICTURES, Dataset, Entry
 from whatwhere.datasets.labels import check_classes, tidy
 from whatwhere.errors import UsageError, WhatwhereError
-from whatwhere.formats.destination import RECEIPT, file_digest
 from whatwhere.pictures import SUFFIXES
+from whatwhere.runtime.tensors import digest_file
 
 LAYOUTS = ("class", "group/class", "class/group")
 
@@ -19,7 +19,7 @@ _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 # What macOS, Windows and Synology leave among people's pictures, besides names with a dot first.
 _LITTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
 # A folder with one of these holds results or an export.
-_OUR_OUTPUT = ("results.sqlite", RECEIPT)
+_OUR_OUTPUT = ("results.sqlite", ".whatwhere-export-")
 
 
 def find_pictures(root: Path, exclude: Path | None = None) -> list[str]:
@@ -100,7 +100,7 @@ def share_labels_of_copies(dataset: Dataset) -> Dataset:
     for size, alike in by_size.items():
         if size and len({entry.labels for entry in alike}) > 1:
             for entry in alike:
-                by_content[file_digest(entry.path)].append(entry)
+                by_content[digest_file(entry.path)].append(entry)
     shared = {}
     for copies in by_content.values():
         labels = frozenset(label for entry in copies for label in entry.labels or ())

@@ -26,6 +26,11 @@ def check_classes(source: object, first_seen: Mapping[str, str]) -> None:
         )
     spellings: dict[str, str] = {}
     for label, place in first_seen.items():
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in label):
+            raise WhatwhereError(
+                f"{source}, {place}: {label!a} holds a control character or a byte that is not "
+                "UTF-8. Type the name again."
+            )
         other = spellings.setdefault(label.casefold(), label)
         if other != label:
             raise WhatwhereError(

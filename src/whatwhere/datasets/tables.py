@@ -1,5 +1,7 @@
 """A data set kept as a table: ``picture,labels[,group]``, or a 0/1 column for each class."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +18,8 @@ _PICTURE_KEYS = (
 )
 _LABEL_KEYS = ("labels", "label", "class", "classes", "classname", "tags", "tag", "category")
 _GROUP_KEYS = ("group",)
-_YES = {"1", "1.0", "1,0", "true", "yes", "x"}
-_NO = {"0", "0.0", "0,0", "false", "no", ""}
+_YES = re.compile(r"(?i)\+?0*1([.,]0*)?(e\+?0+)?|true|yes|y|x")
+_NO = re.compile(r"(?i)0+([.,]0*)?(e\+?0+)?|false|no|n|")
 _UNKNOWN = "?"
 
 _Row = tuple[int, list[str]]
@@ -98,7 +100,7 @@ def _label_reader(
     def ticked(cells: list[str]) -> _Labels:
         if any(cells[at] == _UNKNOWN for at in flags):
             return None
-        return _label_set([header[at] for at in flags if cells[at].casefold() in _YES])
+        return _label_set([header[at] for at in flags if _YES.fullmatch(cells[at])])
 
     return flags, ticked
 
@@ -110,16 +112,15 @@ def _label_set(names: Sequence[str]) -> _Labels:
 
 def _is_flag_column(path: Path, name: str, column: int, rows: Sequence[_Row]) -> bool:
     """Whether a column holds 0 and 1. One that nearly does has a slip in it, and is refused."""
-    allowed = _YES | _NO | {_UNKNOWN}
-    filled = [(number, cells[column]) for number, cells in rows if cells[column]]
-    strays = [(number, cell) for number, cell in filled if cell.casefold() not in allowed]
-    if 0 < 4 * len(strays) < len(filled):
-        number, cell = strays[0]
+    counts = Counter(cells[column] for _, cells in rows if cells[column])
+    strays = {c for c in counts if not (_YES.fullmatch(c) or _NO.fullmatch(c) or c == _UNKNOWN)}
+    if 0 < 2 * sum(map(counts.__getitem__, strays)) < counts.total():
+        number, cell = next((n, cells[column]) for n, cells in rows if cells[column] in strays)
         raise WhatwhereError(
             f"{path}, row {number}: {cell!r} in the column {name!r}, which otherwise holds 0 and "
             "1. Write 0, 1 or ? there, or delete the column if it is not a class."
         )
-    return bool(filled) and not strays
+    return bool(counts) and not strays
 
 
 def _merge(earlier: Entry, later: Entry, place: str) -> Entry:

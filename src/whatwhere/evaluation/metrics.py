@@ -1,11 +1,14 @@
 """The figures of an evaluation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from rich.cells import cell_len, set_cell_size
+
+from whatwhere.runtime.wording import counted
 
 NONE = "(none)"
 """Stands in tables for a picture with no label, and for the pixels of no class."""
@@ -73,7 +76,31 @@ class Metrics:
     def __getitem__(self, metric: str) -> float:
         return self.overall[metric]
 
+    def __str__(self) -> str:
+        """What ``whatwhere evaluate`` prints: the classes, the overall figures and the notes."""
+        columns = [name for name in TITLES if any(name in row for row in self.per_class.values())]
+        classes = [["Class", *(TITLES[name] for name in columns)]]
+        for label, row in self.per_class.items():
+            classes.append(
+                [label, *(f"{row[name]:.1f}" if name in row else "-" for name in columns)]
+            )
+        overall = [[counted(self.pictures, "picture"), "%"]]
+        overall += [
+            [title, f"{self[name]:.1f}"] for name, title in TITLES.items() if name in self.overall
+        ]
+        return "\n\n".join(filter(None, [_table(classes), _table(overall), "\n".join(self.notes)]))
+
     def to_json(self) -> dict[str, Any]:
         """What ``whatwhere evaluate --json`` prints."""
         tables = {"per_class": self.per_class, "confusion": self.confusion}
         return {"pictures": self.pictures, **self.overall, **tables, "notes": list(self.notes)}
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    """Names to the left and figures to the right; nothing if there is only the header."""
+    first, *others = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
+    lines = [
+        "  ".join([set_cell_size(name, first), *map(str.rjust, cells, others)])
+        for name, *cells in rows
+    ]
+    return "\n".join(lines) if len(rows) > 1 else ""

@@ -1,6 +1,7 @@
 """Every metric, from results that arrive one at a time."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from whatwhere.datasets.annotated import Truth
 from whatwhere.errors import WhatwhereError
@@ -10,6 +11,7 @@ from whatwhere.evaluation.mask_metrics import MaskScorer
 from whatwhere.evaluation.metrics import NONE, Figures, Metrics
 from whatwhere.formats.annotations import AnnotatedPicture
 from whatwhere.results import Result
+from whatwhere.runtime.wording import listed
 
 
 class Scorer:
@@ -25,15 +27,17 @@ class Scorer:
         self._matched: dict[str, str] = {}
         self._unmatched: list[str] = []
 
-    def add(self, result: Result, labels: Iterable[str] | None = None, *, alias: str = "") -> None:
+    def add(
+        self, result: Result, labels: Iterable[str] | None = None, *, path: Path | None = None
+    ) -> None:
         """Count one picture.
 
         Args:
             result: With no ``scores``, only its objects are scored.
             labels: Its true classes. None takes them from the truth.
-            alias: Another name to look for in the truth, such as the picture's full path.
+            path: Its file, which tells pictures of equal names apart in the truth.
         """
-        annotated = self._find(result, alias)
+        annotated = self._find(result, path)
         if labels is None:
             if annotated is None:
                 return
@@ -52,11 +56,7 @@ class Scorer:
     def metrics(self) -> Metrics:
         """The figures for the pictures so far."""
         if self._truth and self._unmatched and not self._matched:
-            example = next((picture.name for picture in self._truth.pictures), "none")
-            raise WhatwhereError(
-                f"None of the pictures is in the truth. They have names such as "
-                f"{self._unmatched[0]}, and the truth has names such as {example}."
-            )
+            raise self._truth.mismatch(self._unmatched[0])
         figures = Figures()
         for scorer in (self._labels, self._boxes, self._masks):
             scorer.report(figures)
@@ -65,10 +65,10 @@ class Scorer:
         confusion = self._labels.confusion()
         return Metrics(figures.overall, per_class, confusion, self._pictures, self._notes())
 
-    def _find(self, result: Result, alias: str) -> AnnotatedPicture | None:
+    def _find(self, result: Result, path: Path | None) -> AnnotatedPicture | None:
         if self._truth is None:
             return None
-        annotated = self._truth.find(result.picture) or self._truth.find(alias or result.picture)
+        annotated = self._truth.find(result.picture, path)
         if annotated is None:
             self._unmatched.append(result.picture)
             return None
@@ -88,8 +88,9 @@ class Scorer:
     def _notes(self) -> tuple[str, ...]:
         notes = []
         if unknown := sorted(self._labels_seen - set(self._classes)):
-            shown = ", ".join(unknown[:10]) + (", …" if len(unknown) > 10 else "")
-            notes.append(f"Not classes of the model, so counted as none of them: {shown}.")
+            notes.append(
+                f"Not classes of the model, so counted as none of them: {listed(unknown)}."
+            )
         if self._unmatched:
             notes.append(
                 "Not in the truth, so their outlines are not scored: "
@@ -98,5 +99,5 @@ class Scorer:
         if self._truth:
             boxed = {found.label for picture in self._truth.pictures for found in picture.objects}
             if unboxed := sorted((self._labels_seen & set(self._classes)) - boxed):
-                notes.append(f"The truth has no objects of: {', '.join(unboxed)}.")
+                notes.append(f"The truth has no objects of: {listed(unboxed)}.")
         return tuple(notes)

@@ -7,18 +7,22 @@ from skimage.measure import find_contours
 from whatwhere.arrays import Bools, Floats, Ints
 from whatwhere.results import Mask
 
+INSET = 0.05
+"""Pixels. Ultralytics rounds corners down and fills the outline too, so a corner right on a
+pixel's far edge would add a row or column."""
+
 
 def to_polygon(mask: Mask) -> Floats:
     """(corners, 2) as x, y, where a pixel's centre is at its index plus ½.
 
-    The outline passes through the middles of the pixels' outer edges. Holes and further pieces
+    The outline passes just inside the middles of the pixels' outer edges. Holes and further pieces
     hang from it by bridges that are walked there and back, and so enclose nothing.
     """
     x0, y0, x1, y1 = mask.box
     padded = np.pad(mask.to_array()[y0:y1, x0:x1], 1)
     rows, columns = _telling(padded), _telling(padded.T)
     rings = []
-    for ring in find_contours(padded[np.ix_(rows, columns)], 0.5, "high"):
+    for ring in find_contours(padded[np.ix_(rows, columns)], 0.5 + INSET, "high"):
         y = np.interp(ring[:-1, 0], np.arange(len(rows)), rows)
         x = np.interp(ring[:-1, 1], np.arange(len(columns)), columns)
         rings.append(_corners(np.column_stack([x, y])))
@@ -44,5 +48,5 @@ def _telling(inside: Bools) -> Ints:
 def _corners(ring: Floats) -> Floats:
     """A closed ring without the points that lie on a straight line."""
     (dx, dy), (ex, ey) = (ring - np.roll(ring, 1, 0)).T, (np.roll(ring, -1, 0) - ring).T
-    corners: Floats = ring[dx * ey != dy * ex]
+    corners: Floats = ring[np.abs(dx * ey - dy * ex) > 1e-6]
     return corners

@@ -1,6 +1,5 @@
 """A results folder, as its reviewer left it, to another tool's files."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,16 +13,19 @@ from whatwhere.errors import PictureError, UsageError, WhatwhereError
 from whatwhere.evaluation.folds import lumps
 from whatwhere.evaluation.near_duplicates import fingerprint, near_duplicates
 from whatwhere.evaluation.validation import choose_validation
-from whatwhere.formats.destination import file_digest, staged
 from whatwhere.formats.export import Export, Item
 from whatwhere.formats.file_names import unique_stems
 from whatwhere.formats.label_studio import LOCAL_FILES
 from whatwhere.formats.sheets import write_skipped_csv
 from whatwhere.formats.writers import WRITERS, Writer, writer_named
+from whatwhere.jobs.run import Place
 from whatwhere.pictures import read_picture
 from whatwhere.results import Result
 from whatwhere.runtime.parallel import Workers, usable_cores
 from whatwhere.runtime.progress import Progress
+from whatwhere.runtime.staging import staged
+from whatwhere.runtime.tensors import digest_file
+from whatwhere.runtime.wording import counted
 from whatwhere.store.database import Store
 from whatwhere.store.decisions import Decision, Decisions
 from whatwhere.store.records import Record
@@ -66,8 +68,8 @@ class _Choice:
 
 
 def export(
-    out: str | os.PathLike[str],
-    to: str | os.PathLike[str] | None = None,
+    out: Place,
+    to: Place | None = None,
     *,
     format: str,
     min_score: float = 0.0,
@@ -118,21 +120,24 @@ def export(
     unread = [(skipped.picture, skipped.reason) for skipped in store.skipped]
     left_out, listing = (*obstacles, *unread), f"left-out-{format}.csv"
     prefix = LOCAL_FILES if url_prefix is None else url_prefix
-    with staged(folder, format) as stage:
+    with staged(folder, f"export-{format}") as stage:
         writer.write(stage, Export(classes, items, unread, prefix, progress))
         if left_out:
             write_skipped_csv(stage / listing, left_out)
 
-    progress.say(f"Exported {len(items)} pictures with {len(objects)} objects to {folder}.")
+    progress.say(
+        f"Exported {counted(len(items), 'picture')} with {counted(len(objects), 'object')} "
+        f"to {folder}."
+    )
     if val:
         reviewed = sum(
             c.reviewed for c, is_held in zip(kept.values(), held, strict=True) if is_held
         )
-        progress.say(f"For validation: {held.sum()} pictures, {reviewed} of them reviewed.")
+        progress.say(f"For validation: {held.sum():,} of them, {reviewed:,} reviewed.")
     elif writer.needs_objects:
         progress.say("It validates on its training pictures. To hold some out, export with --val.")
     if partly := sum(bool(_without_objects(choice.result)) for choice in kept.values()):
-        progress.say(f"Exported with a label that has no object: {partly} pictures.")
+        progress.say(f"Exported with a label that has no object: {counted(partly, 'picture')}.")
     if left_out:
         tally = _tally([*obstacles, *((name, "could not be read") for name, _ in unread)])
         progress.say(f"Left out{tally}. They are listed in {folder / listing}.")
@@ -183,7 +188,7 @@ def _with_files(choices: Sequence[_Choice]) -> Iterator[_Choice]:
 def _with_file(choice: _Choice) -> _Choice:
     """Outlines must not be paired with a picture that they were not drawn on."""
     try:
-        if choice.obstacle or file_digest(choice.path) == choice.digest:
+        if choice.obstacle or digest_file(choice.path) == choice.digest:
             return choice
     except OSError:
         return replace(choice, obstacle="the file is no longer where the job read it")

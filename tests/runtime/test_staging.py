@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from whatwhere.errors import WhatwhereError
-from whatwhere.formats.destination import RECEIPT, staged
+from whatwhere.runtime.staging import staged
 
 
-def export(folder, files, format="yolo", then=None):
-    with staged(folder, format) as stage:
+def export(folder, files, kind="yolo", then=None):
+    with staged(folder, kind) as stage:
         for name, text in files.items():
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             (stage / name).write_text(text)
@@ -17,7 +17,7 @@ def export(folder, files, format="yolo", then=None):
 
 
 def content(folder):
-    files = (p for p in folder.rglob("*") if p.is_file() and not p.name.startswith(RECEIPT))
+    files = (p for p in folder.rglob("*") if p.is_file() and not p.name.startswith(".whatwhere-"))
     return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
 
 

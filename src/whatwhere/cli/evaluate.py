@@ -1,0 +1,64 @@
+"""``whatwhere evaluate``."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import whatwhere
+from whatwhere.cli import options
+from whatwhere.cli.console import Terminal, printable
+
+
+def evaluate(
+    subject: Annotated[
+        Path, typer.Argument(metavar="MODEL|OUT", help="A model file, or a results folder.")
+    ],
+    data: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DATA]", help="For a model: labelled pictures that are new to it."),
+    ] = None,
+    truth: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="True boxes and outlines: a COCO file or a VOC folder."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="OUT", help="Also write a report of the mistakes."),
+    ] = None,
+    background: options.Background = None,
+    unlabelled: options.Unlabelled = None,
+    layout: options.Layout = None,
+    backbone: options.Backbone = None,
+    device: options.Device = None,
+    strict: options.Strict = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    cache: options.Cache = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Score a model on DATA, or the finished job in OUT.
+
+    Labels give accuracy, mAP and calibration; --truth adds CorLoc, IoU and AP50. All in percent.
+    """
+    places = options.settings(None, backbone, device)
+    with Terminal(quiet) as progress:
+        metrics = whatwhere.evaluate(
+            subject if subject.is_dir() else whatwhere.load(subject, places),
+            data,
+            truth=truth,
+            out=out,
+            background=background,
+            unlabelled=unlabelled,
+            layout=layout,
+            strict=strict,
+            jobs=jobs,
+            cluster=cluster,
+            cache=cache,
+            progress=progress,
+        )
+        if out:
+            progress.say(f"Report: {whatwhere.Results(out).report}")
+    print(json.dumps(metrics.to_json()) if as_json else printable(str(metrics)))

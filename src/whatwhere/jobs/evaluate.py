@@ -1,0 +1,155 @@
+"""Scores a model on labelled pictures, or a finished job's answers."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from whatwhere.datasets import Dataset, read_dataset
+from whatwhere.datasets.annotated import Truth, is_annotated, read_truth
+from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.evaluation.metrics import Metrics
+from whatwhere.evaluation.scorer import Scorer
+from whatwhere.jobs.answers import answer_entries
+from whatwhere.jobs.predict import Model, load
+from whatwhere.jobs.results_folder import Destination
+from whatwhere.jobs.run import Place, Run, start_run
+from whatwhere.learners.decision import EVEN, DecisionRule
+from whatwhere.methods.model_file import Trained
+from whatwhere.results import Result
+from whatwhere.runtime.progress import Progress
+from whatwhere.runtime.wording import counted
+from whatwhere.store.database import Store
+from whatwhere.store.decisions import Decisions
+from whatwhere.store.records import Job, Record
+
+
+def evaluate(
+    subject: Model | Place,
+    data: Place | None = None,
+    *,
+    truth: Place | None = None,
+    out: Place | None = None,
+    background: str | None = None,
+    unlabelled: str | None = None,
+    layout: str | None = None,
+    strict: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    cache: Place | None = None,
+    progress: Progress | None = None,
+) -> Metrics:
+    """Every metric that the labels and the truth allow, in percent.
+
+    Args:
+        subject: A model or its file, which answers as in ``predict``, blind to the labels; or a
+            results folder, which takes no ``data``.
+        data: Labelled pictures that the model has not learned from.
+        truth: A COCO file or a VOC folder of true boxes and outlines. It is ``data`` by default,
+            if that is one of these.
+        out: A results folder for the model's answers, whose report shows its mistakes.
+
+    The other arguments are those of ``train``.
+    """
+    if not isinstance(subject, Model) and Path(subject).is_dir():
+        if any(given is not None for given in (data, out, background, unlabelled, layout)):
+            raise UsageError(
+                f"{Path(subject)} is a folder, so it is scored as a finished job, with --truth "
+                "alone. To score its model on other pictures, name the model file in it."
+            )
+        return _evaluate_job(Path(subject), truth, progress or Progress())
+    trained = (subject if isinstance(subject, Model) else load(subject)).trained
+    if data is None:
+        raise UsageError("A model is scored on labelled pictures: whatwhere evaluate MODEL DATA.")
+    destination = None if out is None else Destination.of(out, "evaluate", ())
+    dataset = read_dataset(
+        Path(data),
+        background=background,
+        unlabelled=unlabelled,
+        layout=layout,
+        exclude=destination.out if destination else None,
+    )
+    if truth is None and is_annotated(Path(data)):
+        truth, dataset = data, replace(dataset, notes=())
+    known = None if truth is None else read_truth(Path(truth))
+    dataset, scorer = _scorable(dataset, known), Scorer(trained.classes, known)
+    with start_run(
+        jobs=jobs, cluster=cluster, cache=cache, strict=strict, progress=progress
+    ) as run:
+        for note in dataset.notes:
+            run.note(note)
+        run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
+        for record in _answers(trained, dataset, run, destination):
+            scorer.add(record.result, record.entry.labels, path=record.entry.path)
+    return _noted(scorer.metrics(), _unread(len(run.skipped)))
+
+
+def _scorable(dataset: Dataset, truth: Truth | None) -> Dataset:
+    """Without the pictures whose labels nobody knows. It fails before any long work."""
+    in_truth = [bool(truth and truth.find(entry.name, entry.path)) for entry in dataset.entries]
+    if truth and not any(in_truth):
+        raise truth.mismatch(dataset.entries[0].name)
+    pairs = zip(dataset.entries, in_truth, strict=True)
+    entries = tuple(entry for entry, found in pairs if found or entry.labels is not None)
+    if not entries:
+        raise WhatwhereError("Every picture is unlabelled. Give their labels, or --truth.")
+    if passed := len(dataset.entries) - len(entries):
+        note = f"Unlabelled, so not scored: {counted(passed, 'picture')}."
+        return Dataset(dataset.root, entries, (*dataset.notes, note))
+    return dataset
+
+
+def _answers(
+    trained: Trained, dataset: Dataset, run: Run, destination: Destination | None
+) -> Iterator[Record]:
+    if destination is None:
+        yield from answer_entries(trained, dataset.entries, run)
+        return
+    with destination.writing(trained.classes, dataset.root, run) as writer:
+        for record in answer_entries(trained, dataset.entries, run, candidates=True):
+            writer.store.add(record)
+            yield record
+        writer.finish(trained)
+
+
+def _evaluate_job(out: Path, truth: Place | None, progress: Progress) -> Metrics:
+    with Store(out) as store:
+        job = store.job
+        scorer = Scorer(job.classes, None if truth is None else read_truth(Path(truth)))
+        for record in progress.track(store.records(), "Scoring", len(store)):
+            scorer.add(_fair_answer(record, job), record.entry.labels, path=record.entry.path)
+    metrics, notes = scorer.metrics(), _unread(len(store.skipped))
+    if not metrics.overall:
+        raise WhatwhereError(f"{out} has nothing to be scored against. Give --truth.")
+    if job.kind == "label":
+        notes.append(
+            "Outlines were drawn knowing the labels. Label figures come from held-out folds."
+        )
+    if Decisions(out).verdicts():
+        notes.append("These are the model's own outlines, without the review's corrections.")
+    return _noted(metrics, notes)
+
+
+def _fair_answer(record: Record, job: Job) -> Result:
+    """For a picture that was learned from, the labels of a model that never saw it, or none."""
+    if job.kind != "label" or record.entry.labels is None:
+        return record.result
+    scores = record.held_out or {}
+    return replace(record.result, labels=_labels(scores, job), scores=scores, unusual=None)
+
+
+def _labels(scores: Mapping[str, float], job: Job) -> tuple[str, ...]:
+    if not scores:
+        return ()
+    rule = DecisionRule(job.exclusive, np.array([job.thresholds.get(c, EVEN) for c in scores]))
+    given = rule.decide(np.array(list(scores.values())))
+    return tuple(label for label, is_given in zip(scores, given, strict=True) if is_given)
+
+
+def _unread(count: int) -> list[str]:
+    return [f"Could not be read, so not scored: {counted(count, 'picture')}."] if count else []
+
+
+def _noted(metrics: Metrics, notes: list[str]) -> Metrics:
+    return replace(metrics, notes=(*notes, *metrics.notes))
