@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from whatwhere.errors import PictureError as PictureError
     from whatwhere.errors import UsageError as UsageError
     from whatwhere.errors import WhatwhereError as WhatwhereError
+    from whatwhere.evaluation.metrics import Metrics as Metrics
     from whatwhere.jobs.evaluate import evaluate as evaluate
+    from whatwhere.jobs.export import Exported as Exported
     from whatwhere.jobs.export import export as export
     from whatwhere.jobs.label import label as label
     from whatwhere.jobs.predict import Model as Model
@@ -36,6 +38,8 @@ _HOMES = {
     "export": "jobs.export",
     "Model": "jobs.predict",
     "Results": "jobs.results_folder",
+    "Metrics": "evaluation.metrics",
+    "Exported": "jobs.export",
     "Result": "results",
     "Object": "results",
     "Mask": "results",

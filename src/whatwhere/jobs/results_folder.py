@@ -63,7 +63,7 @@ class Destination:
     """Where a job will put its results, checked before the work starts.
 
     Attributes:
-        kind: ``label`` or ``predict``.
+        kind: ``label``, ``predict`` or ``evaluate``.
         formats: Each is exported to a subfolder of its name.
     """
 
@@ -131,7 +131,7 @@ class FolderWriter:
             stage / "suspects.csv",
             [(s.picture, ";".join(s.labels), ";".join(s.suggested), s.score) for s in suspects],
         )
-        write_report(stage, shown_as=out)
+        write_report(stage, shown_as=out, ignored=trained.ignored)
 
 
 def _reviewed(folder: Path, out: Path) -> Iterator[tuple[Record, Result]]:

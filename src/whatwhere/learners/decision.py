@@ -77,7 +77,8 @@ def upper_limit(values: Floats, share: float) -> float:
     """The limit that ``share`` of new values are expected to keep.
 
     The largest of n values is passed by 1 in n + 1. A rarer event is extrapolated with an
-    exponential tail, whose scale is the upper half's mean excess over the median.
+    exponential tail: if the k values of the upper half exceed the next one by S in all, a new
+    value exceeds it by t with chance (k + 1) / (n + 1) · (1 + t / S)^-k.
     """
     ordered = np.sort(np.asarray(values, np.float64))
     rank = math.ceil(share * (len(ordered) + 1))
@@ -85,8 +86,11 @@ def upper_limit(values: Floats, share: float) -> float:
         return float(ordered[rank - 1])
     if share >= 1:
         return math.inf
-    scale = ordered[len(ordered) // 2 :].mean() - np.median(ordered)
-    return float(ordered[-1] - scale * math.log((1 - share) * (len(ordered) + 1)))
+    upper = len(ordered) // 2
+    base = ordered[-upper - 1]
+    rarity = (1 - share) * (len(ordered) + 1) / (upper + 1)
+    excess = (ordered[-upper:] - base).sum() * (rarity ** (-1 / upper) - 1)
+    return float(max(base + excess, ordered[-1]))
 
 
 def knots(values: Floats) -> Floats:

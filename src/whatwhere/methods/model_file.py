@@ -159,7 +159,11 @@ def _assemble(method: Method[Any], header: dict[str, Any], arrays: Arrays) -> Tr
     classes, exclusive = tuple(header["classes"]), header["exclusive"]
     if not arrays["biases"].shape == arrays["thresholds"].shape == (len(classes),):
         raise ValueError("The classes do not match the arrays.")
-    limit = header["strangeness_limit"]
+    if not all(isinstance(label, str) for label in classes):
+        raise ValueError("A class is not text.")
+    limit, none_logit = header["strangeness_limit"], header["none_logit"]
+    limit = math.inf if limit is None else float(limit)
+    none_logit = None if none_logit is None else float(none_logit)
     jpegs, exemplars, start = arrays["exemplar_jpegs"].tobytes(), [], 0
     for (label, picture, length), signature in zip(
         header["exemplars"], arrays["exemplar_signatures"], strict=True
@@ -173,8 +177,8 @@ def _assemble(method: Method[Any], header: dict[str, Any], arrays: Arrays) -> Tr
         describe_key=dict(header["describe_key"]),
         codebook=under("codebook/", arrays),
         state=under("state/", arrays),
-        calibration=Calibration(exclusive, header["slope"], arrays["biases"], header["none_logit"]),
-        rule=DecisionRule(exclusive, arrays["thresholds"], math.inf if limit is None else limit),
+        calibration=Calibration(exclusive, float(header["slope"]), arrays["biases"], none_logit),
+        rule=DecisionRule(exclusive, arrays["thresholds"], limit),
         negative_oddness=arrays["negative_oddness"],
         ignored=IgnoredArea.from_json(header["ignored"]) if header["ignored"] else None,
         exemplars=tuple(exemplars),
