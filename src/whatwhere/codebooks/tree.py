@@ -16,7 +16,7 @@ LLOYD_ITERATIONS = 12
 def fit_tree(descriptors: Pixels, branches: int, depth: int, rng: np.random.Generator) -> Pixels:
     """Cluster (n, length) descriptors, all nodes of a level at once."""
     descriptors = rng.permutation(descriptors)
-    inner = sum(branches**level for level in range(depth))
+    inner = 1 + word_count(branches, depth - 1)
     tree = np.zeros((inner, branches, descriptors.shape[1]), np.uint8)
     nodes = np.zeros(len(descriptors), np.int32)
     for _ in range(depth):
@@ -25,6 +25,11 @@ def fit_tree(descriptors: Pixels, branches: int, depth: int, rng: np.random.Gene
             _move_centres(tree, descriptors, _descend(tree, descriptors, nodes))
         nodes = _descend(tree, descriptors, nodes)
     return tree
+
+
+def word_count(branches: int, depth: int) -> int:
+    """The nodes below the root."""
+    return sum(branches**level for level in range(1, depth + 1))
 
 
 def leaves(tree: Pixels, descriptors: Pixels) -> Ints:

@@ -31,9 +31,10 @@ _OFFSETS = np.arange(CELLS) - (CELLS - 1) / 2
 WINDOW = np.exp(-(_OFFSETS[:, None] ** 2 + _OFFSETS**2) / (2 * (CELLS / 2) ** 2)).astype(np.float32)
 
 
-def level_count(largest_size: float) -> int:
-    """How many levels there are from 12 pixels up to descriptors this wide."""
-    return 1 + max(0, int(np.log(largest_size / SMALLEST_SIZE) / np.log(LEVEL_RATIO)))
+def random_levels(grey: Pixels, count: int, rng: np.random.Generator) -> Ints:
+    """Levels drawn evenly, from 12 pixels up to the picture's shorter side."""
+    highest = int(np.log(min(grey.shape) / SMALLEST_SIZE) / np.log(LEVEL_RATIO))
+    return rng.integers(max(0, highest) + 1, size=count)
 
 
 def sift(grey: Pixels, points: Floats, levels: Ints) -> tuple[Pixels, Ints]:

@@ -1,7 +1,6 @@
 """How much two superpixels differ in brightness and in texture, and how far apart they lie.
 
-Each cue is a (superpixels, superpixels) cost: an edge's affinity is exp(−cost). The constants were
-chosen for the overlap of the best segment with the object on Caltech-101's training pictures.
+Each cue is a (superpixels, superpixels) cost: an edge's affinity is exp(−cost).
 """
 
 import cv2

@@ -1,7 +1,7 @@
 """Multiple stable segmentations of a grey picture (Galleguillos et al., 2008, section 3.3)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -26,8 +26,7 @@ STRETCH = 2.0
 picture, with no support in brightness or texture, does not survive it."""
 
 
-@dataclass(frozen=True)
-class Segmentations:
+class Segmentations(NamedTuple):
     """One segmentation for each number of segments.
 
     Attributes:

@@ -37,3 +37,13 @@ def means(nodes: Ints, values: Floats | Ints | Bools) -> Floats:
 def centres(nodes: Ints) -> Floats:
     """(superpixels, 2): the centroids, as row and column."""
     return np.stack([means(nodes, axis) for axis in np.indices(nodes.shape)], axis=1)
+
+
+def neighbours(nodes: Ints) -> tuple[Ints, Ints]:
+    """Each touching pair once, (2, pairs), and the length of its common border in pixels."""
+    first = np.concatenate([nodes[1:].ravel(), nodes[:, 1:].ravel()]).astype(np.intp)
+    second = np.concatenate([nodes[:-1].ravel(), nodes[:, :-1].ravel()])
+    count = int(nodes.max()) + 1
+    codes = np.minimum(first, second) * count + np.maximum(first, second)
+    pairs, lengths = np.unique(codes[first != second], return_counts=True)
+    return np.stack(np.divmod(pairs, count)), lengths

@@ -1,6 +1,6 @@
 """Instances with each feature cut into a few bins, once for all rounds, classes and folds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -33,20 +33,20 @@ class Binned:
 
     @classmethod
     def of(
-        cls, bags: Sequence[NDArray[Any]], offsets: Ints, bins: int, rng: np.random.Generator
+        cls, read: Callable[[int], NDArray[Any]], offsets: Ints, bins: int, rng: np.random.Generator
     ) -> Self:
-        """Cut each feature at its quantiles. Bags are read one at a time, and twice at most."""
+        """Cut each feature at its quantiles. ``read`` gives one bag, and none is kept."""
         instances = int(offsets[-1])
         drawn = np.sort(rng.choice(instances, min(instances, QUANTILE_SAMPLE), replace=False))
         owners = np.searchsorted(offsets, drawn, side="right") - 1
-        sample = [bags[bag][drawn[owners == bag] - offsets[bag]] for bag in np.unique(owners)]
+        sample = [read(bag)[drawn[owners == bag] - offsets[bag]] for bag in set(owners.tolist())]
         columns = np.ascontiguousarray(np.vstack(sample).T, VALUE)
         thresholds = _thresholds(np.sort(columns), bins)
 
         by_place = np.ascontiguousarray(thresholds[:, :-1].T)
         binned = np.zeros((instances, len(thresholds)), BIN)
-        for bag in range(len(bags)):
-            values = np.ascontiguousarray(bags[bag], VALUE)
+        for bag in range(len(offsets) - 1):
+            values = np.ascontiguousarray(read(bag), VALUE)
             _count_below(binned[offsets[bag] : offsets[bag + 1]], values, by_place)
         return cls(binned, thresholds)
 

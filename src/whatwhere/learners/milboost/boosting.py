@@ -16,6 +16,7 @@ from whatwhere.runtime.progress import Progress
 
 LARGEST_LOGIT = 300.0
 """Keeps odds finite and above zero."""
+FEWEST_FEATURES = 8
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def _boost(
     features, steps = np.zeros(schedule.stumps, np.int32), np.zeros(schedule.stumps)
     thresholds = np.zeros(schedule.stumps, VALUE)
     width, places = binned.thresholds.shape
-    allowed = np.arange(width)
+    choices = min(width, max(FEWEST_FEATURES, round(schedule.feature_share * width)))
     for stump in range(schedule.stumps):
         odds = np.exp(np.clip(logits, -LARGEST_LOGIT, LARGEST_LOGIT))
         slopes = gradient(odds, bags)
@@ -76,8 +77,7 @@ def _boost(
         else:
             # The gradient shrinks without limit, and histograms are in single precision.
             slopes /= np.abs(slopes).max()
-        if schedule.feature_share < 1:
-            allowed = np.flatnonzero(rng.random(width) < schedule.feature_share)
+        allowed = np.sort(rng.choice(width, choices, replace=False, shuffle=False))
         feature, place = best_stump(binned.bins, places, slopes, allowed)
         above = binned.bins[:, feature] > place
         step = schedule.learning_rate * line_search(odds, bags, above)

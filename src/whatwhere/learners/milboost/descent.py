@@ -43,7 +43,7 @@ def gradient(odds: Floats, bags: Bags) -> Floats:
         for instance in range(first, end):
             if suspects[instance]:
                 bag_odds += odds[instance] * (1 + bag_odds)
-        pull = -weights[bag] / bag_odds
+        pull = -weights[bag] / bag_odds if bag_odds else 0.0
         for instance in range(first, end):
             slopes[instance] *= pull if suspects[instance] else weights[bag]
     return slopes

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from scipy.special import expit, log_expit, softmax
@@ -18,6 +17,7 @@ from whatwhere.learners.milboost.binning import MOST_BINS, VALUE, Binned
 from whatwhere.learners.milboost.boosting import Schedule, boost_classes
 from whatwhere.learners.milboost.descent import Bags
 from whatwhere.learners.noisy_or import bag_logits, bag_offsets
+from whatwhere.runtime.parallel import usable_cores
 
 
 class MILBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -30,12 +30,12 @@ class MILBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         stumps: Rounds of boosting for each class.
         learning_rate: The share of the line search's step that is taken.
-        feature_share: The chance that a round may use a given feature.
+        feature_share: The share of the features that a round chooses from; never fewer than 8.
         search_instances: About how many instances a round looks at to choose its stump, drawn in
             proportion to their gradient. 0 looks at all. The step is always fitted on all.
         bins: Each feature is cut into at most this many quantiles, from 2 to 256.
-        n_jobs: Classes that are fitted at once, in threads. The model does not depend on it.
-        random_state: Seeds the drawing of features and instances.
+        n_jobs: Classes that are fitted at once, in threads; -1 is one for each core.
+        random_state: Seeds the drawing of features and instances, whatever ``n_jobs`` is.
 
     Attributes:
         classes_: The labels, sorted; for an indicator matrix, its column numbers.
@@ -46,8 +46,8 @@ class MILBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         stumps: int = 500,
         *,
-        learning_rate: float = 0.25,
-        feature_share: float = 0.25,
+        learning_rate: float = 0.1,
+        feature_share: float = 0.1,
         search_instances: int = 256,
         bins: int = 16,
         n_jobs: int | None = None,
@@ -70,6 +70,8 @@ class MILBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         if self.bins not in range(2, MOST_BINS + 1):
             raise ValueError(f"bins must be from 2 to {MOST_BINS}, not {self.bins!r}.")
+        if (self.n_jobs or 1) < -1:
+            raise ValueError(f"n_jobs must be None, -1 or a count, not {self.n_jobs!r}.")
         bags = _checked_bags(X)
         classes, targets = _one_against_all(y)
         weights = np.ones(len(bags)) if sample_weight is None else _checked_weights(sample_weight)
@@ -79,8 +81,8 @@ class MILBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         offsets = bag_offsets(map(len, bags))
         problems = [Bags(offsets, weights, np.repeat(has, np.diff(offsets))) for has in targets.T]
-        binned = Binned.of(bags, offsets, int(self.bins), rng)
-        jobs = effective_n_jobs(self.n_jobs)
+        binned = Binned.of(bags.__getitem__, offsets, int(self.bins), rng)
+        jobs = usable_cores() if self.n_jobs == -1 else self.n_jobs or 1
         self._stumps, _ = boost_classes(binned, problems, schedule, rng, jobs)
         self._multilabel = is_multilabel(y)
         self.classes_, self.n_features_in_ = classes, bags[0].shape[1]

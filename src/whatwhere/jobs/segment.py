@@ -1,0 +1,64 @@
+"""The regions that a method would weigh in one picture, drawn as a PNG. It needs no model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from whatwhere.arrays import Arrays
+from whatwhere.errors import UsageError
+from whatwhere.jobs.run import Place
+from whatwhere.jobs.stages import CODEBOOK, Stages
+from whatwhere.methods.registry import make_method
+from whatwhere.pictures import read_picture
+from whatwhere.report.segmentations import draw_segmentations, without_overlap
+from whatwhere.runtime.atomic import write_bytes
+from whatwhere.runtime.cache import Cache
+from whatwhere.runtime.parallel import one_thread
+from whatwhere.runtime.tensors import digest, generator
+from whatwhere.runtime.wording import counted
+
+SHOWN_PIXELS = 300_000
+
+
+def segment(
+    picture: Place,
+    out: Place,
+    *,
+    method: str = "milss",
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    cache: Place | None = None,
+) -> list[str]:
+    """Draw the segmentations to the PNG ``out``, and return the title of each."""
+    source, target = Path(picture), Path(out)
+    if target.suffix.lower() != ".png":
+        raise UsageError(f"-o {target}: the figure is a PNG, so its name must end in .png.")
+    chosen = make_method(method, settings)
+    shown = read_picture(source, SHOWN_PIXELS).pixels
+    if target.exists() and target.samefile(source):
+        raise UsageError(f"-o {target} would overwrite the picture itself. Choose another name.")
+
+    stages = Stages.new(chosen, seed, Cache.at(cache))
+    seen, rng = stages.read(source), generator(digest(CODEBOOK, seed))
+    with one_thread():
+        signatures = description = stages.describe([seen])[0]
+        if chosen.encode_key() is not None:
+            signatures = chosen.encode(description, chosen.fit_codebook([description], rng, 1), rng)
+        groups = without_overlap(chosen.localise(seen, signatures, {}, []).regions)
+    titles = [
+        counted(len(group), "segment") + _scores(description, place, len(groups))
+        for place, group in enumerate(groups)
+    ]
+    write_bytes(target, draw_segmentations(shown, groups, titles))
+    return titles
+
+
+def _scores(description: Arrays, place: int, segmentations: int) -> str:
+    """What the method recorded of one segmentation, if anything."""
+    return "".join(
+        f", {name} {values[place]:.2f}"
+        for key, name in (("stabilities", "stability"), ("cue_weights", "cue weight"))
+        if len(values := description.get(key, np.empty(0))) == segmentations
+        and np.isfinite(values[place])
+    )

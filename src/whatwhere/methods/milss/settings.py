@@ -1,0 +1,63 @@
+"""What ``--set`` may change in MILSS."""
+
+from dataclasses import dataclass
+
+from whatwhere.codebooks.tree import word_count
+from whatwhere.learners.milboost.boosting import Schedule
+
+LOCATIONS = ("votes", "segments")
+MOST_WORDS = 20_000
+RANGES = {
+    "min_segments": (2, 20),
+    "max_segments": (2, 20),
+    "perturbations": (0, 100),
+    "samples": (10, 50_000),
+    "branches": (2, MOST_WORDS),
+    "depth": (1, 12),
+    "stumps": (1, 100_000),
+    "outlines": (1, 100),
+}
+
+
+@dataclass(frozen=True)
+class MilssSettings:
+    """Down to ``stumps``, the defaults are those of the paper's section 4.3.
+
+    Attributes:
+        min_segments: A picture is cut into q segments for each q from this to ``max_segments``.
+        perturbations: T of eq. 7. With 0, each cut weighs its cues equally and is not tested.
+        samples: SIFT descriptors for each segment.
+        branches: K of the vocabulary tree, which has ``depth`` levels.
+        stumps: Rounds of boosting. The next three are explained on ``MILBoost``.
+        location: "segments" is the paper's rule. "votes" is described in ``location.py``.
+        outlines: The most objects of one class in a picture: the paper's n.
+    """
+
+    min_segments: int = 2
+    max_segments: int = 6
+    perturbations: int = 5
+    samples: int = 5000
+    branches: int = 17
+    depth: int = 3
+    stumps: int = 500
+    learning_rate: float = 0.1
+    feature_share: float = 0.1
+    search_instances: int = 256
+    location: str = "votes"
+    outlines: int = 1
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in RANGES.items():
+            if not least <= getattr(self, name) <= most:
+                raise ValueError(f"{name} must be from {least} to {most}.")
+        if self.min_segments > self.max_segments:
+            raise ValueError("min_segments must not exceed max_segments.")
+        if word_count(self.branches, self.depth) > MOST_WORDS:
+            raise ValueError(f"branches and depth must give at most {MOST_WORDS} words.")
+        if self.location not in LOCATIONS:
+            raise ValueError(f"location must be {' or '.join(LOCATIONS)}.")
+        self.schedule()
+
+    def schedule(self) -> Schedule:
+        """The settings of boosting, which check themselves."""
+        return Schedule(self.stumps, self.learning_rate, self.feature_share, self.search_instances)
