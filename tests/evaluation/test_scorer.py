@@ -171,7 +171,8 @@ def test_miou_against_scikit_learn_with_void_left_out():
         objects = [
             Object(c, 0.9, Mask.from_array(guessed[at] == n)) for n, c in enumerate(CLASSES, 1)
         ]
-        results.append(located(str(at), found("b", (0, 0, 0, 0)), *objects))
+        hidden = Object("b", 0.1, Mask.from_array(guessed[at] > 0))
+        results.append(located(str(at), hidden, *objects))
     metrics, counted = score(results, pictures), true != 4
     assert metrics["miou"] == percent(
         sk.jaccard_score(true[counted], guessed[counted], average="macro")

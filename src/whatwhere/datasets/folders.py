@@ -101,7 +101,7 @@ def share_labels_of_copies(dataset: Dataset) -> Dataset:
         if size and len({entry.labels for entry in alike}) > 1:
             for entry in alike:
                 by_content[digest_file(entry.path)].append(entry)
-    shared = {}
+    shared: dict[str, frozenset[str]] = {}
     for copies in by_content.values():
         labels = frozenset(label for entry in copies for label in entry.labels or ())
         shared |= {entry.name: labels for entry in copies if entry.labels != labels}

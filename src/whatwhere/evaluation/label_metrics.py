@@ -83,7 +83,7 @@ class LabelScorer:
         for scores, true, answered in zip(self._scores, self._true, self._answered, strict=True):
             if true.sum() <= 1:
                 ranked = answered.any() or (true.any() and len(self._classes) > 1)
-                best = self._classes[scores.argmax()] if ranked else NONE
-                row = table[self._classes[true.argmax()] if true.any() else NONE]
+                best = self._classes[int(scores.argmax())] if ranked else NONE
+                row = table[self._classes[int(true.argmax())] if true.any() else NONE]
                 row[best] = row.get(best, 0) + 1
         return {name: row for name, row in table.items() if row}

@@ -25,8 +25,9 @@ def choose_validation(
     contents: list[Counter[str | None]] = [Counter() for _ in sizes]
     totals: Counter[str | None] = Counter()
     for number, own in zip(lump, labels, strict=True):
-        for counter in (contents[number], totals):
-            counter.update([*own] or [None])
+        outcomes: Collection[str | None] = own if own else [None]
+        contents[number].update(outcomes)
+        totals.update(outcomes)
     order = np.lexsort((rng.random(len(sizes)), -np.bincount(lump, preferred) / sizes))
     chosen, count = np.zeros(len(sizes), bool), 0
     held: Counter[str | None] = Counter()

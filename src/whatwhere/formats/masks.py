@@ -1,13 +1,14 @@
 """Write a PNG for each picture, whose pixels are class numbers from 1, with 0 for the rest."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from whatwhere.arrays import Pixels
-from whatwhere.formats.class_map import paint_classes
+from whatwhere.arrays import Ints, Pixels
 from whatwhere.formats.export import Export, write_lines
+from whatwhere.results import Result
 
 # Index 255 is void to VOC's readers.
 _MOST_INDEXED = 254
@@ -19,17 +20,22 @@ def write_masks(folder: Path, export: Export, subfolder: str = "masks") -> None:
     colours = _palette(len(numbers) + 1)
     (folder / subfolder).mkdir()
     for item in export.each("Writing masks"):
-        result = item.result
-        painted = paint_classes(result.objects, numbers, result.width, result.height)
-        if len(numbers) > _MOST_INDEXED:
-            image = Image.fromarray(painted)
-        else:
-            image = Image.fromarray(painted.astype(np.uint8))
+        image = Image.fromarray(_painted(item.result, numbers))
+        if image.mode == "L":
             image.putpalette(_palette(256).tobytes())
         image.save(folder / subfolder / f"{item.stem}.png")
     named = zip(["background", *export.classes], colours, strict=True)
     lines = [f"{name}:{red},{green},{blue}::" for name, (red, green, blue) in named]
     write_lines(folder / "labelmap.txt", ["# label:color_rgb:parts:actions", *lines])
+
+
+def _painted(result: Result, numbers: Mapping[str, int]) -> Ints:
+    """(height, width) class numbers. Where objects overlap, the higher score wins."""
+    depth = np.uint16 if len(numbers) > _MOST_INDEXED else np.uint8
+    painted: Ints = np.zeros((result.height, result.width), depth, order="F")
+    for found in sorted(result.objects, key=lambda found: -found.score)[::-1]:
+        np.copyto(painted, numbers[found.label], where=found.mask.to_array())
+    return painted
 
 
 def _palette(count: int) -> Pixels:

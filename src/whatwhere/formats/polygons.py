@@ -33,7 +33,8 @@ def to_polygon(mask: Mask) -> Floats:
         at = nearest[start]
         detour = ring[start:], ring[: start + 1]
         polygon = np.concatenate([polygon[: at + 1], *detour, polygon[at:]])
-    return polygon + np.array([x0 - 0.5, y0 - 0.5])
+    placed: Floats = polygon + np.array([x0 - 0.5, y0 - 0.5])
+    return placed
 
 
 def _telling(inside: Bools) -> Ints:
