@@ -15,14 +15,12 @@ class Features(NamedTuple):
     Attributes:
         tokens: (rows, columns, width) from the last layer. They say what a patch is part of.
         keys: (rows, columns, width), the last layer's attention keys. They say what goes together.
-        texture: (rows, columns, any) from an early layer. They say what a patch itself looks like.
         attention: (rows, columns), where the summary looks. The mean is 1.
         summary: (width,) the whole picture.
     """
 
     tokens: Floats
     keys: Floats
-    texture: Floats
     attention: Floats
     summary: Floats
 
@@ -34,11 +32,6 @@ class Backbone(Protocol):
 
     def __call__(self, pictures: Sequence[Pixels]) -> list[Features]:
         """The features of RGB pictures whose sides are multiples of ``patch``."""
-
-
-def texture_depth(layers: int) -> int:
-    """After how many of a network's layers its texture is read."""
-    return max(layers // 2, 1)
 
 
 def summary_attention(query: Floats, keys: Floats, heads: int) -> Floats:

@@ -50,13 +50,12 @@ class Dinov2:
             "patches": patches.reshape(rows * columns, -1),
             "positions": self._positions(rows, columns),
         }
-        tokens, texture, qkv = self._session.run(["tokens", "texture", "qkv"], inputs)
+        tokens, qkv = self._session.run(["tokens", "qkv"], inputs)
         queries, keys, _ = np.split(qkv, 3, axis=1)
         heads = self._weights.config["num_attention_heads"]
         return Features(
             tokens=tokens[1:].reshape(rows, columns, -1),
             keys=keys[1:].reshape(rows, columns, -1),
-            texture=texture[1:].reshape(rows, columns, -1),
             attention=summary_attention(queries[0], keys[1:], heads).reshape(rows, columns),
             summary=tokens[0],
         )

@@ -1,7 +1,7 @@
 """DINOv2's forward pass as an ONNX graph, built from its Hugging Face weights.
 
 Inputs are ``patches`` (tokens, 3·patch²) and ``positions`` (1 + tokens, width), so one graph serves
-every grid. Outputs are ``tokens`` and ``texture`` (1 + tokens, width), the class token first, and
+every grid. Outputs are ``tokens`` (1 + tokens, width), the class token first, and
 ``qkv`` (1 + tokens, 3·width), the last block's queries, keys and values.
 """
 
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from whatwhere.arrays import Arrays, Floats
-from whatwhere.backbones.backbone import texture_depth
 
 CONTRIB = "com.microsoft"
 
@@ -110,12 +109,9 @@ def build_graph(weights: Arrays, config: Mapping[str, Any], *, int8: bool) -> by
     x = graph.node("Unsqueeze", x, np.array([0]))
     x = graph.node("Concat", weights["embeddings.cls_token"], x, axis=1)
     x = graph.node("Add", x, "positions")
-    depth = config["num_hidden_layers"]
     outputs = {}
-    for layer in range(depth):
+    for layer in range(config["num_hidden_layers"]):
         x, outputs["qkv"] = _block(graph, x, f"encoder.layer.{layer}", config)
-        if layer + 1 == texture_depth(depth):
-            outputs["texture"] = x
     outputs["tokens"] = graph.norm(x, *graph.parameters("layernorm"))
     for name, value in outputs.items():
         graph.node("Squeeze", value, np.array([0]), name=name)

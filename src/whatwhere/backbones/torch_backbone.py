@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from whatwhere.arrays import Floats, Pixels
-from whatwhere.backbones.backbone import Features, summary_attention, texture_depth
+from whatwhere.backbones.backbone import Features, summary_attention
 from whatwhere.backbones.weights import Weights
 from whatwhere.errors import UsageError, WhatwhereError
 
@@ -49,9 +49,8 @@ class TorchBackbone:
                 "backbone. Try facebook/dinov2-small."
             )
         self._model = model.to(self._device, self._dtype).eval()
-        self._options = {"output_hidden_states": True}
-        if "interpolate_pos_encoding" in inspect.signature(model.forward).parameters:
-            self._options["interpolate_pos_encoding"] = True
+        takes = inspect.signature(model.forward).parameters
+        self._options = {name: True for name in ["interpolate_pos_encoding"] if name in takes}
         is_transformer = hasattr(model.config, "num_attention_heads")
         self.patch: int = model.config.patch_size if is_transformer else CONVOLUTIONAL_PATCH
         self._projected: dict[str, Any] = {}
@@ -85,9 +84,8 @@ class TorchBackbone:
         with torch.inference_mode():
             scaled = (inputs * gain + offset).permute(0, 3, 1, 2).to(self._dtype)
             output = self._model(pixel_values=scaled, **self._options)
-        last, layers = output.last_hidden_state, output.hidden_states
+        last = output.last_hidden_state
         tokens = _on_grid(last, rows, columns)
-        texture = _on_grid(layers[texture_depth(len(layers) - 1)], rows, columns)
         if len(self._projected) == 2 and last.ndim == 3:
             summaries, queries = _numpy(last[:, 0]), _numpy(self._projected["queries"][:, 0])
             keys = _on_grid(self._projected["keys"], rows, columns)
@@ -101,7 +99,7 @@ class TorchBackbone:
             summaries, keys = tokens.mean(axis=(1, 2)), tokens
             attention = [energy / (energy.mean() or 1) for energy in (tokens**2).sum(axis=3)]
         return [
-            Features(tokens[i], keys[i], texture[i], attention[i].reshape(rows, -1), summaries[i])
+            Features(tokens[i], keys[i], attention[i].reshape(rows, -1), summaries[i])
             for i in range(len(pixels))
         ]
 
@@ -120,8 +118,7 @@ def _on_grid(layer: Any, rows: int, columns: int) -> Floats:
     """(batch, rows, columns, width) from a sequence that ends with the patches, or from maps."""
     if layer.ndim == 3:
         return _numpy(layer[:, -rows * columns :].reshape(len(layer), rows, columns, -1))
-    mode = "area" if layer.shape[2] > rows else "bilinear"
-    resampled = torch.nn.functional.interpolate(layer, (rows, columns), mode=mode)
+    resampled = torch.nn.functional.interpolate(layer, (rows, columns), mode="bilinear")
     return _numpy(resampled.permute(0, 2, 3, 1))
 
 

@@ -80,7 +80,7 @@ def _stitch(windows: list[Features], downs: list[_Span], acrosses: list[_Span]) 
     if len(windows) == 1:
         return windows[0]
     grids = {}
-    for name in ("tokens", "keys", "texture", "attention"):
+    for name in ("tokens", "keys", "attention"):
         parts = (getattr(window, name) for window in windows)
         strips = [np.hstack([next(parts)[d.kept, a.kept] for a in acrosses]) for d in downs]
         grids[name] = np.vstack(strips)

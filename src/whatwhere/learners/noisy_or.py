@@ -8,11 +8,13 @@ Instances are stacked: bag i holds rows ``offsets[i]:offsets[i + 1]``, and none 
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import expit
 
 from whatwhere.arrays import Bools, Floats, Ints
 
 SMALLEST_RATE = 1e-300
+
+LOWEST_IN_FLOAT32 = -60.0
+"""Single precision is twice as fast, but the probability of a much lower logit underflows in it."""
 
 
 def bag_offsets(sizes: Iterable[int]) -> Ints:
@@ -22,7 +24,7 @@ def bag_offsets(sizes: Iterable[int]) -> Ints:
 
 def bag_logits(logits: Floats, offsets: Ints) -> Floats:
     """The log-odds of eq. 3, p_i = 1 − Π_j (1 − p_ij), with one row a bag."""
-    rates = _rates(logits, offsets)
+    rates = _rates(_softplus(logits), offsets)
     odds: Floats = rates + np.log(-np.expm1(-rates))
     return odds
 
@@ -35,11 +37,13 @@ def bag_loss(
     ``targets`` has one row a bag, and ``weights`` broadcasts against it. The gradient is
     p_ij (p_i − y_i) / p_i.
     """
-    rates = _rates(logits, offsets)
+    softplus = _softplus(logits)
+    rates = _rates(softplus, offsets)
     present = -np.expm1(-rates)
     loss = np.sum(weights * np.where(targets, -np.log(present), rates))
     by_rate = weights * np.where(targets, -np.exp(-rates) / present, 1.0)
-    gradient = np.repeat(by_rate, np.diff(offsets), axis=0) * expit(logits, dtype=np.float64)
+    gradient = np.exp(logits - softplus)
+    gradient *= np.repeat(by_rate.astype(softplus.dtype), np.diff(offsets), axis=0)
     return float(loss), gradient.astype(logits.dtype, copy=False)
 
 
@@ -48,7 +52,15 @@ def prior_logit(share: float, bag_size: float) -> float:
     return float(np.log(np.expm1(-np.log1p(-share) / bag_size)))
 
 
-def _rates(logits: Floats, offsets: Ints) -> Floats:
-    softplus = np.logaddexp(0.0, logits, dtype=np.float64)
-    rates: Floats = np.maximum(np.add.reduceat(softplus, offsets[:-1], axis=0), SMALLEST_RATE)
-    return rates
+def _softplus(logits: Floats) -> Floats:
+    """log(1 + e^logit). Unlike ``logaddexp``, these steps run on vector instructions."""
+    if logits.min() < LOWEST_IN_FLOAT32:
+        logits = logits.astype(np.float64, copy=False)
+    softplus: Floats = np.log1p(np.exp(-np.abs(logits)))
+    softplus += np.maximum(logits, 0)
+    return softplus
+
+
+def _rates(softplus: Floats, offsets: Ints) -> Floats:
+    rates: Floats = np.add.reduceat(softplus, offsets[:-1], axis=0).astype(np.float64)
+    return np.maximum(rates, SMALLEST_RATE)

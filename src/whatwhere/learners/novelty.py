@@ -1,0 +1,68 @@
+"""How unlike a set of ordinary vectors a new one is.
+
+It is the Mahalanobis distance, under the ordinary vectors' covariance, to the nearest of their
+mean and some landmarks. The covariance makes a step in an unused direction count most. The
+landmarks excuse what is rare but ordinary, such as the bolts on every good plate.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from whatwhere.arrays import Floats
+
+SHRINKAGE = 0.05
+"""The share of the mean variance that is added in every direction."""
+
+ROWS_AT_ONCE = 1024
+
+
+class Novelty(NamedTuple):
+    """The (width,) mean, the (width, width) whitening, and (landmarks, width) after both."""
+
+    mean: Floats
+    whitening: Floats
+    landmarks: Floats
+
+    @classmethod
+    def of_gaussian(cls, batches: Iterable[Floats]) -> Self:
+        """From (rows, width) batches, with no landmarks yet."""
+        count, sums, products = 0, np.zeros(()), np.zeros(())
+        for batch in batches:
+            count += len(batch)
+            sums = sums + batch.sum(axis=0)
+            products = products + batch.T @ batch
+        mean = sums / count
+        variances, axes = np.linalg.eigh(products / count - np.outer(mean, mean))
+        spreads = np.sqrt(np.maximum(variances, 0) + SHRINKAGE * variances.mean() + 1e-8)
+        whitening = axes / (spreads * np.sqrt(len(mean)))
+        empty = np.empty((0, len(mean)), np.float32)
+        return cls(mean.astype(np.float32), whitening.astype(np.float32), empty)
+
+    def covering(self, batches: Iterable[Floats], per_batch: int) -> Self:
+        """With each batch's most novel rows as further landmarks: the greedy k-centre rule."""
+        model = self
+        for batch in batches:
+            white = model.whiten(batch)
+            squares, chosen = model.squares(white), []
+            for _ in range(min(per_batch, len(batch))):
+                chosen.append(int(squares.argmax()))
+                squares = np.minimum(squares, _squares_to(white, white[chosen[-1:]]))
+            model = model._replace(landmarks=np.vstack([model.landmarks, white[chosen]]))
+        return model
+
+    def whiten(self, vectors: Floats) -> Floats:
+        """(rows, width), in which an ordinary vector's length is about 1."""
+        return np.asarray((vectors - self.mean) @ self.whitening)
+
+    def squares(self, white: Floats) -> Floats:
+        """(rows,) squared distances of whitened vectors."""
+        places = np.vstack([np.zeros_like(self.mean), self.landmarks])
+        starts = range(0, len(white), ROWS_AT_ONCE)
+        return np.concatenate([_squares_to(white[at : at + ROWS_AT_ONCE], places) for at in starts])
+
+
+def _squares_to(vectors: Floats, places: Floats) -> Floats:
+    cross = (np.einsum("ij,ij->i", places, places) - 2 * (vectors @ places.T)).min(axis=1)
+    return np.asarray(np.maximum(cross + np.einsum("ij,ij->i", vectors, vectors), 0))

@@ -1,0 +1,88 @@
+"""Class probabilities on a coarse grid, snapped to a picture's colour edges.
+
+This is mean-field inference in a conditional random field (Krähenbühl and Koltun, 2011), with
+each pixel tied to a sparse star of neighbours instead of to all others.
+"""
+
+import cv2
+import numpy as np
+
+from whatwhere.arrays import Floats, Ints, Pixels
+from whatwhere.runtime.kernel import kernel
+
+REACHES = (1, 2, 4, 8, 12)
+"""Pixels to the neighbours, in each of eight directions."""
+
+COLOUR_SPREAD = 8.0
+"""The difference in CIELAB at which two pixels stop pulling at each other."""
+
+PULL = 6.0
+"""The log-odds that a pixel gains from neighbours that all agree."""
+
+FLOOR = 0.02
+"""Added to the probabilities, so that colour can overrule a sure token at an edge."""
+
+STEPS = 5
+
+_STAR = np.array(
+    [(r * y, r * x) for r in REACHES for y, x in ((0, 1), (1, -1), (1, 0), (1, 1))], np.intp
+)
+
+
+def resized(maps: Floats, height: int, width: int) -> Floats:
+    """(maps, rows, columns) to (maps, height, width), bilinearly."""
+    return np.stack([cv2.resize(one, (width, height)) for one in maps.astype(np.float32)])
+
+
+def refine(probabilities: Floats, pixels: Pixels) -> Floats:
+    """(classes, height, width) logits, from (classes, rows, columns) and (height, width, 3) RGB."""
+    height, width = pixels.shape[:2]
+    unary = np.log(resized(probabilities, height, width) + np.float32(FLOOR))
+    lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab).astype(np.float32)
+    lab *= np.array([100 / 255, 1, 1], np.float32) / np.float32(COLOUR_SPREAD * 2**0.5)
+    ties = _negative_squares(np.ascontiguousarray(lab.transpose(2, 0, 1)), _STAR)
+    np.exp(ties, out=ties)
+    pull = PULL / (_gather(np.ones((1, height, width), np.float32), ties, _STAR) + 1)
+    logits = unary
+    for _ in range(STEPS):
+        beliefs = np.exp(logits - logits.max(axis=0))
+        beliefs /= beliefs.sum(axis=0)
+        logits = unary + pull * _gather(beliefs, ties, _STAR)
+    return np.asarray(logits)
+
+
+@kernel
+def _negative_squares(colours: Floats, star: Ints) -> Floats:
+    """(offsets, height, width): minus the squared difference to the pixel at each offset."""
+    _, height, width = colours.shape
+    squares = np.zeros((len(star), height, width), np.float32)
+    for arm, (dy, dx) in enumerate(star):
+        x0, x1 = max(0, -dx), min(width, width - dx)
+        for y in range(height - dy if x0 < x1 else 0):
+            row = squares[arm, y, x0:x1]
+            for channel in colours:
+                here, there = channel[y, x0:x1], channel[y + dy, x0 + dx : x1 + dx]
+                for x in range(len(row)):
+                    row[x] = max(row[x] - (here[x] - there[x]) ** 2, np.float32(-30))
+    return squares
+
+
+@kernel
+def _gather(beliefs: Floats, ties: Floats, star: Ints) -> Floats:
+    """Each pixel's sum of its neighbours' beliefs, weighted by the ties, which hold both ways."""
+    classes, height, width = beliefs.shape
+    sums = np.zeros_like(beliefs)
+    for arm, (dy, dx) in enumerate(star):
+        x0, x1 = max(0, -dx), min(width, width - dx)
+        for y in range(height - dy if x0 < x1 else 0):
+            tie = ties[arm, y, x0:x1]
+            for c in range(classes):
+                _add_product(sums[c, y, x0:x1], tie, beliefs[c, y + dy, x0 + dx : x1 + dx])
+                _add_product(sums[c, y + dy, x0 + dx : x1 + dx], tie, beliefs[c, y, x0:x1])
+    return sums
+
+
+@kernel
+def _add_product(total: Floats, first: Floats, second: Floats) -> None:
+    for x in range(len(total)):
+        total[x] += first[x] * second[x]

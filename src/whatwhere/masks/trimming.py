@@ -1,0 +1,54 @@
+"""The pixels of a thing that is thinner than a token: those that stand out from their ground."""
+
+import cv2
+import numpy as np
+
+from whatwhere.arrays import Bools, Pixels
+
+THINNEST_KEPT = 1.6
+"""An outline that holds a disc of this radius, in tokens, is left as it is."""
+
+LEAST_CONTRAST = 2.5
+"""In standard deviations of the ground's own grain."""
+
+SHARE_OF_PEAK = 0.4
+
+
+def trim(inside: Bools, pixels: Pixels, token: float) -> Bools:
+    """A coarse (height, width) outline cut down to what stands out. ``token`` is in pixels.
+
+    The ground is the running median over a few tokens, which a thin thing does not move.
+    """
+    x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
+    margin = round(2 * token) + 1
+    window = np.s_[
+        max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
+    ]
+    coarse = inside[window].astype(np.uint8)
+    depth = cv2.distanceTransform(np.pad(coarse, 1), cv2.DIST_L2, 3).max()
+    if depth > THINNEST_KEPT * token or coarse.all():
+        return inside
+    patch = np.ascontiguousarray(pixels[window])
+    ground = cv2.medianBlur(patch, min(2 * round(1.5 * token) + 1, 255))
+    residual = cv2.GaussianBlur(patch.astype(np.float32) - ground, (0, 0), max(token / 16, 0.6))
+    within = coarse.view(bool)
+    # The colour in which the thing differs: the mean residual, with the strongest weighing most.
+    direction = np.linalg.norm(residual[within], axis=1) ** 2 @ residual[within]
+    contrast = residual @ (direction / (np.linalg.norm(direction) or 1))
+    grain = 1.4826 * np.median(np.abs(contrast[~within])) + 0.5
+    peak = np.quantile(contrast[within], 0.99)
+    if peak < 1.5 * LEAST_CONTRAST * grain:
+        return inside
+    near = cv2.dilate(coarse, _disc(token / 3)).view(bool)
+    stands_out = near & (contrast > max(LEAST_CONTRAST * grain, SHARE_OF_PEAK * peak))
+    _, pieces = cv2.connectedComponents(stands_out.view(np.uint8))
+    strong = np.unique(pieces[stands_out & (contrast > 0.7 * peak)])
+    kept = np.isin(pieces, strong).view(np.uint8)
+    trimmed = np.zeros_like(inside)
+    trimmed[window] = cv2.morphologyEx(kept, cv2.MORPH_CLOSE, _disc(token / 4))
+    return trimmed
+
+
+def _disc(radius: float) -> Pixels:
+    side = 2 * max(round(radius), 1) + 1
+    return np.asarray(cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))

@@ -1,0 +1,79 @@
+"""What is kept of a picture after the backbone: its tokens, its cuts and where attention fell."""
+
+from functools import cached_property
+
+import numpy as np
+
+from whatwhere.arrays import Arrays, Floats, unit
+from whatwhere.backbones.backbone import Features
+from whatwhere.backbones.windows import grid_for
+from whatwhere.pictures import Picture
+from whatwhere.regions.token_cuts import cut_tokens, members
+
+PIXELS_PER_TOKEN = 14**2
+
+OVERSAMPLING = 1.3
+"""A picture is enlarged to this many tokens for each square of 14 pixels, if the limit allows."""
+
+FEWEST_TOKENS = 440
+"""A small picture is enlarged further, as an outline is only as fine as the grid."""
+
+FINE_SEGMENTS_FROM = 9
+"""Attention is averaged in the segments after these, which are of the cuts into 2, 3 and 4."""
+
+
+def grid_of(picture: Picture, most_tokens: int) -> tuple[int, int]:
+    """The rows and columns of tokens that a picture is seen in."""
+    wanted = max(OVERSAMPLING * picture.width * picture.height / PIXELS_PER_TOKEN, FEWEST_TOKENS)
+    return grid_for(picture.height, picture.width, min(wanted, most_tokens))
+
+
+def pack(features: Features) -> Arrays:
+    """The arrays to cache. Only a token's direction counts, and eight bits keep that."""
+    tokens = unit(features.tokens)
+    cuts, stability = cut_tokens(tokens, features.keys)
+    largest = np.maximum(np.abs(tokens).max(axis=2, keepdims=True), 1e-12)
+    return {
+        "tokens": np.rint(tokens * (127 / largest)).astype(np.int8),
+        "gist": unit(np.r_[unit(features.summary), unit(tokens.mean(axis=(0, 1)))]),
+        "attention": features.attention.astype(np.float32),
+        "cuts": cuts,
+        "stability": stability,
+    }
+
+
+class Description:
+    """A view of those arrays. Tokens are numbered row by row.
+
+    Attributes:
+        gist: (2 · width,) the class token beside the mean token, of length 1.
+        stability: (segments,) in (0, 1].
+    """
+
+    def __init__(self, arrays: Arrays) -> None:
+        self._arrays = arrays
+        self.grid: tuple[int, int] = arrays["attention"].shape
+        self.gist: Floats = arrays["gist"]
+        self.stability: Floats = arrays["stability"]
+
+    @cached_property
+    def tokens(self) -> Floats:
+        """(tokens, width), each of length 1."""
+        return unit(self._arrays["tokens"].reshape(self.grid[0] * self.grid[1], -1))
+
+    @cached_property
+    def segments(self) -> Floats:
+        """(segments, tokens) of 0 and 1, over all the cuts."""
+        return members(self._arrays["cuts"])
+
+    @cached_property
+    def signatures(self) -> Floats:
+        """(segments, width): the direction of each segment's mean token."""
+        return unit(self.segments @ self.tokens)
+
+    @property
+    def attention(self) -> Floats:
+        """(tokens,) the root of the attention, averaged over the fine segments round each token."""
+        fine = self.segments[min(FINE_SEGMENTS_FROM, len(self.segments) - 1) :]
+        means = fine @ np.sqrt(self._arrays["attention"].ravel()) / fine.sum(axis=1)
+        return np.asarray(means @ fine / np.maximum(fine.sum(axis=0), 1))
