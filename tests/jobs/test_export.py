@@ -142,6 +142,13 @@ def test_results_and_exports_inside_the_data_are_no_classes(tmp_path):
     assert [entry.name for entry in read_dataset(tmp_path).entries] == ["cat/1.png"]
 
 
+@pytest.mark.parametrize(("to", "message"), [("out", "of its own"), ("p.png", "is a file")])
+def test_places_that_are_no_export_folder(tmp_path, to, message):
+    out = finished_job(tmp_path, [record(tmp_path, "p.png", [boxed("cat")])])
+    with pytest.raises(UsageError, match=message):
+        export(out, tmp_path / to, format="coco")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

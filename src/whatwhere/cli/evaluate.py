@@ -17,7 +17,7 @@ def evaluate(
     ],
     data: Annotated[
         Path | None,
-        typer.Argument(metavar="[DATA]", help="For a model: labelled pictures that are new to it."),
+        typer.Argument(metavar="DATA", help="For a model: labelled pictures that are new to it."),
     ] = None,
     truth: Annotated[
         Path | None,

@@ -26,7 +26,7 @@ from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.staging import staged
 from whatwhere.runtime.tensors import digest_file
 from whatwhere.runtime.wording import counted
-from whatwhere.store.database import Store
+from whatwhere.store.database import FILE_NAME, Store
 from whatwhere.store.decisions import Decision, Decisions
 from whatwhere.store.records import Record
 
@@ -95,6 +95,10 @@ def export(
     writer, progress = writer_named(format), progress or Progress()
     _check_options(format, min_score, val, url_prefix)
     folder = Path(out, format) if to is None else Path(to)
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file, and an export is a folder. Give -o another name.")
+    if format.startswith("coco") and (folder / FILE_NAME).exists():
+        raise UsageError(f"{folder} has an annotations.json of its own. Give -o another folder.")
     with Store(Path(out)) as store:
         decisions = Decisions(store.out).all()
         choices = [
