@@ -2,13 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo test lint bench wheel-check
+.PHONY: help demo test lint bench check-wheel check-oldest
 
 help:
-	@echo "make demo         the main job on generated scenes"
-	@echo "make test         the tests"
-	@echo "make lint         style, types and layers"
-	@echo "make bench        the speed table (DATA=folder of data sets)"
+	@echo "make demo          the main job on generated scenes"
+	@echo "make test          the tests"
+	@echo "make lint          style, types and layers"
+	@echo "make bench         the speed table (DATA=folder of data sets, ROWS=some of its rows)"
+	@echo "make check-wheel   build the wheel, and run the main job from it in a new environment"
+	@echo "make check-oldest  the tests with every dependency at its lower bound"
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -29,4 +31,10 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
-	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data "$(DATA)")
+	$(BIN)/python -m benchmarks.speed $(ROWS) $(if $(DATA),--data "$(DATA)")
+
+check-wheel: $(INSTALLED)
+	.ci/check-wheel
+
+check-oldest: $(INSTALLED)
+	.ci/check-oldest

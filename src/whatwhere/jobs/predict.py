@@ -33,7 +33,7 @@ class Model:
     """What ``train`` and ``load`` return."""
 
     def __init__(self, trained: Trained) -> None:
-        self.trained = trained
+        self.trained = trained  # Not public: the jobs read it.
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -1,0 +1,60 @@
+"""The speed table. Both sides of a row come from this run, with the same threads, after warm-up.
+
+Name some rows to run only those. Nothing else should be running on the machine.
+"""
+
+import importlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import speed_backbone
+from benchmarks.harness import Ratio, arguments, print_table
+from benchmarks.speed_jobs import Jobs, start_up
+from whatwhere.runtime.parallel import usable_cores
+
+ROWS = ("milss", "nkda", "label", "workers-deep", "workers-milss", "tenfold", "help", "backbone")
+
+
+def measure(row: str, jobs: Jobs) -> Iterator[Ratio]:
+    match row.split("-"):
+        case ["milss" | "nkda"]:
+            yield from importlib.import_module(f"benchmarks.speed_{row}").rows(jobs.data)
+        case ["label"]:
+            yield from jobs.against_torch()
+        case ["workers", method]:
+            yield jobs.two_workers(method)
+        case ["tenfold"]:
+            yield from jobs.tenfold()
+        case ["help"]:
+            yield start_up()
+        case ["backbone"]:
+            yield from speed_backbone.rows()
+
+
+def cells(row: Ratio) -> list[str]:
+    ratio = row.ours / row.theirs
+    verdict = f"{ratio:.2f}×" if ratio >= 0.1 else f"{ratio:.3f}×"
+    if row.unit == "s" and ratio < 1:
+        verdict += f" ({1 / ratio:.2f}× faster)" if ratio > 0.1 else f" ({1 / ratio:.0f}× faster)"
+    amounts = (f"{x:,.0f}" if x >= 100 else f"{x:.3g}" for x in (row.ours, row.theirs))
+    return [row.work, row.against, *(f"{x} {row.unit}" for x in amounts), verdict, row.note]
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--every", type=int, default=1, help="a trial on every Nth picture")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"no row {', '.join(unknown)}; choose from {', '.join(ROWS)}")
+    if not options.data.is_dir() and set(options.rows or ROWS) - {"help", "backbone"}:
+        parser.error(f"{options.data} is missing; `python -m benchmarks.prepare` builds it")
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = Jobs(options.data, Path(scratch), options.jobs or usable_cores(), options.every)
+        ratios = (ratio for row in options.rows or ROWS for ratio in measure(row, jobs))
+        print_table(["Work", "Against", "Ours", "Theirs", "Ratio", "Note"], map(cells, ratios))
+
+
+if __name__ == "__main__":
+    main()

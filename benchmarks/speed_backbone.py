@@ -1,0 +1,78 @@
+"""The backbone against its two yardsticks: torch, and this CPU's rate of matrix products."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+from benchmarks.harness import Ratio, timed
+from whatwhere.backbones.loading import load_backbone
+from whatwhere.backbones.weights import find_weights
+from whatwhere.runtime.parallel import one_thread
+
+BACKBONE = "facebook/dinov2-small"
+ROWS, COLUMNS, PATCH = 20, 25, 14
+SIDE = 1536
+
+
+def torch_seconds(cores: int) -> float:
+    """A picture's forward pass, in the fastest of three ways to use that many cores."""
+    import torch
+    from transformers import AutoModel
+
+    model = AutoModel.from_pretrained(find_weights(BACKBONE).folder, dtype=torch.float32).eval()
+
+    def forward(batch: int) -> None:
+        with torch.inference_mode():
+            model(pixel_values=torch.ones(batch, 3, ROWS * PATCH, COLUMNS * PATCH))
+
+    def each(threads: int, batch: int) -> float:
+        batches = [batch] * (16 * cores // batch)
+        start = {"initializer": torch.set_num_threads, "initargs": (threads,)}
+        with ThreadPoolExecutor(cores // threads, **start) as pool:
+            list(pool.map(forward, batches[: cores // threads]))
+            return timed(lambda: list(pool.map(forward, batches))) / sum(batches)
+
+    return min(each(1, 1), each(cores, 1), each(cores, 8))
+
+
+def rows() -> Iterator[Ratio]:
+    """Only matrix products count as work, at two operations for each multiply and add."""
+    config, tokens = find_weights(BACKBONE).config, ROWS * COLUMNS + 1
+    width, layers = config["hidden_size"], config["num_hidden_layers"]
+    linear = 2 * tokens * layers * (4 + 2 * config["mlp_ratio"]) * width**2
+    # Attention and the patch embedding stay in fp32 whatever the linear layers do.
+    other = 2 * tokens * width * (layers * 2 * tokens + 3 * PATCH**2)
+    pixels = np.random.default_rng(0).integers(256, size=(ROWS * PATCH, COLUMNS * PATCH, 3))
+    square = np.ones((SIDE, SIDE), np.float32)
+    with one_thread():
+        fp32 = 2 * SIDE**3 / _fastest(lambda: square @ square)
+        for name, rate in (("fp32", fp32), ("int8", _int8_rate())):
+            backbone = load_backbone(BACKBONE, "cpu", int8=name == "int8")
+            ours = _fastest(lambda run=backbone: run([pixels.astype(np.uint8)]))
+            limit = linear / rate + other / fp32
+            note = f"{limit / ours:.0%} of the limit; {rate / 1e9:.0f} G operations a second"
+            work = f"The backbone in {name}, 500 tokens, one core"
+            yield Ratio(work, "its matrix products at this CPU's rate", ours, limit, note)
+
+
+def _int8_rate() -> float:
+    square = np.ones((SIDE, SIDE), np.uint8)
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
+        "product",
+        [helper.make_tensor_value_info("a", TensorProto.UINT8, square.shape)],
+        [helper.make_tensor_value_info("c", TensorProto.INT32, square.shape)],
+        [numpy_helper.from_array(square.view(np.int8), "b")],
+    )
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return 2 * SIDE**3 / _fastest(lambda: session.run(None, {"a": square}))
+
+
+def _fastest(work: Callable[[], object]) -> float:
+    return min(timed(work) for _ in range(10))

@@ -1,0 +1,115 @@
+"""Whole commands, timed from outside as a user would time them."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.harness import Ratio, timed
+from benchmarks.speed_backbone import torch_seconds
+from whatwhere.datasets import Entry, read_dataset
+from whatwhere.datasets.scenes import write_scenes
+from whatwhere.formats.sheets import write_sheet
+
+WHATWHERE = (sys.executable, "-m", "whatwhere")
+TABLES = {"deep": "voc07/trainval.csv", "milss": "caltech101/four-train.csv"}
+
+
+class Cost(NamedTuple):
+    """``gigabytes`` is the peak of all processes' resident memory, shared pages counted twice."""
+
+    seconds: float
+    gigabytes: float
+    cache_bytes: int
+
+
+@dataclass
+class Jobs:
+    """Runs ``label``, each job from an empty cache unless it names an earlier one's."""
+
+    data: Path
+    scratch: Path
+    cores: int
+    every: int = 1
+    _costs: dict[tuple[str, int], Cost] = field(default_factory=dict)
+
+    def against_torch(self) -> Iterator[Ratio]:
+        entries = self._entries(TABLES["deep"])
+        before = torch_seconds(self.cores)
+        first = self._standard("deep", self.cores)
+        other = next(entry.labels for entry in entries if entry.labels != entries[0].labels)
+        changed = [replace(entries[0], labels=other), *entries[1:]]
+        again = self._label(f"deep-{self.cores}", changed, "deep", self.cores)
+        peer = len(entries) * (before + torch_seconds(self.cores)) / 2
+        against = "only the forward pass of `transformers`, fp32, 500 tokens"
+        note = (
+            f"{len(entries)} pictures, {self.cores} cores, peak {first.gigabytes:.2f} GB, "
+            f"{first.cache_bytes / len(entries) / 1e6:.2f} MB of cache a picture; "
+            "the peer is timed on a sample before and after, and scaled"
+        )
+        yield Ratio("`deep`: `label` on VOC07, empty cache", against, first.seconds, peer, note)
+        yield Ratio("The same again, one label changed", "the same pass", again.seconds, peer)
+
+    def two_workers(self, method: str) -> Ratio:
+        two, one = (self._standard(method, cores).seconds for cores in (2, 1))
+        return Ratio(f"`{method}`: `label` with two workers", "one", two, one, TABLES[method])
+
+    def tenfold(self) -> Iterator[Ratio]:
+        entries = self._entries("caltech101/pictures")
+        few = self._label("tenth", entries[::10], "deep", self.cores)
+        many = self._label("whole", entries, "deep", self.cores)
+        work = f"`deep`: `label` on {len(entries)} pictures of Caltech-101"
+        against = f"{len(entries[::10])} of them"
+        yield Ratio(work, against, many.seconds, few.seconds)
+        yield Ratio("Its peak memory, all processes", against, many[1], few[1], unit="GB")
+
+    def _entries(self, name: str) -> Sequence[Entry]:
+        return read_dataset(self.data / name).entries[:: self.every]
+
+    def _standard(self, method: str, cores: int) -> Cost:
+        if (method, cores) not in self._costs:
+            entries = self._entries(TABLES[method])
+            self._costs[method, cores] = self._label(f"{method}-{cores}", entries, method, cores)
+        return self._costs[method, cores]
+
+    def _label(self, name: str, entries: Sequence[Entry], method: str, cores: int) -> Cost:
+        # The first job of a method compiles its kernels and fetches its weights.
+        if not (warm := self.scratch / f"warm-{method}").exists():
+            _run_label(write_scenes(warm, per_class=2, negatives=2).table, method, 1)
+        (folder := self.scratch / name).mkdir(exist_ok=True)
+        rows = [(str(e.path), ";".join(sorted(e.labels or ())), e.group) for e in entries]
+        write_sheet(folder / "labels.csv", ("picture", "labels", "group"), rows)
+        return _run_label(folder / "labels.csv", method, cores)
+
+
+def start_up() -> Ratio:
+    commands = ([*WHATWHERE, "--help"], [sys.executable, "-c", "import typer, rich.console"])
+    rounds = [
+        [timed(lambda c=c: subprocess.run(c, capture_output=True, check=True)) for c in commands]
+        for _ in range(21)
+    ]
+    ours, theirs = map(median, zip(*rounds, strict=True))
+    return Ratio("`whatwhere --help`", "`import typer, rich.console`", ours, theirs, "median of 21")
+
+
+def _run_label(table: Path, method: str, cores: int) -> Cost:
+    out, cache = table.with_name("out"), table.with_name("cache")
+    options = ["-o", out, "--cache", cache, "--method", method, "--jobs", str(cores), "--quiet"]
+    started, peak = time.perf_counter(), 0
+    job = psutil.Popen([*WHATWHERE, "label", table, *options])
+    while job.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [job, *job.children(recursive=True)]
+            peak = max(peak, sum(process.memory_info().rss for process in family))
+        time.sleep(0.2)
+    seconds = time.perf_counter() - started
+    if job.returncode:
+        raise SystemExit(f"whatwhere label {table} failed.")
+    return Cost(seconds, peak / 1e9, sum(path.stat().st_size for path in cache.rglob("*.arrays")))
