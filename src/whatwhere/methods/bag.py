@@ -56,6 +56,10 @@ class PartsMethod(Method[SettingsT]):
     def max_pixels(self) -> int:
         return 4 * AREA
 
+    @property
+    def seen_pixels(self) -> int:
+        return AREA
+
     def describe_key(self) -> Mapping[str, object]:
         return {"parts": "localized histograms", "version": 1}
 
@@ -132,6 +136,6 @@ class Bag(PartsMethod[BagSettings]):
     ) -> Localisation:
         whole = np.ones((1, *picture.pixels.shape[:2]), bool)
         outcomes = [outcome_of(label, state) for label in wanted]
-        scores = np.exp(self._log_bag(signatures, state))[outcomes]
+        scores = np.exp(self._log_bag(signatures, state))[outcomes] if wanted else np.empty(0)
         outlines = [Outline(c, float(p), whole[0]) for c, p in zip(wanted, scores, strict=True)]
         return Localisation(outlines, whole, scores[None], signatures["bag"][None])

@@ -81,13 +81,11 @@ class Binding(NamedTuple):
 
     Attributes:
         kept: (n,) indices among the candidates.
-        prototypes: (n,) the nearest prototype of each.
         log_bag: (outcomes,) log P(c | g^I).
         log_each: (n, outcomes) log P(c | g_j, s_j, g^I).
     """
 
     kept: Ints
-    prototypes: Ints
     log_bag: Floats
     log_each: Floats
 
@@ -125,9 +123,13 @@ class Compositions(PartsMethod[CompositionsSettings]):
     def localise(
         self, picture: Picture, signatures: Arrays, state: Arrays, wanted: Sequence[int]
     ) -> Localisation:
-        bound, parts = self.bind(signatures, state), signatures["parts"]
-        members = np.unpackbits(signatures["members"][bound.kept], axis=1, count=len(parts))
-        regions = hulls(parts, members.view(np.bool_), *signatures["size"].tolist())
+        parts, appearances = signatures["parts"], self.appearances(signatures)
+        members = np.unpackbits(signatures["members"], axis=1, count=len(parts)).view(np.bool_)
+        regions = hulls(parts, members, *signatures["size"].tolist())
+        if not state:
+            return Localisation([], regions, np.empty((len(regions), 0)), appearances)
+        bound = self.bind(signatures, state)
+        regions = regions[bound.kept]
         scores, outlines = np.empty((len(regions), len(wanted))), []
         for column, label in enumerate(wanted):
             outcome = outcome_of(label, state)
@@ -135,20 +137,29 @@ class Compositions(PartsMethod[CompositionsSettings]):
             scores[:, column] = expit(falls)
             trust = float(scores[:, column].mean())
             outlines.append(Outline(label, trust, most_relevant_area(regions, falls)))
-        return Localisation(outlines, regions, scores, self._appearances(signatures)[bound.kept])
+        return Localisation(outlines, regions, scores, appearances[bound.kept])
 
-    def bind(self, signatures: Arrays, state: Arrays) -> Binding:
-        """Select a picture's relevant compositions, and ask each for its class."""
-        log_bag, appearances = self._log_bag(signatures, state), self._appearances(signatures)
-        prototypes = nearest(appearances, state["prototypes"])
+    def appearances(self, signatures: Arrays) -> Floats:
+        """(candidates, words): what each g_j adds to g^I."""
+        added: Floats = signatures["compositions"] - self.settings.context * signatures["bag"]
+        return added
+
+    def select(self, signatures: Arrays, state: Arrays) -> tuple[Ints, Ints]:
+        """The indices of a picture's relevant candidates, and the nearest prototype of each."""
+        prototypes = nearest(self.appearances(signatures), state["prototypes"])
         relevant = self.settings.relevant * len(state["ranks"])
         kept = np.flatnonzero(relevance.retain(state["ranks"][prototypes], relevant))
+        return kept, prototypes[kept]
+
+    def bind(self, signatures: Arrays, state: Arrays) -> Binding:
+        """Place a picture's relevant compositions, and ask each for its class."""
+        log_bag, (kept, _) = self._log_bag(signatures, state), self.select(signatures, state)
         shifts = self._shifts(signatures, np.exp(log_bag), state)
         log_local = np.zeros((len(kept), len(log_bag)))
         for layer, rows in enumerate(self._layers(signatures, shifts * state["shift_scale"])):
             posteriors = Discriminants.from_arrays(state, f"layer{layer}").posteriors(rows[kept])
             log_local += np.log(posteriors)
-        return Binding(kept, prototypes[kept], log_bag, shape_model.given_bag(log_bag, log_local))
+        return Binding(kept, log_bag, shape_model.given_bag(log_bag, log_local))
 
     def _group(self, parts: Arrays, rng: np.random.Generator) -> tuple[Ints, Bools]:
         """Each candidate's seed, and its (candidates, parts) members."""
@@ -195,7 +206,7 @@ class Compositions(PartsMethod[CompositionsSettings]):
 
     def _select(self, examples: Examples, rng: np.random.Generator, threads: int) -> Arrays:
         """The prototypes, with P(π | c) and their ranks in the cost of eq. 6."""
-        rows = [np.concatenate([self._appearances(p) for p in pictures]) for pictures in examples]
+        rows = [np.concatenate([self.appearances(p) for p in pictures]) for pictures in examples]
         prototypes, shares, entropies = relevance.learn_prototypes(
             rows, self.settings.prototypes, rng, threads
         )
@@ -208,23 +219,18 @@ class Compositions(PartsMethod[CompositionsSettings]):
             "variance": np.array(max(np.concatenate(rows).var(axis=0).sum(), 1e-6), np.float32),
         }
 
-    def _appearances(self, signatures: Arrays) -> Floats:
-        """(candidates, words): what each g_j adds to g^I."""
-        added: Floats = signatures["compositions"] - self.settings.context * signatures["bag"]
-        return added
-
     def _shifts(self, signatures: Arrays, posterior: Floats, state: Arrays) -> Floats:
         """(candidates, 2) s_j = x − x_j, in pixels."""
         window = PARZEN_VARIANCE * float(state["variance"])
         densities = shape_model.parzen_densities(
-            self._appearances(signatures), state["prototypes"], state["shares"], window
+            self.appearances(signatures), state["prototypes"], state["shares"], window
         )
         positions: Floats = signatures["positions"]
         return shape_model.object_centre(positions, densities, posterior) - positions
 
     def _layers(self, signatures: Arrays, scaled_shifts: Floats) -> list[Floats]:
         """NKDA's rows: each candidate with its shift, and in a second layer with its partner."""
-        layers = [rows := np.hstack([self._appearances(signatures), scaled_shifts], dtype="f4")]
+        layers = [rows := np.hstack([self.appearances(signatures), scaled_shifts], dtype="f4")]
         if self.settings.layers == 2:
             partners = grouping.partners(signatures["positions"], self.settings.reach)
             layers.append(np.hstack([rows, rows[partners]]))

@@ -1,0 +1,149 @@
+"""The tables and figures of Ommer and Buhmann (2006) on Caltech-101 with its background class.
+
+Each trial is kept in --out, so a run that was stopped goes on where it was. Delete that folder
+to measure again after a change to the code.
+"""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import loky
+import numpy as np
+from safetensors.numpy import load_file
+
+from benchmarks import compositions_figures as figures
+from benchmarks.compositions_trials import Caltech, run_trial
+from benchmarks.harness import arguments, print_table
+from whatwhere.arrays import Arrays, Floats, Ints
+from whatwhere.runtime.atomic import write_bytes
+from whatwhere.runtime.parallel import Workers, usable_cores
+from whatwhere.runtime.tensors import to_bytes
+
+
+class Row(NamedTuple):
+    method: str
+    settings: Mapping[str, object]
+    splits: int = 5
+    paper: float | None = None
+
+
+SWEEP = {25: None, 50: None, 100: 33.3, 250: None, 1000: 38.4}
+ROWS = {
+    **{
+        f"bag-{k}": Row("bag", {"words": k}, 5 if paper else 1, paper) for k, paper in SWEEP.items()
+    },
+    "compositions": Row("compositions", {}, paper=53.6),
+    "two-scales": Row("compositions", {"scales": 2}, paper=57.8),
+    "no-shape": Row("compositions", {"shape": False}, 2),
+    "no-context": Row("compositions", {"context": 0}, 1),
+    "two-layers": Row("compositions", {"scales": 2, "layers": 2}, 1),
+    "similarity": Row("compositions", {"scales": 2, "similarity": True}, 1),
+    "continuity": Row("compositions", {"scales": 2, "continuity": True}, 1),
+}
+ALSO_UNSELECTED = ("compositions", "two-scales", "no-shape")
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--out", type=Path, default=Path("out/compositions"))
+    parser.add_argument("--rows", nargs="+", choices=list(ROWS), default=list(ROWS))
+    parser.add_argument("--splits", type=int, help="for every row, in place of its own number")
+    options = parser.parse_args()
+    caltech, jobs = Caltech.read(options.data), options.jobs or usable_cores()
+    files = {
+        row: [options.out / f"{row}-{n}.trial" for n in range(options.splits or ROWS[row].splits)]
+        for row in options.rows
+    }
+    missing = [(row, n, f) for row in files for n, f in enumerate(files[row]) if not f.exists()]
+    if missing:
+        # Describes every picture once, so that no trial's time includes it.
+        sum(Workers(jobs).map(caltech.count_parts, range(len(caltech))))
+        with loky.ProcessPoolExecutor(jobs) as pool:
+            for job in [pool.submit(_keep_trial, caltech, *trial) for trial in missing]:
+                job.result()
+    trials = {row: [load_file(file) for file in files[row]] for row in files}
+    header = ["Method and settings", "Splits", "Paper", "Accuracy", "Split 0", "Per picture"]
+    print_table([*header, "CPU seconds a split"], _lines(trials))
+    if "compositions" in trials:
+        _print_classes(trials["compositions"], caltech.classes)
+    _draw(trials, caltech, options.out)
+
+
+def confusions(trials: list[Arrays], answers: str = "predicted") -> Floats:
+    """(trials, true class, answer) in percent of the true class."""
+    counts = np.stack([_count(trial["truth"], trial[answers]) for trial in trials])
+    return 100 * counts / counts.sum(axis=2, keepdims=True)
+
+
+def accuracies(trials: list[Arrays], answers: str = "predicted") -> Floats:
+    """(trials,) in percent, averaged over the classes."""
+    return confusions(trials, answers).diagonal(axis1=1, axis2=2).mean(axis=1)
+
+
+def _count(truth: Ints, answers: Ints) -> Ints:
+    classes = truth.max() + 1
+    return np.bincount(truth * classes + answers, minlength=classes**2).reshape(classes, classes)
+
+
+def _keep_trial(caltech: Caltech, name: str, split: int, file: Path) -> None:
+    row = ROWS[name]
+    trial = run_trial(caltech, split, row.method, row.settings, name in ALSO_UNSELECTED)
+    write_bytes(file, to_bytes(trial))
+
+
+def _lines(trials: Mapping[str, list[Arrays]]) -> Iterator[list[object]]:
+    for name, done in trials.items():
+        row, seconds = ROWS[name], round(np.mean([trial["seconds"] for trial in done]))
+        variants = [("predicted", row.settings, row.paper, seconds)]
+        if name in ALSO_UNSELECTED:
+            variants.append(("unselected", {**row.settings, "relevant": 1}, None, None))
+        for answers, settings, paper, cost in variants:
+            title = " ".join([row.method, *(f"{k}={v}".lower() for k, v in settings.items())])
+            by_class = accuracies(done, answers)
+            by_picture = np.array([100 * np.mean(t[answers] == t["truth"]) for t in done])
+            measured = [_spread(by_class), by_class[0], _spread(by_picture)]
+            yield [f"`{title}`", len(done), paper, *measured, cost]
+
+
+def _spread(values: Floats) -> str:
+    return f"{values.mean():.1f}" + (f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else "")
+
+
+def _print_classes(trials: list[Arrays], classes: tuple[str, ...]) -> None:
+    table = confusions(trials).mean(axis=0)
+    ranked = [f"{classes[c]} {table[c, c]:.0f}" for c in np.argsort(-table.diagonal())]
+    mutual = np.triu(table + table.T, 1) / 2
+    pairs = zip(*np.unravel_index(np.argsort(-mutual, axis=None)[:5], mutual.shape), strict=True)
+    confused = [f"{classes[a]} and {classes[b]} {mutual[a, b]:.0f}" for a, b in pairs]
+    sizes = np.concatenate([trial["sizes"] for trial in trials])
+    kept = len(sizes) / sum(len(trial["truth"]) for trial in trials)
+    paper_confused = "water lily and lotus, ketch and schooner, lobster and crayfish"
+    print_table(
+        ["`compositions`", "Paper", "Measured"],
+        [
+            ["Best classes", "car, dollar bill, accordion", ", ".join(ranked[:6])],
+            ["Worst classes", "octopus, wildcat, ant", ", ".join(ranked[:-7:-1])],
+            ["Main confusions, mean of both ways", paper_confused, ", ".join(confused)],
+            ["Parts a composition", 57, round(sizes.mean())],
+            ["Compositions kept of a picture's 30", None, kept],
+        ],
+    )
+
+
+def _draw(trials: Mapping[str, list[Arrays]], caltech: Caltech, out: Path) -> None:
+    sweep = {k: accuracies(trials[f"bag-{k}"]) for k in SWEEP if f"bag-{k}" in trials}
+    if sweep:
+        figures.codebook_sweep(sweep, SWEEP, out / "codebook-sweep.png")
+    for name in {"bag-100", "compositions"} & set(trials):
+        table = confusions(trials[name]).mean(axis=0)
+        figures.confusion_table(table, caltech.classes, name, out / f"confusions-{name}.png")
+    if "compositions" in trials:
+        first = trials["compositions"][0]
+        figures.parts_per_composition(first["sizes"], out / "parts-per-composition.png")
+        figures.gallery(first, caltech.split(0)[1], out / "gallery.png")
+    print(f"The figures are in {out}.")
+
+
+if __name__ == "__main__":
+    main()
