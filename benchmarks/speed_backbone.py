@@ -1,11 +1,13 @@
 """The backbone against its two yardsticks: torch, and this CPU's rate of matrix products."""
 
+import time
+import timeit
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
 from benchmarks.harness import Ratio, timed
 from whatwhere.backbones.loading import load_backbone
@@ -48,8 +50,9 @@ def rows() -> Iterator[Ratio]:
     pixels = np.random.default_rng(0).integers(256, size=(ROWS * PATCH, COLUMNS * PATCH, 3))
     square = np.ones((SIDE, SIDE), np.float32)
     with one_thread():
-        fp32 = 2 * SIDE**3 / _fastest(lambda: square @ square)
-        for name, rate in (("fp32", fp32), ("int8", _int8_rate())):
+        fp32 = max(2 * SIDE**3 / _fastest(lambda: square @ square), _rate("MatMul", square, square))
+        int8 = _rate("MatMulInteger", square.astype(np.uint8), square.astype(np.int8))
+        for name, rate in (("fp32", fp32), ("int8", int8)):
             backbone = load_backbone(BACKBONE, "cpu", int8=name == "int8")
             ours = _fastest(lambda run=backbone: run([pixels.astype(np.uint8)]))
             limit = linear / rate + other / fp32
@@ -58,21 +61,23 @@ def rows() -> Iterator[Ratio]:
             yield Ratio(work, "its matrix products at this CPU's rate", ours, limit, note)
 
 
-def _int8_rate() -> float:
-    square = np.ones((SIDE, SIDE), np.uint8)
+def _rate(operator: str, left: np.ndarray, right: np.ndarray) -> float:
+    """The operations a second of one large product on ONNX Runtime."""
+    kind = helper.np_dtype_to_tensor_dtype(left.dtype)
     graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
+        [helper.make_node(operator, ["a", "b"], ["c"])],
         "product",
-        [helper.make_tensor_value_info("a", TensorProto.UINT8, square.shape)],
-        [helper.make_tensor_value_info("c", TensorProto.INT32, square.shape)],
-        [numpy_helper.from_array(square.view(np.int8), "b")],
+        [helper.make_tensor_value_info("a", kind, left.shape)],
+        [helper.make_empty_tensor_value_info("c")],
+        [numpy_helper.from_array(right, "b")],
     )
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return 2 * SIDE**3 / _fastest(lambda: session.run(None, {"a": square}))
+    return 2 * SIDE**3 / _fastest(lambda: session.run(None, {"a": left}))
 
 
 def _fastest(work: Callable[[], object]) -> float:
-    return min(timed(work) for _ in range(10))
+    """In the time of this thread, which other programs do not lengthen."""
+    return min(timeit.repeat(work, timer=time.thread_time, repeat=10, number=1))

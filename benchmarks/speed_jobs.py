@@ -23,11 +23,18 @@ TABLES = {"deep": "voc07/trainval.csv", "milss": "caltech101/four-train.csv"}
 
 
 class Cost(NamedTuple):
-    """``gigabytes`` is the peak of all processes' resident memory, shared pages counted twice."""
+    """What a job took.
+
+    Attributes:
+        gigabytes: The peak of all processes' resident memory, shared pages counted in each.
+        central_seconds: The CPU time of the first process, which a cluster cannot share out.
+    """
 
     seconds: float
     gigabytes: float
     cache_bytes: int
+    central_seconds: float
+    worker_seconds: float
 
 
 @dataclass
@@ -67,8 +74,19 @@ class Jobs:
         many = self._label("whole", entries, "deep", self.cores)
         work = f"`deep`: `label` on {len(entries)} pictures of Caltech-101"
         against = f"{len(entries[::10])} of them"
-        yield Ratio(work, against, many.seconds, few.seconds)
-        yield Ratio("Its peak memory, all processes", against, many[1], few[1], unit="GB")
+        added = len(entries) - len(entries[::10])
+        each = Cost(*((more - less) / added for more, less in zip(many, few, strict=True)))
+        note = (
+            f"each further picture costs {each.worker_seconds * 1e3:.0f} ms on a worker, "
+            f"{each.central_seconds * 1e3:.1f} ms centrally and {each.cache_bytes / 1e6:.2f} MB "
+            f"of cache; so a million take {each.worker_seconds * 1e6 / 3600:.0f} core-hours, "
+            f"{each.central_seconds * 1e6 / 3600:.1f} more centrally, "
+            f"and {each.cache_bytes / 1e3:.0f} GB"
+        )
+        yield Ratio(work, against, many.seconds, few.seconds, note)
+        yield Ratio(
+            "Its peak memory, all processes", against, many.gigabytes, few.gigabytes, unit="GB"
+        )
 
     def _entries(self, name: str) -> Sequence[Entry]:
         return read_dataset(self.data / name).entries[:: self.every]
@@ -106,10 +124,13 @@ def _run_label(table: Path, method: str, cores: int) -> Cost:
     job = psutil.Popen([*WHATWHERE, "label", table, *options])
     while job.poll() is None:
         with suppress(psutil.NoSuchProcess):
+            times = job.cpu_times()
             family = [job, *job.children(recursive=True)]
             peak = max(peak, sum(process.memory_info().rss for process in family))
         time.sleep(0.2)
     seconds = time.perf_counter() - started
     if job.returncode:
         raise SystemExit(f"whatwhere label {table} failed.")
-    return Cost(seconds, peak / 1e9, sum(path.stat().st_size for path in cache.rglob("*.arrays")))
+    cached = sum(path.stat().st_size for path in cache.rglob("*.arrays"))
+    workers = times.children_user + times.children_system
+    return Cost(seconds, peak / 1e9, cached, times.user + times.system, workers)

@@ -3,7 +3,6 @@
 ``python tests/test_surface.py`` prints the surface as it is now.
 """
 
-import dataclasses
 import inspect
 from pathlib import Path
 
@@ -32,9 +31,7 @@ def python_names():
             continue
         made_by_users = name in ("Results", "MILBoost", "NKDA")
         yield f"whatwhere.{name}{signature(thing) if made_by_users else ''}"
-        members = dict(vars(thing))
-        if dataclasses.is_dataclass(thing):
-            members |= {field.name: None for field in dataclasses.fields(thing)}
+        members = dict.fromkeys(inspect.get_annotations(thing)) | dict(vars(thing))
         for member, value in sorted(members.items()):
             if not member.startswith("_") and not member.endswith("_request"):
                 is_method = inspect.isfunction(value) or isinstance(value, classmethod)

@@ -61,7 +61,7 @@ def test_a_cache_too_small_for_the_job_gives_the_same_answers_and_says_so(
     rerun, tmp_path, monkeypatch
 ):
     shutil.rmtree(tmp_path / "cache")
-    monkeypatch.setattr(cache, "TRIM_INTERVAL", -1)
+    monkeypatch.setattr(cache.Cache, "trim_if_due", cache.Cache.trim)
     cache.Cache.at().set_limit(2000)
     with pytest.warns(UserWarning, match="whatwhere cache --limit"):
         assert rerun()[1] == rerun.first

@@ -1,4 +1,5 @@
 import os
+import time
 
 import numpy as np
 import pytest
@@ -57,3 +58,18 @@ def test_digests_tell_shape_and_type_but_not_key_order():
     variants = [zeros, zeros.reshape(2, 2), zeros.view(np.float32)]
     assert len({digest_arrays({"a": array}) for array in variants}) == 3
     assert digest({"a": 1, "b": 2}) == digest({"b": 2, "a": 1})
+
+
+def test_jobs_trim_now_and_then_and_less_often_where_that_is_slow(tmp_path, monkeypatch):
+    now, trims = [time.time()], []
+
+    def slow_trim(_):
+        trims.append(now[0])
+        now[0] += 10
+
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    monkeypatch.setattr(Cache, "trim", slow_trim)
+    for _ in range(1000):
+        Cache(tmp_path).trim_if_due()
+        now[0] += 1
+    assert np.diff(trims).tolist() == pytest.approx([510], abs=2)

@@ -5,7 +5,6 @@ runs, so that ``--help`` is quick.
 """
 
 import importlib
-import importlib.util
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -59,8 +58,7 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in COMMANDS:
-        if importlib.util.find_spec(f"whatwhere.cli.{name}"):
-            app.command(name)(getattr(importlib.import_module(f"whatwhere.cli.{name}"), name))
+        app.command(name)(getattr(importlib.import_module(f"whatwhere.cli.{name}"), name))
     return app
 
 

@@ -19,10 +19,11 @@ def demo(
     device: options.Device = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
     cache: options.Cache = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Run the main job on generated scenes, and say how well it found their objects."""
+    """Run the main job on generated scenes, and score it."""
     from whatwhere.jobs.demo import demo
 
     with Terminal(quiet) as progress:
@@ -32,6 +33,7 @@ def demo(
             settings=options.settings(set_, backbone, device),
             seed=seed,
             jobs=jobs,
+            cluster=cluster,
             cache=cache,
             progress=progress,
         )

@@ -19,6 +19,7 @@ def demo(
     settings: Mapping[str, object],
     seed: int,
     jobs: int | None,
+    cluster: str | None,
     cache: Path | None,
     progress: Progress,
 ) -> tuple[Results, Metrics]:
@@ -35,6 +36,7 @@ def demo(
         settings=settings,
         seed=seed,
         jobs=jobs,
+        cluster=cluster,
         cache=cache,
         progress=progress,
     )

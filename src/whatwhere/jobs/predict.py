@@ -69,6 +69,7 @@ class Model:
         out: Place | None = None,
         format: str | Iterable[str] = (),
         ignore: Place | None = None,
+        seed: int | None = None,
         strict: bool = False,
         jobs: int | None = None,
         cluster: str | None = None,
@@ -84,11 +85,16 @@ class Model:
             out: A results folder, written once the last answer is taken. It needs files.
             format: Exports to write into subfolders of ``out``.
             ignore: Replaces the area that was ignored in training.
+            seed: Replaces that of training, for methods that sample a picture at random.
 
         The other arguments are those of ``train``.
         """
         given = _as_list(pictures)
-        trained = replace(self.trained, ignored=ignored_area(ignore) or self.trained.ignored)
+        trained = replace(
+            self.trained,
+            ignored=ignored_area(ignore) or self.trained.ignored,
+            seed=self.trained.seed if seed is None else int(seed),
+        )
         if out is None and format:
             raise UsageError("--format needs a results folder. Add -o OUT.")
         destination = None if out is None else Destination.of(out, "predict", format)

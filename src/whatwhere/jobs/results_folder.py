@@ -36,13 +36,19 @@ class Results:
         suspects: Doubtful labels, worst first: ``picture``, ``labels``, ``suggested``, ``score``.
     """
 
+    out: Path
+    report: Path
+    classes: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
+    suspects: tuple[Suspect, ...]
+
     def __init__(self, out: Place) -> None:
         self.out = Path(out)
         self.report = self.out / PAGE
         with Store(self.out) as store:
             self.classes = store.job.classes
-            self.skipped: tuple[Skipped, ...] = store.skipped
-            self.suspects: tuple[Suspect, ...] = store.suspects
+            self.skipped = store.skipped
+            self.suspects = store.suspects
             self._length = len(store)
 
     def __fspath__(self) -> str:

@@ -26,7 +26,10 @@ DEFAULT_LIMIT = 20 * 10**9
 """Bytes: room for the descriptions of some tens of thousands of pictures."""
 
 TRIM_INTERVAL = 60.0
-"""Seconds between trims during a job, since each reads the whole directory."""
+"""The fewest seconds between trims during a job, since each reads the whole directory."""
+
+TRIM_SHARE = 0.02
+"""The most of a job's time that trims may take, where the directory is large or far away."""
 
 ABANDONED_AFTER = 3600.0
 """Seconds after which an unfinished write is taken for that of a killed run."""
@@ -135,9 +138,12 @@ class Cache:
         """Trim to the limit, unless some run did so a moment ago."""
         stamp = self.folder / ".whatwhere-trimmed"
         with suppress(OSError):
-            if not stamp.exists() or time.time() - stamp.stat().st_mtime > TRIM_INTERVAL:
+            started = time.time()
+            if not stamp.exists() or started - stamp.stat().st_mtime > TRIM_INTERVAL:
                 stamp.touch()
                 self.trim()
+                rest = max((time.time() - started) / TRIM_SHARE - TRIM_INTERVAL, 0)
+                os.utime(stamp, (time.time() + rest,) * 2)
 
     def _path(self, stage: str, key: str) -> Path:
         return self.folder / stage / key[:2] / f"{key}.arrays"
