@@ -73,6 +73,7 @@ def test_predict_prints_json_lines_in_order_and_lists_skips_even_when_quiet(cli,
         (["--format", "jpeg"], "one of coco"),
         (["--ignore", "banner.png"], "--ignore"),
         (["--background", "sky"], "no such class"),
+        (["--cluster", "8786"], "tcp://HOST:8786"),
         (["--colour"], "--colour"),
     ],
 )

@@ -96,11 +96,14 @@ def test_no_workers_a_cache_out_of_reach_and_a_lost_scheduler(scheduler, tmp_pat
             whatwhere.train(table, progress=Killer(process), **options)
 
 
-def test_a_scheduler_that_is_not_there(tmp_path, cli, monkeypatch):
+@pytest.mark.parametrize("listens", [False, True])
+def test_a_scheduler_that_is_not_there(tmp_path, cli, monkeypatch, listens):
     monkeypatch.setattr("whatwhere.runtime.cluster.SCHEDULER_WAIT", 0.2)
     table = write_colours(tmp_path)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
+        if listens:
+            ours.listen()
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         finished = cli(
             "train", table, "-o", tmp_path / "m", "--method=colours", "--cluster", address

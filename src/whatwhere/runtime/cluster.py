@@ -1,7 +1,10 @@
 """The parallel map on a Dask cluster."""
 
+import asyncio
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -30,6 +33,8 @@ SCHEDULER_WAIT = 5
 
 WORKER_WAIT = 30
 """Seconds for the first worker to join."""
+
+_ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\w:.]+\]):(?P<port>\d{1,5})")
 
 
 @dataclass(frozen=True)
@@ -76,10 +81,13 @@ class _Parcel:
 @contextmanager
 def connect(address: str, jobs: int, shared: Path) -> Iterator[ClusterWorkers]:
     """Join the cluster at ``address``, whose workers must all see the folder ``shared``."""
+    if not (match := _ADDRESS.fullmatch(address)) or int(match["port"]) >= 2**16:
+        raise UsageError(f"--cluster {address}: give an address like tcp://HOST:8786.")
     try:
+        # In a thread, since a notebook's own is already running an event loop.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, _greet(address)).result()
         client = distributed.Client(address, timeout=SCHEDULER_WAIT, set_as_default=False)
-    except ValueError as error:
-        raise UsageError(f"--cluster {address}: give an address like tcp://HOST:8786.") from error
     except OSError as error:
         raise WhatwhereError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, "
@@ -90,6 +98,13 @@ def connect(address: str, jobs: int, shared: Path) -> Iterator[ClusterWorkers]:
         yield ClusterWorkers(jobs, client)
     finally:
         client.close()
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on a port that accepts and is silent, like a dashboard's."""
+    security = distributed.Security().get_connection_args("client")
+    async with asyncio.timeout(SCHEDULER_WAIT):
+        await (await distributed.comm.connect(address, **security)).close()
 
 
 def _check_workers(client: Any, address: str, shared: Path) -> None:
