@@ -27,8 +27,14 @@ def test_honest_probabilities_lie_on_the_diagonal():
     rng = np.random.default_rng(0)
     probabilities = rng.random((20_000, 1))
     bins = calibration(rng.random((20_000, 1)) < probabilities, probabilities)
-    assert sum(found.pictures for found in bins) == 20_000
+    assert sum(found.answers for found in bins) == 20_000
     assert [b.right for b in bins] == pytest.approx([b.confidence for b in bins], abs=0.04)
+
+
+def test_with_several_labels_a_picture_every_class_is_calibrated():
+    given, probabilities = np.array([[True, False]]), np.array([[0.95, 0.75]])
+    assert calibration(given, probabilities) == [(0.95, 1, 1)]
+    assert calibration(given, probabilities, exclusive=False) == [(0.75, 0, 1), (0.95, 1, 1)]
 
 
 def test_the_tradeoff_matches_counting_at_each_threshold():

@@ -119,6 +119,13 @@ def test_there_is_a_report_without_labels_without_pictures_and_with_files_gone(t
     assert "<dd>0</dd>" in html_of(tmp_path, [], kind="predict")
 
 
+def test_a_suspect_with_several_labels_shows_only_what_would_change(tmp_path, fair):
+    suspects = [Suspect(0, "a", THREE[:2], THREE, 0.9), Suspect(1, "b", THREE[:2], THREE[:1], 0.8)]
+    html = html_of(tmp_path, fair[:2], suspects=suspects, exclusive=False)
+    assert f"<b>also {THREE[2]}</b>" in html
+    assert f"<b>without {THREE[1]}</b>" in html
+
+
 def test_the_page_does_not_grow_with_the_job(tmp_path, fair):
     def figures(count):
         records = [replace(fair[n % 36], digest=str(n)) for n in range(count)]

@@ -1,7 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 
-from whatwhere.datasets.scenes import CLASSES, draw_scene
+import whatwhere
+from whatwhere.datasets.scenes import CLASSES, draw_scene, write_scenes
 from whatwhere.report.shortcuts import describe_rim, find_shortcuts, lies_on_rim
 from whatwhere.results import Box, Mask
 
@@ -48,3 +51,11 @@ def test_an_outline_of_the_surroundings_lies_on_the_rim_and_a_close_up_does_not(
     assert lies_on_rim(Mask.from_array(~middle.to_array()))
     assert not lies_on_rim(middle)
     assert not lies_on_rim(Mask.from_box(Box(0, 0, 100, 100), 100, 100))
+
+
+@pytest.mark.parametrize("shortcut", [None, CLASSES[1]])
+def test_a_real_job_warns_of_a_planted_shortcut_and_of_nothing_else(tmp_path, shortcut):
+    scenes = write_scenes(tmp_path, per_class=10, size=(128, 96), shortcut=shortcut)
+    results = whatwhere.label(scenes.table, tmp_path / "out", settings={"tokens": 64}, jobs=1)
+    warned = re.findall(r"gives away (.*?)\.", results.report.read_text())
+    assert warned == ([shortcut] if shortcut else [])

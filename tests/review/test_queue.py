@@ -2,19 +2,24 @@ from dataclasses import replace
 
 from staged_jobs import THREE, scene_record, with_result
 
-from whatwhere.review.queue import least_sure_first, sureness
+from whatwhere.results import Box, Mask
+from whatwhere.review.queue import doubt, least_sure_first
 
 
-def test_a_picture_is_as_sure_as_its_weakest_label(tmp_path):
+def test_doubt_grows_with_weak_missing_and_disputed_labels_but_hardly_with_a_speck(tmp_path):
     record = scene_record(tmp_path, 0, THREE[:2])
     first, second = record.result.objects
-    weak = replace(second, score=0.3)
-    assert sureness(with_result(record, objects=(first, weak))) == 0.3
-    assert sureness(with_result(record, objects=(first,))) == 0
+    speck = replace(first, score=0.1, mask=Mask.from_box(Box(0, 0, 2, 2), 128, 96))
+    specked, weak, missing = (
+        doubt(with_result(record, objects=objects))
+        for objects in ((first, second, speck), (first, replace(second, score=0.3)), (first,))
+    )
+    assert doubt(record) < specked < doubt(record) + 0.01 < weak < missing
+    assert doubt(replace(record, held_out=dict.fromkeys(THREE, 0.1))) > doubt(record)
 
 
 def test_a_negative_picture_that_looks_like_a_class_comes_early(tmp_path):
-    plain, outlined = scene_record(tmp_path, 0, []), scene_record(tmp_path, 1, THREE[:1], 0.6)
+    plain, outlined = scene_record(tmp_path, 0, []), scene_record(tmp_path, 1, THREE[:1], 0.95)
     doubted = replace(scene_record(tmp_path, 2, []), held_out=dict.fromkeys(THREE, 0.8))
     order = least_sure_first([plain, outlined, doubted])
     assert list(order) == [doubted.digest, outlined.digest, plain.digest]

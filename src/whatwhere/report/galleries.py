@@ -14,6 +14,7 @@ from whatwhere.report.survey import Survey
 from whatwhere.report.thumbnails import Figure, Thumbnails, read_pixels
 from whatwhere.results import Mask
 from whatwhere.store.database import Store
+from whatwhere.store.records import Suspect
 
 ROW = 6
 MOST_LISTED = 12
@@ -72,10 +73,7 @@ class Galleries:
     def suspects(self) -> list[Figure]:
         """The labels that look most wrong, each with the suggested one."""
         return [
-            self.thumbnails.outlined(
-                suspect.index,
-                f"{', '.join(suspect.labels) or NONE} → {', '.join(suspect.suggested) or NONE}",
-            )
+            self.thumbnails.outlined(suspect.index, _change(suspect))
             for suspect in self._store.suspects[:MOST_LISTED]
         ]
 
@@ -157,6 +155,15 @@ class Galleries:
             least_sure=scored(least_sure),
             typical=[self.thumbnails.region(index, name) for index in typical],
         )
+
+
+def _change(suspect: Suspect) -> str:
+    """What would go and what would come, without the labels that would stay."""
+    going = ", ".join(label for label in suspect.labels if label not in suspect.suggested)
+    coming = ", ".join(label for label in suspect.suggested if label not in suspect.labels)
+    if set(suspect.labels) & set(suspect.suggested) and not (going and coming):
+        return f"without {going}" if going else f"also {coming}"
+    return f"{going or NONE} → {coming or NONE}"
 
 
 def _lowest(values: Floats, among: Bools, count: int) -> list[int]:

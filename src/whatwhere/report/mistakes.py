@@ -27,11 +27,11 @@ class Confusion(NamedTuple):
 
 
 class Bin(NamedTuple):
-    """Pictures of like confidence: its mean, the share that were right, and how many they are."""
+    """Answers of like confidence: its mean, the share that were right, and how many they are."""
 
     confidence: float
     right: float
-    pictures: int
+    answers: int
 
 
 class Tradeoff(NamedTuple):
@@ -55,14 +55,20 @@ class Mistakes:
 
     @classmethod
     def of(
-        cls, classes: Sequence[str], given: Bools, answers: Bools, probabilities: Floats
+        cls,
+        classes: Sequence[str],
+        given: Bools,
+        answers: Bools,
+        probabilities: Floats,
+        *,
+        exclusive: bool,
     ) -> Self:
         return cls(
             pictures=len(given),
             exact=(given == answers).all(axis=1).mean(),
             found=(given & answers).sum() / max(given.sum(), 1),
             confusion=confusion(classes, given, answers),
-            calibration=calibration(given, probabilities),
+            calibration=calibration(given, probabilities, exclusive=exclusive),
             tradeoff=tradeoff(given, probabilities),
         )
 
@@ -90,10 +96,12 @@ def confusion(classes: Sequence[str], given: Bools, answers: Bools) -> Confusion
     return Confusion(names, counts[np.ix_(shown, shown)], totals, len(shown) == len(used))
 
 
-def calibration(given: Bools, probabilities: Floats) -> list[Bin]:
-    """How often the likeliest class is a given one, by its probability."""
-    confidence = probabilities.max(axis=1)
-    right = given[np.arange(len(given)), probabilities.argmax(axis=1)]
+def calibration(given: Bools, probabilities: Floats, *, exclusive: bool = True) -> list[Bin]:
+    """How often a class is a given one, by its probability: the likeliest, or else every one."""
+    confidence, right = probabilities.ravel(), given.ravel()
+    if exclusive:
+        confidence = probabilities.max(axis=1)
+        right = given[np.arange(len(given)), probabilities.argmax(axis=1)]
     bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     return [
         Bin(confidence[bins == at].mean(), right[bins == at].mean(), int((bins == at).sum()))

@@ -31,6 +31,9 @@ def write_report(
         galleries = Galleries(store, survey)
         rows = survey.judged
         judged = survey.given[rows], survey.answers[rows], survey.probabilities[rows]
+        mistakes = None
+        if rows.any():
+            mistakes = Mistakes.of(store.job.classes, *judged, exclusive=store.job.exclusive)
         page = _templates().get_template("report.html")
         html = page.render(
             name=folder.resolve().name,
@@ -40,7 +43,7 @@ def write_report(
             labelled=survey.given.any(axis=1).sum(),
             unlabelled=(~survey.known).sum(),
             skipped=store.skipped,
-            mistakes=Mistakes.of(store.job.classes, *judged) if survey.judged.any() else None,
+            mistakes=mistakes,
             classes=galleries.classes(),
             shortcuts=galleries.shortcuts(ignored),
             suspects=galleries.suspects(),

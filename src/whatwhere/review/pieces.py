@@ -1,24 +1,25 @@
 """Which piece of a picture a click means.
 
 Many pieces hold the point: the method's regions, and patches of like colour. A piece is the
-likelier the nearer the click is to its middle, the larger it is, and the more of its border runs
-along edges. The choice is the piece with the greatest expected overlap with the one meant.
+likelier the nearer the click is to its middle, and the more of its border runs along edges. The
+choice is the piece with the greatest expected overlap with the one meant.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from whatwhere.arrays import Bools, Floats, Pixels
+from whatwhere.results import Mask
 
 # Pieces that overlap by more than this look alike, and only one of them is offered.
 ALIKE = 0.85
 # How far a patch's colours may stray from the clicked one, in OpenCV's 8-bit CIELAB.
 TOLERANCES = (4, 7, 11, 16, 23, 32, 45, 64)
-CENTRALITY_POWER = 4.0
-AREA_POWER = 0.3
-EDGE_POWER = 2.0
+# Chosen with simulated clicks on the training pictures of VOC07 and the tiles.
+CENTRALITY_POWER = 6
+SHARPNESS_POWER = 2
 
 
 class Patches:
@@ -30,13 +31,20 @@ class Patches:
 
     def around(self, point: tuple[int, int]) -> list[Bools]:
         """The pixels whose colour is like that at a point, for each of ``TOLERANCES``."""
-        distance = np.linalg.norm(self._colours - self._colours[point].astype(np.float32), axis=2)
-        return [distance <= tolerance for tolerance in TOLERANCES]
+        offsets = self._colours - self._colours[point].astype(np.float32)
+        squares = np.einsum("ijk,ijk->ij", offsets, offsets)
+        return [squares <= tolerance**2 for tolerance in TOLERANCES]
 
-    def sharpness(self, piece: Bools) -> float:
-        """The mean contrast along a piece's border."""
-        border = cv2.morphologyEx(piece.view(np.uint8), cv2.MORPH_GRADIENT, None)
-        return 1 + float(cv2.mean(self._edges, border)[0])
+    def likelihood(self, piece: Bools, point: tuple[int, int]) -> float:
+        """The point's share of the piece's greatest depth, and the contrast along its border."""
+        x, y, width, height = cv2.boundingRect(piece.view(np.uint8))
+        window = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
+        inside = piece[window].astype(np.uint8)
+        depth = cv2.distanceTransform(np.pad(inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        centrality = depth[point[0] - window[0].start, point[1] - window[1].start] / depth.max()
+        border = cv2.morphologyEx(inside, cv2.MORPH_GRADIENT, None)
+        sharpness = 1 + cv2.mean(self._edges[window], border)[0]
+        return float(centrality**CENTRALITY_POWER * sharpness**SHARPNESS_POWER)
 
 
 def connected(inside: Bools, point: tuple[int, int]) -> Bools:
@@ -47,33 +55,18 @@ def connected(inside: Bools, point: tuple[int, int]) -> Bools:
     return piece
 
 
-def centrality(piece: Bools, point: tuple[int, int]) -> float:
-    """How deep a point lies in a piece, as a share of the greatest depth."""
-    depth = cv2.distanceTransform(np.pad(piece, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    return float(depth[point] / depth.max())
+def ladder(pieces: Sequence[Bools], belief: Floats) -> tuple[list[Mask], int]:
+    """The distinct pieces from small to large, and the place of the best guess among them.
 
-
-def ladder(
-    weighed: Iterable[tuple[Bools, float]], point: tuple[int, int], patches: Patches
-) -> tuple[list[Bools], int]:
-    """Distinct pieces from small to large, and the place of the likeliest among them.
-
-    ``weighed`` pairs each connected piece with its prior weight.
+    ``belief`` is proportional to the probability that each piece is the one meant.
     """
-    pieces, priors = zip(*weighed, strict=True)
-    flat = np.array([piece.ravel() for piece in pieces], np.float32)
-    shared = flat @ flat.T
+    bits = np.array([np.packbits(piece) for piece in pieces])
+    shared = np.array([np.bitwise_count(bits & row).sum(axis=1) for row in bits])
     areas = shared.diagonal()
     overlaps = shared / (areas[:, None] + areas - shared)
-    belief: Floats = (
-        np.array(priors)
-        * areas**AREA_POWER
-        * np.array([centrality(piece, point) for piece in pieces]) ** CENTRALITY_POWER
-        * np.array([patches.sharpness(piece) for piece in pieces]) ** EDGE_POWER
-    )
     kept: list[int] = []
     for at in np.argsort(-overlaps @ belief, kind="stable").tolist():
         if (overlaps[at, kept] < ALIKE).all():
             kept.append(at)
     by_size = sorted(kept, key=lambda at: areas[at])
-    return [pieces[at] for at in by_size], by_size.index(kept[0])
+    return [Mask.from_array(pieces[at]) for at in by_size], by_size.index(kept[0])

@@ -9,6 +9,8 @@ from whatwhere.store.records import Record
 UNDECIDED = "undecided"
 ANY_STATE = "all"
 STATES = (UNDECIDED, *map(str, Verdict), ANY_STATE)
+# A given "none of them" is wrong less often than an outline with the same doubt.
+EMPTY_WEIGHT = 0.25
 
 
 class Place(NamedTuple):
@@ -24,27 +26,28 @@ def proposed_labels(record: Record) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*(found.label for found in record.result.objects), *given]))
 
 
-def sureness(record: Record) -> float:
-    """How far a picture can be trusted as it stands, in [0, 1]: as far as its weakest label.
+def doubt(record: Record) -> float:
+    """Roughly how many mistakes a picture holds: the sum of the doubts on its labels.
 
-    A label counts for the score of its best outline, and for nothing without one. A picture
-    without labels is as sure as its likeliest class is unlikely.
+    Without labels, it grows with the probability of the likeliest class.
     """
-    objects = record.result.objects
-    probabilities = record.held_out or record.result.scores
-    return min(
-        (
-            max((found.score for found in objects if found.label == label), default=0.0)
-            for label in proposed_labels(record)
-        ),
-        default=1 - max(probabilities.values()),
-    )
+    if labels := proposed_labels(record):
+        return sum(1 - _trust(record, label) for label in labels)
+    return EMPTY_WEIGHT * max((record.held_out or record.result.scores).values())
+
+
+def _trust(record: Record, label: str) -> float:
+    """Its objects' mean score by area, down to half where a held-out model missed the label."""
+    objects = [found for found in record.result.objects if found.label == label]
+    areas = [found.mask.area for found in objects]
+    score = sum(o.score * area for o, area in zip(objects, areas, strict=True)) / (sum(areas) or 1)
+    return score * (1 + record.held_out.get(label, 1)) / 2 if record.held_out else score
 
 
 def least_sure_first(records: Iterable[Record]) -> dict[str, Place]:
     """Pictures by content hash. Copies of one file share a decision, and come up once."""
     ranked = sorted(
-        (sureness(record), number, record.digest, proposed_labels(record))
+        (-doubt(record), number, record.digest, proposed_labels(record))
         for number, record in enumerate(records)
     )
     places: dict[str, Place] = {}

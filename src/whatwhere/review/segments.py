@@ -1,23 +1,23 @@
 """The regions that a click or a key picks from: the method's candidates, and finer ones."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
-from skimage.segmentation import felzenszwalb
 
-from whatwhere.arrays import Bools, Floats, Ints
+from whatwhere.arrays import Bools, Floats
 from whatwhere.pictures import Picture
 from whatwhere.results import Mask, Result
 from whatwhere.review.pieces import ALIKE, Patches, connected, ladder
 
 WORKING_PIXELS = 120_000
-COLOUR_WEIGHT = 0.3
+# A click's prior on a patch of colour, and on a region that the model speaks wholly against.
+COLOUR_WEIGHT = 0.15
 LEAST_WEIGHT = 0.5
 SLIVER = 2
-# Felzenszwalb and Huttenlocher's scale, from superpixels to whole patches of one colour.
-COLOUR_SCALES = (40, 300)
+# Edits are replayed from the first at every change, so the clicks so far are remembered.
+REMEMBERED_CLICKS = 256
 
 
 class Segments:
@@ -26,6 +26,7 @@ class Segments:
     def __init__(self, result: Result, read: Callable[[int], Picture]) -> None:
         self._result = result
         self._read = read
+        self._ladder = lru_cache(REMEMBERED_CLICKS)(self._find_ladder)
 
     def alternatives(self, label: str, mask: Mask | None) -> list[Mask]:
         """Other outlines for an object, likeliest first, without repeats."""
@@ -41,31 +42,38 @@ class Segments:
         self, mask: Mask, label: str, x: float, y: float, size: int
     ) -> tuple[Mask, tuple[int, int]]:
         """``mask`` with the segment at a point cut out or added, and the range of ``size``."""
-        point = self._point(x, y)
-        inside = mask.scaled(*self._size).to_array()
-        if not inside[point]:
-            piece, sizes = self._piece(point, ~inside, self._evidence(label), size)
-            return Mask.union([mask, self._original(_seamless(piece, ~inside))]), sizes
-        piece, sizes = self._piece(point, inside, 1 - self._evidence(label), size)
-        return mask.intersection(self._original(~_seamless(piece, inside))), sizes
+        point, small = self._point(x, y), mask.scaled(*self._size)
+        inside = small.to_array()
+        piece, sizes = self._piece(small, label, point, size)
+        if inside[point]:
+            return mask.intersection(self._original(~_seamless(piece, inside))), sizes
+        return Mask.union([mask, self._original(_seamless(piece, ~inside))]), sizes
 
     def object_at(self, label: str, x: float, y: float, size: int) -> tuple[Mask, tuple[int, int]]:
         """The likeliest outline of an object at a point, and the range of ``size``."""
-        everywhere = np.ones(self._size[::-1], bool)
-        piece, sizes = self._piece(self._point(x, y), everywhere, self._evidence(label), size)
+        nothing = Mask.from_array(np.zeros(self._size[::-1], bool))
+        piece, sizes = self._piece(nothing, label, self._point(x, y), size)
         return self._original(piece), sizes
 
     def _piece(
-        self, point: tuple[int, int], within: Bools, support: Floats, size: int
+        self, mask: Mask, label: str, point: tuple[int, int], size: int
     ) -> tuple[Bools, tuple[int, int]]:
-        """``support``, in [0, 1], says how far the model agrees with taking each candidate."""
-        regions = [(patch, COLOUR_WEIGHT) for patch in self._patches.around(point)]
-        regions += [(level == level[point], COLOUR_WEIGHT) for level in self._superpixels]
-        regions += zip(self._regions, (LEAST_WEIGHT + support).tolist(), strict=True)
-        weighed = [(connected(r & within, point), weight) for r, weight in regions if r[point]]
-        pieces, likeliest = ladder(weighed, point, self._patches)
-        least, greatest = -likeliest, len(pieces) - 1 - likeliest
-        return pieces[likeliest + min(max(size, least), greatest)], (least, greatest)
+        pieces, guess = self._ladder(mask, label, point)
+        least, greatest = -guess, len(pieces) - 1 - guess
+        return pieces[guess + min(max(size, least), greatest)].to_array(), (least, greatest)
+
+    def _find_ladder(
+        self, mask: Mask, label: str, point: tuple[int, int]
+    ) -> tuple[list[Mask], int]:
+        """The pieces round a point that lie on its side of the mask's edge."""
+        inside = np.ascontiguousarray(mask.to_array())
+        within = inside == inside[point]
+        support = 1 - self._evidence(label) if inside[point] else self._evidence(label)
+        weighed = [(patch, COLOUR_WEIGHT) for patch in self._patches.around(point)]
+        weighed += zip(self._regions, (LEAST_WEIGHT + support).tolist(), strict=True)
+        weighed = [(connected(r & within, point), prior) for r, prior in weighed if r[point]]
+        belief = [prior * self._patches.likelihood(piece, point) for piece, prior in weighed]
+        return ladder([piece for piece, _ in weighed], np.array(belief))
 
     def _evidence(self, label: str) -> Floats:
         return np.array([c.scores.get(label, 0.5) for c in self._result.candidates])
@@ -89,12 +97,10 @@ class Segments:
         return Patches(self._picture.pixels)
 
     @cached_property
-    def _superpixels(self) -> list[Ints]:
-        return [felzenszwalb(self._picture.pixels, scale, min_size=30) for scale in COLOUR_SCALES]
-
-    @cached_property
     def _regions(self) -> list[Bools]:
-        return [c.mask.scaled(*self._size).to_array() for c in self._result.candidates]
+        exact = cv2.INTER_NEAREST_EXACT
+        masks = (c.mask.to_array().view(np.uint8) for c in self._result.candidates)
+        return [cv2.resize(mask, self._size, interpolation=exact).view(np.bool_) for mask in masks]
 
 
 def _seamless(piece: Bools, within: Bools) -> Bools:

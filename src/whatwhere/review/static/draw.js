@@ -81,6 +81,14 @@ export function drawPicture({ view, selected, edits, zoom, adding }, on) {
   );
 }
 
+function legend({ labels, objects }) {
+  if (!labels.length) return [" none of them "];
+  return labels.flatMap((label) => {
+    const colour = objects.find((object) => object.label === label)?.colour ?? "transparent";
+    return [" ", element("span", { class: "swatch", colour }), ` ${label} `];
+  });
+}
+
 export function drawGrid({ views, leftOut }, on) {
   byId("accept").textContent = `Accept ${views.length - leftOut.size}`;
   byId("grid").replaceChildren(
@@ -93,7 +101,7 @@ export function drawGrid({ views, leftOut }, on) {
         }, element("svg", { viewBox: `0 0 ${view.canvas.join(" ")}` }, ...layers(view, "small"))),
         element("button", { class: "clipped", title: view.name, onclick: () => on.open(index) },
           view.state === "undecided" ? "" : element("span", { class: `badge ${view.state}` }, view.state),
-          ` ${view.labels.join(", ") || "none of them"} `,
+          ...legend(view),
           element("span", { class: "faint" }, view.name.split("/").pop())))),
   );
 }
