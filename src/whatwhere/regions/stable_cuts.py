@@ -21,7 +21,7 @@ NOISE = 0.01
 """A perturbation's standard deviation, where white is 1."""
 SHIFT = 2
 """The most pixels by which a perturbation moves the picture under its superpixels."""
-STRETCH = 2.0
+STRETCH = 2.5
 """How much a perturbation lengthens one direction against the other. A cut that only tiles the
 picture, with no support in brightness or texture, does not survive it."""
 

@@ -49,7 +49,7 @@ class MILBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         learning_rate: float = 0.1,
         feature_share: float = 0.1,
         search_instances: int = 256,
-        bins: int = 16,
+        bins: int = 64,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:

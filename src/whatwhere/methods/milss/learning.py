@@ -16,7 +16,7 @@ from whatwhere.methods.milss.location import corrected_shares
 from whatwhere.regions.outlines import overlaps
 from whatwhere.runtime.wording import counted
 
-BINS = 16
+BINS = 64
 MOST_BYTES = 2**30
 """Of binned signatures: about 10,000 pictures at the default settings."""
 HELD_OUT_WORK = 100_000

@@ -44,7 +44,7 @@ class Milss(Method[MilssSettings]):
         return PIXELS
 
     def describe_key(self) -> Mapping[str, object]:
-        return self._key(1, "min_segments", "max_segments", "perturbations")
+        return self._key(3, "min_segments", "max_segments", "perturbations")
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
         grey = _working_grey(picture.pixels)
