@@ -7,6 +7,8 @@ line starts without numpy.
 import importlib
 from typing import TYPE_CHECKING
 
+from whatwhere.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from whatwhere.errors import PictureError as PictureError
     from whatwhere.errors import UsageError as UsageError
@@ -27,8 +29,6 @@ if TYPE_CHECKING:
     from whatwhere.results import Object as Object
     from whatwhere.results import Result as Result
     from whatwhere.runtime.progress import Progress as Progress
-
-__version__ = "0.1.0"
 
 _HOMES = {
     "label": "jobs.label",

@@ -18,7 +18,7 @@ from whatwhere.jobs.forecast import Forecast, tell_room
 from whatwhere.jobs.run import Run
 from whatwhere.jobs.stages import CODEBOOK, Stages, identify
 from whatwhere.pictures import Picture
-from whatwhere.runtime.parallel import at_most_threads, one_thread
+from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.tensors import digest, digest_file, generator
 from whatwhere.runtime.wording import counted
 
@@ -106,7 +106,7 @@ def encode_all(stages: Stages, pictures: Sequence[Seen], run: Run) -> Stages:
     def fit() -> Arrays:
         run.progress.say("Fitting the codebook.")
         rng = generator(digest(CODEBOOK, stages.seed))
-        with at_most_threads(jobs):
+        with one_thread():
             return method.fit_codebook(CachedArrays(stages, sample), rng, jobs)
 
     ready = stages.with_codebook(run.cache.fetch(CODEBOOK, key, fit))

@@ -24,7 +24,7 @@ from whatwhere.methods.method import Method, TrainingSet
 from whatwhere.methods.model_file import Trained
 from whatwhere.methods.registry import make_method, settings_of
 from whatwhere.results import Mask
-from whatwhere.runtime.parallel import at_most_threads
+from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.tensors import digest, digest_arrays, digest_file, generator, nest, under
 from whatwhere.runtime.wording import counted, listed
 from whatwhere.store.decisions import Decision
@@ -201,7 +201,7 @@ def _fit(stages: Stages, known: Sequence[Seen], training: TrainingSet, run: Run)
 
     def fit() -> Arrays:
         run.progress.say("Learning.")
-        with at_most_threads(training.jobs):
+        with one_thread():
             learned = method.learn(training, generator(digest(LEARN, stages.seed)))
         evidence = HeldOut.pack(learned.held_out, training.targets.shape[1])
         return nest("state/", learned.state) | nest("held_out/", evidence)

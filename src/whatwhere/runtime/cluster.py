@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 import cv2
 from threadpoolctl import threadpool_limits
 
-from whatwhere import __version__
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.runtime.atomic import PARTIAL, unwritable
 from whatwhere.runtime.parallel import AHEAD, Workers, in_order
+from whatwhere.version import __version__
 
 try:
     import cloudpickle

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -60,13 +60,13 @@ class Workers:
     ) -> Iterator[R]:
         """``step`` of each item, in order, as the answers come.
 
-        The step, with all that it holds, goes to each worker once. A ``light`` step mostly
-        waits for the disk, and is not worth a process.
+        The step, with all that it holds, goes to each worker once. A ``light`` step runs on
+        threads instead: it mostly waits for the disk, or for a library that frees the GIL.
         """
+        if light and self.jobs > 1:
+            return _map_in_threads(step, items, self.jobs)
         if self.jobs == 1 or len(items) < FEW_ITEMS:
             return _map_here(step, items)
-        if light:
-            return _map_in_threads(step, items, self.jobs)
         return _map_in_processes(step, items, min(self.jobs, len(items) // 4))
 
 
@@ -82,20 +82,18 @@ def in_order(submit: Callable[[T], "Future[R]"], items: Iterable[T], window: int
 
 
 @contextmanager
-def at_most_threads(count: int, libraries: ThreadpoolController | None = None) -> Iterator[None]:
-    """Hold BLAS, OpenMP and OpenCV to ``count`` threads."""
+def one_thread(libraries: ThreadpoolController | None = None) -> Iterator[None]:
+    """Hold BLAS, OpenMP and OpenCV to one thread, as they are in a worker.
+
+    Their sums depend on how many threads share them, and no answer may depend on ``--jobs``.
+    """
     before = cv2.getNumThreads()
-    cv2.setNumThreads(count)
+    cv2.setNumThreads(1)
     try:
-        with (libraries or ThreadpoolController()).limit(limits=count):
+        with (libraries or ThreadpoolController()).limit(limits=1):
             yield
     finally:
         cv2.setNumThreads(before)
-
-
-def one_thread(libraries: ThreadpoolController | None = None) -> AbstractContextManager[None]:
-    """Compute as a worker does, and so get its answers to the bit."""
-    return at_most_threads(1, libraries)
 
 
 def _map_here(step: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
