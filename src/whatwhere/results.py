@@ -70,6 +70,23 @@ class Mask:
         return inside
 
     @property
+    def runs(self) -> list[int]:
+        """The lengths of the runs, from the background's. Empty if the text is cut short.
+
+        COCO writes each less the one two before it, signed, in five bits a character.
+        """
+        runs: list[int] = []
+        value = shift = 0
+        for code in (code - 48 for code in self.counts.encode()):
+            value |= (code & 31) << shift
+            shift += 5
+            if not code & 32:
+                value -= (code >> 4 & 1) << shift
+                runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+                value = shift = 0
+        return [] if shift else runs
+
+    @property
     def area(self) -> int:
         """The number of pixels."""
         return int(coco.area(self.to_rle()))
@@ -93,6 +110,9 @@ class Mask:
             return self
         columns = ((np.arange(width) + 0.5) * self.width / width).astype(np.intp)
         rows = ((np.arange(height) + 0.5) * self.height / height).astype(np.intp)
+        if 16 * width * height < self.width * self.height:
+            places = columns * self.height + rows[:, None]
+            return self.from_array(np.searchsorted(np.cumsum(self.runs), places, "right") % 2 == 1)
         padded = np.pad(self.to_array().T[columns], ((0, 0), (1, 1)))
         x, y = np.nonzero(padded[:, 1:] != padded[:, :-1])
         flips, repeats = np.unique(x * height + np.searchsorted(rows, y), return_counts=True)

@@ -110,6 +110,11 @@ class Method(ABC, Generic[SettingsT]):
     def max_pixels(self) -> int:
         """Larger pictures are shrunk to this many pixels as they are decoded."""
 
+    @property
+    def seen_pixels(self) -> int:
+        """The most pixels that features are computed on, which sets the smallest thing seen."""
+        return self.max_pixels
+
     @abstractmethod
     def describe_key(self) -> Mapping[str, object]:
         """The version, settings and weights that ``describe`` depends on, as JSON values.
@@ -161,4 +166,7 @@ class Method(ABC, Generic[SettingsT]):
     def localise(
         self, picture: Picture, signatures: Arrays, state: Arrays, wanted: Sequence[int]
     ) -> Localisation:
-        """Where the ``wanted`` classes are, given that the picture shows them."""
+        """Where the ``wanted`` classes are, given that the picture shows them.
+
+        With none wanted, the state may be empty, and the regions are still given.
+        """

@@ -53,7 +53,7 @@ def localise(
     probabilities = _probabilities(description, spots, state, wanted)
     peaks = probabilities[:-1].max(axis=1)
     maps = _raised(probabilities, peaks).reshape(-1, rows, columns)
-    flaws = state["flaws"][wanted]
+    flaws = state["flaws"][wanted] if wanted else np.zeros(0, bool)
     outlines: list[Outline] = []
     if not flaws.all():
         logits = refine(maps, small) if settings.refine else resized(maps, *small.shape[:2])
