@@ -60,6 +60,6 @@ def test_a_rerun_keeps_a_correction_and_export_takes_it(cli, scenes, labelled, t
     assert (after["state"], after["given"]) == ("corrected", [THREE[1]])
     exported = tmp_path / "coco"
     assert cli("export", out, "--format", "coco", "--accepted", "-o", exported).code == 0
-    files = [json.loads(path.read_text()) for path in exported.rglob("*.json")]
+    files = [json.loads(path.read_text()) for path in exported.rglob("[!.]*.json")]
     [annotation] = [found for file in files for found in file["annotations"]]
     assert annotation["area"] == corrected.mask.area

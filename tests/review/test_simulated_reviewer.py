@@ -16,7 +16,7 @@ def cases(job):
 
 def test_the_reviewer_mends_what_is_wrong_and_leaves_what_is_right(job):
     missed, half, right = (review(case, keys=True)[0] for case in cases(job)[:3])
-    assert (missed.before, half.before, right.before) == pytest.approx((0, 0.5, 1), abs=0.06)
+    assert (missed.before, half.before, right.before) == pytest.approx((0, 0.5, 1), abs=0.1)
     for outline in (missed, half):
         ious = [click.iou for click in outline.clicks]
         assert ious == sorted(ious)

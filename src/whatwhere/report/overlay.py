@@ -39,7 +39,7 @@ def draw_outlines(pixels: Pixels, outlines: Iterable[tuple[Mask, str]]) -> Pixel
     """
     height, width = pixels.shape[:2]
     drawn = np.array(pixels, order="C")
-    thickness = max(1, round(max(height, width) / 300))
+    thickness = max(1, round(max(height, width) / 250))
     for mask, name in outlines:
         inside = mask.scaled(width, height).to_array()
         rgb = ImageColor.getrgb(name)
