@@ -1,4 +1,7 @@
-"""A reviewer made of the true masks, who uses the same edits as the page."""
+"""A reviewer made of the true masks, who uses the same edits as the page.
+
+A segment is added to the nearest object of its class. Selecting that object is not counted.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple

@@ -1,6 +1,8 @@
 import pytest
 from PIL import Image
+from quick_settings import QUICK_SETTINGS
 
+import whatwhere
 from whatwhere.datasets.annotated import read_truth
 from whatwhere.jobs.explain import explain
 
@@ -21,6 +23,17 @@ def test_the_evidence_lies_on_the_object_and_resembles_its_class(
     assert evidence.relevance[inside].mean() > evidence.relevance[~inside].mean()
     assert evidence.supporting[0].lookalikes[0][0].label == "beetle"
     assert Image.open(tmp_path / "why.png").format == "PNG"
+
+
+@pytest.mark.parametrize("method", ["bag", "compositions", "milss"])
+def test_the_papers_methods_explain_themselves(scenes, beetle, tmp_path, method):
+    model = whatwhere.train(scenes.table, method=method, settings=QUICK_SETTINGS[method], jobs=1)
+    model.save(tmp_path / "model.whatwhere")
+    _, evidence = explain(
+        tmp_path / "model.whatwhere", beetle, tmp_path / "why.png", label="beetle"
+    )
+    assert evidence.supporting[0].lookalikes[0][0].label == "beetle"
+    assert evidence.relevance.max() > 0
 
 
 def test_another_class_can_be_explained(cli, labelled, beetle, tmp_path):

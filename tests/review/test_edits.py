@@ -25,6 +25,15 @@ def test_relabelling_one_of_two_objects_keeps_the_old_label_until_both_are_chang
     assert draft.result.labels == (THREE[1],)
 
 
+def test_a_click_on_another_object_of_the_class_cuts_from_that_one(tmp_path):
+    record = scene_record(tmp_path, 0, [THREE[0]] * 2)
+    first, second = record.result.objects
+    x0, y0, x1, y1 = second.box
+    draft = draft_of(record.result, record.entry.path)
+    draft.click(0, (x0 + x1) / 2 / 128, (y0 + y1) / 2 / 96, size=99)
+    assert draft.result.objects == (first,)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_click_only_adds_or_only_cuts_and_flips_the_point_at_every_size(tmp_path, seed):
     record = scene_record(tmp_path, seed, THREE[:1])

@@ -22,7 +22,9 @@ THUMBNAIL_PIXELS = 45_000
 QUALITY = 75
 REGION_SIDE = 128
 MOST_DECODED_PIXELS = 4_000_000
-OUTSIDE_BRIGHTNESS = 0.35
+OUTSIDE_BRIGHTNESS = 0.5
+# Of regions that score alike, a whole object says more than a scrap of it.
+AREA_POWER = 0.1
 
 
 class Jpeg(NamedTuple):
@@ -71,7 +73,7 @@ class Thumbnails:
         record = self._store[index]
         weighed = [(c.scores.get(label, 0.0), c.mask) for c in record.result.candidates]
         weighed = weighed or [(o.score, o.mask) for o in record.result.objects if o.label == label]
-        _, mask = max(weighed, key=lambda pair: (pair[1].area > 0, pair[0]))
+        _, mask = max(weighed, key=lambda pair: pair[0] * pair[1].area ** AREA_POWER)
         x0, y0, x1, y1 = mask.box
         enough = mask.width * mask.height * (REGION_SIDE / max(x1 - x0, y1 - y0, 1)) ** 2
         pixels = read_pixels(record, int(np.clip(enough, THUMBNAIL_PIXELS, MOST_DECODED_PIXELS)))

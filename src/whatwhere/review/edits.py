@@ -53,7 +53,10 @@ class Draft:
                 raise UsageError(f"{edit!r} is not an edit.")
 
     def click(self, index: int, x: float, y: float, size: int = 0) -> None:
-        """Cut the segment at a point out of an object, or add it if the point is outside."""
+        """Cut a segment out of the object of this class at a point, or else add it to this one."""
+        label = self.objects[index].label
+        kin = [index, *(at for at, other in enumerate(self.objects) if other.label == label)]
+        index = next((at for at in kin if self._segments.holds(self.objects[at].mask, x, y)), index)
         found = self.objects[index]
         mask, self.sizes = self._segments.toggled(found.mask, found.label, x, y, size)
         self.objects[index] = replace(found, mask=mask)

@@ -38,6 +38,10 @@ class Segments:
                 seen.append(region)
         return seen[first:]
 
+    def holds(self, mask: Mask, x: float, y: float) -> bool:
+        """Whether a click at a point would cut from a mask."""
+        return bool(mask.scaled(*self._size).to_array()[self._point(x, y)])
+
     def toggled(
         self, mask: Mask, label: str, x: float, y: float, size: int
     ) -> tuple[Mask, tuple[int, int]]:
