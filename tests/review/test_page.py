@@ -93,6 +93,13 @@ def test_one_key_accepts_rejects_relabels_and_undoes(tab, job):
     shows(tab, job.records[0])
 
 
+def test_a_picture_fetched_ahead_is_shown_afresh_after_an_undo(tab, job):
+    press(tab, "ArrowRight", "x", "ArrowLeft", "ArrowLeft", "u")
+    expect(tab.locator("#message")).to_contain_text("Took back")
+    shows(tab, job.records[1])
+    expect(tab.locator("#verdict")).to_have_text("undecided")
+
+
 def test_clicks_add_a_missed_object_and_complete_an_outline(tab, job):
     click_the_middle_of(tab, truth(job, 0).to_array())
     press(tab, "a")

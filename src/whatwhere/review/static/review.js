@@ -68,16 +68,25 @@ const labelWithoutOutline = ({ labels, objects }) =>
 const needsALook = (view) => view.state === "rejected" || labelWithoutOutline(view) !== undefined;
 const stride = () => (page.grid ? SCREENFUL : 1);
 
+// The next screen is fetched while this one is looked at. If a picture changes in between, the
+// server refuses a decision on it.
+let ahead = null;
+
+function fetchScreen(place) {
+  const contents = page.queue.slice(place, place + stride());
+  const size = page.grid ? "small" : "large";
+  return Promise.all([
+    Promise.all(contents.map(server.picture)),
+    Promise.all(contents.map((content) => server.load(content, size))),
+  ]);
+}
+
 async function show(wanted) {
   const place = Math.max(0, Math.min(wanted, page.queue.length));
-  const size = page.grid ? "small" : "large";
-  const ahead = page.queue.slice(place, place + 2 * stride());
-  const shown = ahead.slice(0, stride());
-  const [views, faults] = await Promise.all([
-    Promise.all(shown.map(server.picture)),
-    Promise.all(shown.map((content) => server.load(content, size))),
-  ]);
-  for (const content of ahead.slice(stride())) server.load(content, size);
+  const fetched = ahead?.place === place && ahead.grid === page.grid && (await ahead.screen);
+  const [views, faults] = fetched || (await fetchScreen(place));
+  const next = place + stride();
+  ahead = { place: next, grid: page.grid, screen: fetchScreen(next).catch(() => null) };
   if (faults.some(Boolean)) say(faults.find(Boolean), true);
   Object.assign(page, {
     place,
@@ -97,6 +106,7 @@ async function filter() {
   history.replaceState(null, "", `#${new URLSearchParams({ label, state })}`);
   const { pictures, tally } = await server.queue(label, state);
   page.queue = pictures;
+  ahead = null;
   drawTally(tally);
   await show(0);
 }
@@ -115,6 +125,7 @@ async function decide(verdict) {
 async function undo() {
   if (page.edits.length) return replay(page.edits.slice(0, -1));
   const { pictures, tally } = await server.undo();
+  ahead = null;
   drawTally(tally);
   if (!pictures.length) return say("Nothing to undo.");
   page.queue.splice(page.place, 0, ...pictures.filter((content) => !page.queue.includes(content)));
