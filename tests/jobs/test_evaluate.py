@@ -95,6 +95,13 @@ def test_a_label_job_is_not_scored_on_what_it_learned_by_heart(tmp_path):
     assert (metrics["accuracy"], metrics["recall"]) == (50, 50)
 
 
+def test_a_forgotten_background_is_pointed_out(cli, job, tmp_path):
+    table = write_colours(tmp_path, [("red", "red"), (None, "good")])
+    command = "evaluate", job / "out/model.whatwhere", table, "--json"
+    assert "add --background good" in cli(*command).err
+    assert json.loads(cli(*command, "--background", "good").out)["auroc"] == 100
+
+
 def test_an_unreadable_picture_is_counted_or_stops_a_strict_job(cli, job, test_set, tmp_path):
     (tmp_path / "0.png").write_bytes(b"")
     command = "evaluate", job / "out/model.whatwhere", test_set, "-j", 1

@@ -79,6 +79,9 @@ def evaluate(
     ) as run:
         for note in dataset.notes:
             run.note(note)
+        if background is None and len(strays := set(dataset.classes) - set(trained.classes)) == 1:
+            name = strays.pop()
+            run.progress.say(f"If {name} means no object at all, add --background {name}.")
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
         for record in _answers(trained, dataset, run, destination):
             scorer.add(record.result, record.entry.labels, path=record.entry.path)
@@ -127,7 +130,10 @@ def _evaluate_job(out: Path, truth: Place | None, progress: Progress) -> Metrics
             "Outlines were drawn knowing the labels. Label figures come from held-out folds."
         )
     if Decisions(out).verdicts():
-        notes.append("These are the model's own outlines, without the review's corrections.")
+        notes.append(
+            "These are the model's own outlines, without the review's corrections. If the job was "
+            "run again after the review, it has learned from those pictures."
+        )
     return _noted(metrics, notes)
 
 
