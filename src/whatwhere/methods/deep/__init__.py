@@ -63,8 +63,8 @@ class Deep(Method[DeepSettings]):
 
     def score(self, signatures: Arrays, state: Arrays) -> Evidence:
         clues = what.Clues.of(*_read(signatures, state))
-        logits = what.opinions(clues, state) @ state["trust"]
-        return Evidence(logits, what.strangeness(clues.gist, logits.argmax(), state), clues.oddness)
+        unlike = what.strangeness(clues.gist, state)
+        return what.evidence(what.opinions(clues, state), unlike, clues.oddness, state)
 
     def localise(
         self, picture: Picture, signatures: Arrays, state: Arrays, wanted: Sequence[int]

@@ -1,21 +1,18 @@
 """Seeds: the tokens that are surely a picture's classes, and those that are surely background."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 from scipy.special import expit, log_expit
 
 from whatwhere.arrays import Arrays, Floats, Ints
-from whatwhere.learners.linear import fit_softmax, logits_of
+from whatwhere.learners.linear import logits_of
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.spots import Spots
 from whatwhere.results import Mask
 
 UNSURE = -1
-
-ATTENDED = 0.85
-"""The smoothed root of attention from which a token teaches what is salient."""
 
 SURE_VOTE, NO_VOTE = 0.5, 0.2
 """Shares of a picture's highest vote: above one a token is the class; below the other it is not."""
@@ -24,21 +21,8 @@ SURELY_SALIENT = 0.75
 """Such a token is never called background. It may be the part that close classes share."""
 
 SALIENCE_FLOOR = 0.02
-SALIENCE_SAMPLES = 48
 SPOT_LEEWAY = 3.0
 """A spot whose logit is this far below the best one's keeps half of its vote."""
-
-
-def fit_salience(descriptions: Iterable[Description], rng: np.random.Generator) -> Floats:
-    """A classifier of tokens into things and stuff, taught by the backbone's noisy attention."""
-    tokens, attended = [], []
-    for description in descriptions:
-        chosen = rng.choice(len(description.tokens), SALIENCE_SAMPLES)
-        tokens.append(description.tokens[chosen])
-        attended.append(description.attention[chosen] > ATTENDED)
-    labels = np.concatenate(attended).astype(np.intp)
-    model = fit_softmax(np.vstack(tokens), labels, 2, np.ones(len(labels)), penalty=1e-2, steps=15)
-    return model[:, 1] - model[:, 0]
 
 
 def salience(description: Description, state: Arrays) -> Floats | None:
@@ -63,7 +47,7 @@ def votes(
         ballots *= salient + SALIENCE_FLOOR
     for row, label in enumerate(labels):
         if spots is not None and state["flaws"][label]:
-            logits = logits_of(description.tokens[spots.places], state["spots"][:, label])
+            logits = logits_of(spots.signatures, state["spots"][:, label])
             ballots[row] = 0
             ballots[row, spots.places] = expit(logits - logits.max() + SPOT_LEEWAY)
             ballots[row] *= spots.excess

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from whatwhere.arrays import Arrays, Floats, Ints
+from whatwhere.arrays import Arrays, Floats, Ints, unit
 from whatwhere.learners.novelty import Novelty
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.method import TrainingSet
@@ -18,10 +18,17 @@ MOST_LANDMARKS_A_PICTURE = 60
 
 
 class Spots(NamedTuple):
-    """Each token's (tokens,) novelty, about 1 if ordinary, and the most novel, in that order."""
+    """A picture's novelty, and its peaks.
+
+    Attributes:
+        novelty: (tokens,) about 1 where ordinary.
+        places: (spots,) the most novel tokens, in that order.
+        signatures: (spots, width) the directions in which they depart from the ordinary.
+    """
 
     novelty: Floats
     places: Ints
+    signatures: Floats
 
     @property
     def oddness(self) -> float:
@@ -77,5 +84,7 @@ class Ordinary:
     def spots(self, description: Description, without_fold: int = -1) -> Spots:
         """A picture's spots. One that was trained on names its fold."""
         kept = self.novelty._replace(landmarks=self.novelty.landmarks[self.folds != without_fold])
-        novelty = kept.squares(kept.whiten(description.tokens))
-        return Spots(novelty, np.argsort(-novelty, kind="stable")[:SPOTS])
+        white = kept.whiten(description.tokens)
+        novelty = kept.squares(white)
+        places = np.argsort(-novelty, kind="stable")[:SPOTS]
+        return Spots(novelty, places, unit(white[places]))

@@ -14,11 +14,12 @@ from whatwhere.learners.linear import fit_noisy_or, fit_sigmoids, fit_softmax, l
 from whatwhere.learners.noisy_or import bag_logits, bag_offsets
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.spots import Spots
+from whatwhere.methods.method import Evidence
 
 SCORERS = ("gist", "segments", "spots", "oddness")
 PRIOR_TRUST = np.array([1.0, 0.3, 0.3, 0.3], np.float32)
 
-GIST_PENALTY, SEGMENT_PENALTY, SPOT_PENALTY = 1e-3, 1e-3, 3e-3
+GIST_PENALTY, SEGMENT_PENALTY, SPOT_PENALTY = 1e-3, 1e-3, 0.1
 STEPS = 25
 
 MEMBERS = 24
@@ -28,19 +29,25 @@ NEAREST_MEMBERS = 3
 
 
 class Clues(NamedTuple):
-    """What the scorers read of a picture. With no negatives, there are no spots and no oddness."""
+    """What the scorers read of a picture. With no negatives, there are no spots and no oddness.
+
+    Attributes:
+        extent: The share of its tokens that have half of its peak novelty.
+    """
 
     gist: Floats
     segments: Floats
-    spots: Floats | None
-    oddness: float | None
+    spots: Floats | None = None
+    oddness: float | None = None
+    extent: float = 1.0
 
     @classmethod
     def of(cls, description: Description, spots: Spots | None) -> Self:
         signatures = description.signatures.astype(np.float16)
         if spots is None:
-            return cls(description.gist, signatures, None, None)
-        return cls(description.gist, signatures, description.tokens[spots.places], spots.oddness)
+            return cls(description.gist, signatures)
+        extent = float(np.mean(spots.excess > 0.5))
+        return cls(description.gist, signatures, spots.signatures, spots.oddness, extent)
 
 
 def fit_gist(gists: Floats, targets: Bools) -> Arrays:
@@ -56,13 +63,13 @@ def fit_gist(gists: Floats, targets: Bools) -> Arrays:
             gists, labels, outcomes, weights, penalty=GIST_PENALTY / 10, steps=2 * STEPS
         )
         model = model[:, :classes] - (model[:, classes:] if outcomes > classes else 0)
-    members = [np.flatnonzero(shows) for shows in targets.T]
-    members = [pictures[:: -(-len(pictures) // MEMBERS) or 1] for pictures in members]
-    return {
-        "gist": model,
-        "members": _class_token(gists[np.concatenate(members)]).astype(np.float16),
-        "member_offsets": bag_offsets(map(len, members)),
-    }
+    counts = np.minimum(targets.sum(axis=0), MEMBERS)
+    members = np.zeros((classes, counts.max(), gists.shape[1] // 2), np.float32)
+    for label, count in enumerate(counts):
+        pictures = np.flatnonzero(targets[:, label])
+        evenly = np.linspace(0, len(pictures), count, endpoint=False).astype(np.intp)
+        members[label, :count] = _class_token(gists[pictures[evenly]])
+    return {"gist": model, "members": members, "member_counts": counts}
 
 
 def fit_bags(clues: Sequence[Clues], targets: Bools) -> Arrays:
@@ -86,11 +93,18 @@ def opinions(clues: Clues, state: Arrays) -> Floats:
     return logits
 
 
-def strangeness(gist: Floats, label: int, state: Arrays) -> float:
-    """One minus the mean cosine with the nearest few members of a class."""
-    start, stop = state["member_offsets"][label : label + 2]
-    cosines = state["members"][start:stop].astype(np.float32) @ _class_token(gist)
-    return float(1 - np.sort(cosines)[-NEAREST_MEMBERS:].mean()) if stop > start else 1.0
+def strangeness(gist: Floats, state: Arrays) -> Floats:
+    """(classes,) one minus the mean cosine with the nearest few members of each class."""
+    cosines = state["members"] @ _class_token(gist)
+    nearest = -np.sort(-cosines, axis=1)[:, :NEAREST_MEMBERS]
+    counted = np.clip(state["member_counts"], 1, NEAREST_MEMBERS).astype(np.float32)
+    return np.asarray(1 - nearest.sum(axis=1) / counted)
+
+
+def evidence(logits: Floats, unlike: Floats, oddness: float | None, state: Arrays) -> Evidence:
+    """From a picture's ``opinions`` and its ``strangeness``."""
+    weighed = logits @ state["trust"]
+    return Evidence(weighed, float(unlike[weighed.argmax()]), oddness)
 
 
 def _class_token(gists: Floats) -> Floats:

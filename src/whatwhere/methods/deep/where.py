@@ -65,7 +65,11 @@ def localise(
             found = _flaws(maps[row], picture.pixels, trimmed=settings.refine)
         else:
             tokens = description.tokens if settings.instances else None
-            found = instances(winners == row, maps[row], tokens)
+            inside = winners == row
+            if not inside.any():
+                # Refinement wipes out what is thin and faint, which is still better than nothing.
+                inside = _winners(maps, picture.pixels) == row
+            found = instances(inside, maps[row], tokens)
         faintness = min(peaks[row] / FAINT_PEAK, 1)
         outlines += [Outline(label, score * faintness, inside) for score, inside in found]
 

@@ -1,0 +1,56 @@
+"""A training set as ``deep`` reads it: from the cache, on every core, and in bounded samples."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from whatwhere.arrays import Bools, Ints
+from whatwhere.methods.deep.description import Description
+from whatwhere.methods.deep.spots import Ordinary, Spots
+from whatwhere.methods.deep.what import Clues
+from whatwhere.methods.method import TrainingSet
+from whatwhere.runtime.parallel import Workers
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads training pictures by index."""
+
+    training: TrainingSet
+    ordinary: Ordinary | None
+
+    def map(self, step: Callable[[int], R], items: Sequence[int], doing: str) -> Iterable[R]:
+        """``step`` of each item, in order, on threads."""
+        answers = Workers(self.training.jobs).map(step, items, light=True)
+        return self.training.progress.track(answers, doing, len(items))
+
+    def description(self, index: int) -> Description:
+        return Description(self.training.signatures[index])
+
+    def spots(self, index: int, description: Description) -> Spots | None:
+        """They are found without the landmarks of the picture's own fold."""
+        fold = int(self.training.folds[index])
+        return self.ordinary.spots(description, fold) if self.ordinary else None
+
+    def clues(self, index: int) -> Clues:
+        description = self.description(index)
+        return Clues.of(description, self.spots(index, description))
+
+
+def balanced_sample(targets: Bools, size: int, rng: np.random.Generator) -> Ints:
+    """Sorted picture indices, taken from each class in turn. Negative pictures count as a class.
+
+    Every class has at least one, whatever the size.
+    """
+    outcomes = np.column_stack([targets, ~targets.any(axis=1)])
+    order = rng.permutation(len(targets))
+    turn = np.full(len(targets), len(targets))
+    for shows in outcomes.T:
+        pictures = order[shows[order]]
+        turn[pictures] = np.minimum(turn[pictures], np.arange(len(pictures)))
+    chosen = order[np.argsort(turn[order], kind="stable")]
+    return np.sort(chosen[: max(size, int((turn == 0).sum()))])

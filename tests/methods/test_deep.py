@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+import whatwhere
+from whatwhere.datasets.plates import write_plates
+from whatwhere.datasets.scenes import draw_scene, write_scenes
+from whatwhere.methods.deep.reader import balanced_sample
+from whatwhere.methods.deep.seeds import UNSURE, corrected
+from whatwhere.results import Box, Mask
+
+QUICK = {"settings": {"tokens": 200}, "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def job(scenes, tmp_path_factory):
+    return whatwhere.label(scenes.table, tmp_path_factory.mktemp("deep") / "out", **QUICK).out
+
+
+def test_whole_objects_are_outlined(job, scenes):
+    metrics = whatwhere.evaluate(job, truth=scenes.truth)
+    assert metrics["corloc"] == 100 and metrics["mask_iou"] > 85
+    assert not whatwhere.load(job / "model.whatwhere").trained.state["flaws"].any()
+
+
+def test_each_of_several_objects_gets_its_own_outline(job):
+    scene = draw_scene(["fish", "fish", "fish"], np.random.default_rng(3))
+    (result,) = whatwhere.load(job / "model.whatwhere").predict(scene.pixels)
+    assert [found.label for found in result.objects] == ["fish"] * 3
+    for true in scene.objects:
+        assert max(true.mask.iou(found.mask) for found in result.objects) > 0.6
+
+
+def test_with_no_negatives_an_empty_scene_gets_no_label(tmp_path):
+    files = write_scenes(tmp_path, per_class=6, negatives=0, unlabelled=0)
+    rng = np.random.default_rng(5)
+    pictures = [draw_scene(labels, rng).pixels for labels in ([], ["fish"])]
+    empty, fish = whatwhere.train(files.table, **QUICK).predict(pictures)
+    assert (empty.labels, empty.objects, fish.labels) == ((), (), ("fish",))
+
+
+def test_a_flaw_smaller_than_a_token_is_found_and_so_is_a_new_kind(tmp_path):
+    shape = {"size": (280, 210), "flaw_pixels": 12}
+    known = write_plates(tmp_path / "known", per_class=8, negatives=8, **shape)
+    out = whatwhere.label(known.table, tmp_path / "out", settings={"tokens": 300}, jobs=1).out
+    metrics = whatwhere.evaluate(out, truth=known.truth)
+    assert metrics["corloc"] >= 87.5 and metrics["mask_iou"] > 60
+
+    new = write_plates(
+        tmp_path / "new", classes=["scratch"], per_class=3, negatives=3, seed=1, **shape
+    )
+    results = whatwhere.load(out / "model.whatwhere").predict(new.table, jobs=1)
+    ranked = sorted(results, key=lambda result: -result.unusual.score)
+    assert all("scratch" in result.picture for result in ranked[:3])
+    assert all(result.unusual.mask.area < 200 for result in ranked[:3])
+
+
+@pytest.mark.parametrize("name", ["google/vit-base-patch16-224", "microsoft/resnet-50"])
+def test_other_backbones_run_on_torch(name, scenes, tmp_path):
+    pytest.importorskip("transformers")
+    settings = {"backbone": name, "tokens": 80}
+    out = whatwhere.label(scenes.table, tmp_path / "out", settings=settings, jobs=1).out
+    metrics = whatwhere.evaluate(out, truth=scenes.truth)
+    assert metrics["accuracy"] > 60 and metrics["corloc30"] > 50
+
+
+def test_a_sample_keeps_rare_classes_whole():
+    targets = np.zeros((1000, 3), bool)
+    targets[:900, 0], targets[900:903, 1] = True, True
+    sample = balanced_sample(targets, 23, np.random.default_rng(0))
+    assert (targets[sample].sum(axis=0).tolist(), len(sample)) == ([10, 3, 0], 23)
+    assert len(balanced_sample(targets, 1, np.random.default_rng(0))) == 3
+
+
+def test_a_correction_replaces_its_own_class_and_keeps_the_others():
+    seeds = np.array([0, 0, 1, UNSURE, 2, 2])
+    crack = Mask.from_box(Box(220, 100, 230, 200), 300, 200)
+    assert corrected(seeds, (2, 3), {0: crack}, 2).tolist() == [2, 2, 1, 2, 2, 0]
