@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from whatwhere.arrays import Arrays, Bools, Ints
 from whatwhere.datasets import read_dataset
 from whatwhere.methods.bag import Bag, BagSettings
 from whatwhere.methods.compositions import Compositions
-from whatwhere.methods.method import TrainingSet
+from whatwhere.methods.method import Method, TrainingSet
 from whatwhere.methods.registry import make_method
 from whatwhere.pictures import read_picture
 from whatwhere.runtime.cache import Cache
@@ -29,6 +30,7 @@ class Caltech(Sequence[Arrays]):
     paths: list[Path]
     labels: Ints
     classes: tuple[str, ...]
+    method: Method[Any] = field(default_factory=lambda: Bag(BagSettings()))
 
     @classmethod
     def read(cls, data: Path) -> "Caltech":
@@ -41,7 +43,7 @@ class Caltech(Sequence[Arrays]):
         return len(self.paths)
 
     def __getitem__(self, index: int) -> Arrays:
-        method, path = Bag(BagSettings()), self.paths[index]
+        method, path = self.method, self.paths[index]
         key = digest(method.describe_key(), str(path), path.stat().st_mtime_ns)
         rng = np.random.default_rng(0)
         return Cache.at().fetch(
@@ -53,7 +55,7 @@ class Caltech(Sequence[Arrays]):
 
     def subset(self, chosen: Bools) -> "Caltech":
         paths = [self.paths[index] for index in np.flatnonzero(chosen)]
-        return Caltech(paths, self.labels[chosen], self.classes)
+        return replace(self, paths=paths, labels=self.labels[chosen])
 
     def split(self, number: int) -> tuple["Caltech", "Caltech"]:
         """Up to 50 random pictures of a class to train on, and all the rest, at least 10."""
@@ -73,8 +75,8 @@ def run_trial(
         unselected: Also test the same model with every candidate kept. Selection has no part in
             training, so this is the model that ``relevant=1`` would give.
     """
-    train, test = caltech.split(split)
     method, rng = make_method(name, settings), np.random.default_rng(split)
+    train, test = replace(caltech, method=method).split(split)
     started = time.process_time()
     with one_thread():
         codebook = method.fit_codebook(train, rng, 1)

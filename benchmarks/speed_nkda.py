@@ -1,7 +1,7 @@
 """NKDA against scikit-learn's SVC with probabilities, on compositions of 102 classes.
 
 Both fit the same 20,000 rows and give probabilities for 5,000 rows of other pictures, on one
-thread and with the same Gaussian kernel.
+thread. NKDA has its defaults. The SVC has the best of nine settings on training pictures.
 """
 
 import time
@@ -22,8 +22,8 @@ from whatwhere.runtime.parallel import one_thread
 TRAINING_ROWS = 20_000
 TEST_ROWS = 5_000
 PICTURES_PER_CLASS = 20
-GAMMA = 0.5
-SVC_PENALTY = 3.0
+SVC_GAMMA = 1.0
+SVC_PENALTY = 1.0
 
 
 def rows(data: Path) -> list[Ratio]:
@@ -31,11 +31,11 @@ def rows(data: Path) -> list[Ratio]:
     with one_thread():
         (X, y), test = composition_rows(Caltech.read(data))
         NKDA().fit(X[:500], y[:500]).predict(X[:5])
-        ours, our_accuracy = _race(NKDA(gamma=GAMMA, random_state=0), X, y, *test)
+        ours, our_accuracy = _race(NKDA(random_state=0), X, y, *test)
         with warnings.catch_warnings():
             # The peer's ``probability`` option is deprecated from scikit-learn 1.9.
             warnings.simplefilter("ignore", FutureWarning)
-            gamma = GAMMA / float(X.var(axis=0).sum())
+            gamma = SVC_GAMMA / float(X.var(axis=0).sum())
             peer = SVC(C=SVC_PENALTY, gamma=gamma, probability=True, random_state=0)
             theirs, their_accuracy = _race(peer, X, y, *test)
     work = f"`NKDA`, 102 classes: fit {len(X):,} rows, predict {TEST_ROWS:,}"

@@ -26,7 +26,7 @@ def picture(patches, seed):
         checks = rng.random((PATCH // 7, PATCH // 7, 1)).repeat(7, 0).repeat(7, 1) > 0.5
         x = left + 140 * place
         pixels[top : top + PATCH, x : x + PATCH] = checks * COLOURS[patch]
-    parts = salient_parts(pixels.astype(np.uint8))
+    parts = salient_parts(pixels.astype(np.uint8), 20)
     return Picture(pixels.astype(np.uint8), WIDTH, HEIGHT), parts, (left, top)
 
 

@@ -44,7 +44,7 @@ def test_edge_directions_run_along_stripes(degrees):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 2), (1, 280_000), (500, 500)])
 @pytest.mark.parametrize("noise", [1, 256])
 def test_every_picture_has_parts_at_both_levels_inside_it(shape, noise):
-    parts = salient_parts(np.random.default_rng(0).integers(0, noise, (*shape, 3), np.uint8))
+    parts = salient_parts(np.random.default_rng(0).integers(0, noise, (*shape, 3), np.uint8), 10)
     assert parts["size"].prod() == pytest.approx(AREA, rel=0.15)
     assert (parts["positions"] < parts["size"]).all()
     for level in 0, 1:

@@ -11,7 +11,7 @@ from whatwhere.codebooks.gibbs import fit_words, gibbs, mixtures
 from whatwhere.learners.nkda.discriminants import Discriminants, fit_discriminants
 from whatwhere.methods.method import Evidence, Learned, Localisation, Method, Outline, TrainingSet
 from whatwhere.methods.outcomes import Examples, class_logits, learn_outcomes, outcome_of
-from whatwhere.parts.salient import AREA, descriptors, salient_parts
+from whatwhere.parts.salient import AREA, LARGEST_PATCH, descriptors, salient_parts
 from whatwhere.pictures import Picture
 from whatwhere.runtime.parallel import one_thread
 
@@ -27,16 +27,19 @@ class BagSettings:
     """The settings of ``bag``, which ``compositions`` shares.
 
     Attributes:
+        smallest_patch: The side of a patch at the finest scale, in pixels. The paper has 10.
         words: The size k of the codebook.
         softness: The temperature of eq. 1, over the median squared distance to the nearest word.
         scales: 2 adds the parts of the half-size picture, with a codebook of their own.
     """
 
+    smallest_patch: int = 20
     words: int = 100
     softness: float = 0.25
     scales: int = 1
 
     def __post_init__(self) -> None:
+        self._require("smallest_patch", 2, LARGEST_PATCH)
         self._require("words", 1, 10_000)
         self._require("softness", 0.001, 100)
         self._require("scales", 1, 2)
@@ -61,10 +64,10 @@ class PartsMethod(Method[SettingsT]):
         return AREA
 
     def describe_key(self) -> Mapping[str, object]:
-        return {"parts": "localized histograms", "version": 1}
+        return {"parts": "localized histograms", "version": 1, "patch": self.settings.smallest_patch}
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
-        return salient_parts(picture.pixels)
+        return salient_parts(picture.pixels, self.settings.smallest_patch)
 
     def encode_key(self) -> Mapping[str, object]:
         settings = self.settings

@@ -24,10 +24,10 @@ from whatwhere.pictures import Picture
 from whatwhere.regions import grouping
 from whatwhere.regions.hulls import hulls, most_relevant_area
 
-GAMMA = 1.5
+GAMMA = 2.5
 ALPHA = 2e-4
 
-SHIFT_WEIGHT = 2.0
+SHIFT_WEIGHT = 3.0
 """The spread of the shifts in the kernel, over that of the appearances."""
 
 PARZEN_VARIANCE = 2.0
@@ -140,9 +140,12 @@ class Compositions(PartsMethod[CompositionsSettings]):
         return Localisation(outlines, regions, scores, appearances[bound.kept])
 
     def appearances(self, signatures: Arrays) -> Floats:
-        """(candidates, words): what each g_j adds to g^I."""
-        added: Floats = signatures["compositions"] - self.settings.context * signatures["bag"]
-        return added
+        """(candidates, words) g_j − g^I: how each differs from its picture.
+
+        Prototypes of plain g_j stand for kinds of picture, and so discard whole pictures.
+        """
+        differences: Floats = signatures["compositions"] - signatures["bag"]
+        return differences
 
     def select(self, signatures: Arrays, state: Arrays) -> tuple[Ints, Ints]:
         """The indices of a picture's relevant candidates, and the nearest prototype of each."""
@@ -230,7 +233,8 @@ class Compositions(PartsMethod[CompositionsSettings]):
 
     def _layers(self, signatures: Arrays, scaled_shifts: Floats) -> list[Floats]:
         """NKDA's rows: each candidate with its shift, and in a second layer with its partner."""
-        layers = [rows := np.hstack([self.appearances(signatures), scaled_shifts], dtype="f4")]
+        added = signatures["compositions"] - self.settings.context * signatures["bag"]
+        layers = [rows := np.hstack([added, scaled_shifts], dtype=np.float32)]
         if self.settings.layers == 2:
             partners = grouping.partners(signatures["positions"], self.settings.reach)
             layers.append(np.hstack([rows, rows[partners]]))

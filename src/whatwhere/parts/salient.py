@@ -11,16 +11,17 @@ AREA = 72_000
 """Pixels at the working size: those of a typical Caltech-101 picture, 300 by 240."""
 
 MOST_PARTS = 1000
-PATCH_SIDES = (10, 20)
+LARGEST_PATCH = 20
 
 _WEIGHTS = np.ones(LENGTH, np.float32)
 _WEIGHTS[STRENGTHS] = _WEIGHTS[COLOURS] = 0.3
 
 
-def salient_parts(pixels: Pixels) -> Arrays:
+def salient_parts(pixels: Pixels, smallest_patch: int) -> Arrays:
     """Describe a picture at the working size (level 0) and at half of it (level 1).
 
     Each level has at least one part: a picture without corners is described at its middle.
+    A patch's side grows with its point's scale, from ``smallest_patch`` to 20 pixels.
 
     Returns:
         ``size``: width and height at the working size. And for every part, ``levels``;
@@ -33,7 +34,7 @@ def salient_parts(pixels: Pixels) -> Arrays:
     blend = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
     full = cv2.resize(pixels, size.tolist(), interpolation=blend).astype(np.float32) / 255
     half = cv2.resize(full, (size // 2).tolist(), interpolation=cv2.INTER_AREA)
-    levels = [_describe(full, 0), _describe(half, 1)]
+    levels = [_describe(full, 0, smallest_patch), _describe(half, 1, smallest_patch)]
     return {"size": size} | {name: np.concatenate([p[name] for p in levels]) for name in levels[0]}
 
 
@@ -43,12 +44,13 @@ def descriptors(parts: Arrays, level: int) -> Floats:
     return weighted
 
 
-def _describe(rgb: Floats, level: int) -> Arrays:
+def _describe(rgb: Floats, level: int, smallest_patch: int) -> Arrays:
     positions, scales = harris_laplace(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), MOST_PARTS)
     if not len(positions):
         positions, scales = np.array([rgb.shape[1::-1]]) // 2, SCALES[-1:]
     extents = np.interp(scales, SCALES[[0, -1]], [0, 1])
-    histograms = localized_histograms(rgb, positions, np.interp(extents, [0, 1], PATCH_SIDES))
+    sides = np.interp(extents, [0, 1], [smallest_patch, LARGEST_PATCH])
+    histograms = localized_histograms(rgb, positions, sides)
     return {
         "levels": np.full(len(positions), level, np.uint8),
         "positions": (positions * 2**level).astype(np.uint16),

@@ -1,0 +1,81 @@
+"""Models and results folders that were written by earlier releases still work.
+
+``python tests/test_stored.py FOLDER`` writes the files of a new format version. Move them to
+``tests/stored/format-N``, and never change those that are there.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import whatwhere
+from quick_settings import QUICK_SETTINGS
+from whatwhere.datasets.scenes import draw_scene, write_scenes
+from whatwhere.methods import model_file
+from whatwhere.report import write_report
+from whatwhere.store import database
+from whatwhere.store.decisions import Decision, Decisions, Verdict
+
+STORED = Path(__file__).with_name("stored")
+SIZE = (128, 96)
+
+each_format = pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda p: p.name)
+
+
+def test_the_current_format_is_stored():
+    latest = max(model_file.FORMAT_VERSION, database.FORMAT_VERSION)
+    assert (STORED / f"format-{latest}").is_dir()
+
+
+@each_format
+@pytest.mark.parametrize("method", QUICK_SETTINGS)
+def test_a_stored_model_gives_the_answers_it_gave(folder, method):
+    """Only nearly, since processors round differently."""
+    answers = whatwhere.load(folder / f"{method}.whatwhere").predict(folder / "new")
+    lines = (folder / f"{method}.jsonl").read_text().splitlines()
+    for answer, then in zip(answers, map(json.loads, lines), strict=True):
+        assert list(answer.labels) == then["labels"]
+        assert answer.scores == pytest.approx(then["scores"], abs=0.1)
+        for found, earlier in zip(answer.objects[:1], then["objects"][:1], strict=True):
+            assert found.mask.iou(whatwhere.Mask.from_rle(earlier["mask"])) > 0.7
+
+
+@each_format
+def test_a_stored_results_folder_is_read_wherever_it_lies(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    out, then = tmp_path / "out", json.loads((folder / "metrics.json").read_text())
+    metrics = whatwhere.evaluate(out, truth=tmp_path / "truth.json")
+    assert {name: metrics[name] for name in then} == pytest.approx(then)
+    exported = whatwhere.export(out, format="voc")
+    assert exported.pictures == len(whatwhere.Results(out)) - 1
+    assert "rejected in review" in dict(exported.left_out).values()
+    assert "data:image/jpeg" in write_report(out).read_text()
+
+
+def write(folder):
+    scenes = write_scenes(folder, per_class=5, negatives=5, unlabelled=1, size=SIZE)
+    results = whatwhere.label(scenes.table, folder / "out", settings=QUICK_SETTINGS["deep"])
+    with database.Store(results.out) as store:
+        Decisions(results.out).record({store[0].digest: Decision("", Verdict.REJECTED)})
+    metrics = whatwhere.evaluate(results, truth=scenes.truth)
+    (folder / "metrics.json").write_text(json.dumps(metrics.overall, indent=1) + "\n")
+    shutil.rmtree(results.report.parent)
+    (results.out / "model.whatwhere").unlink()
+    (folder / "new").mkdir()
+    for label in results.classes:
+        scene = draw_scene([label], np.random.default_rng(1), SIZE)
+        Image.fromarray(scene.pixels).save(folder / "new" / f"{label}.png")
+    for method, settings in QUICK_SETTINGS.items():
+        path = folder / f"{method}.whatwhere"
+        model = whatwhere.train(scenes.table, path, method=method, settings=settings)
+        lines = (json.dumps(answer.to_json()) + "\n" for answer in model.predict(folder / "new"))
+        path.with_suffix(".jsonl").write_text("".join(lines))
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))
