@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from quick_settings import QUICK_SETTINGS
 
 import whatwhere
-from quick_settings import QUICK_SETTINGS
 from whatwhere.datasets.scenes import draw_scene, write_scenes
 from whatwhere.methods import model_file
 from whatwhere.report import write_report

@@ -8,7 +8,7 @@ from whatwhere.masks.instances import cheapest_cut, instances
 
 def parted(parts, cut=True):
     """The objects of a grid of part numbers, where 0 is background."""
-    tokens = unit(np.eye(8)[parts.ravel()] + 0.3)
+    tokens = unit(np.eye(8)[parts.ravel()] + 0.8)
     inside = (parts > 0).repeat(4, axis=0).repeat(4, axis=1)
     found = instances(inside, (parts > 0).astype(np.float32), tokens if cut else None)
     return [(score, one[::4, ::4]) for score, one in found]

@@ -67,7 +67,7 @@ class TorchBackbone:
         by_shape = defaultdict(list)
         for index, pixels in enumerate(pictures):
             by_shape[pixels.shape].append(index)
-        features = {}
+        features: dict[int, Features] = {}
         for alike in by_shape.values():
             for start in range(0, len(alike), MOST_IN_A_BATCH):
                 batch = alike[start : start + MOST_IN_A_BATCH]

@@ -73,9 +73,12 @@ class Terminal(Progress):
             self._bars.remove_task(task)
 
     def _log(self, items: Iterable[T], doing: str, total: int | None) -> Iterator[T]:
-        started = said = time.monotonic()
         for done, item in enumerate(items, 1):
             yield item
-            if total and done < total and (now := time.monotonic()) - said > LOG_INTERVAL:
-                said, left = now, (now - started) * (total - done) / done
+            now = time.monotonic()
+            if done == 1:
+                # The first item waits for workers to start and kernels to compile.
+                started = said = now
+            elif total and done < total and now - said > LOG_INTERVAL:
+                said, left = now, (now - started) * (total - done) / (done - 1)
                 self.say(f"{doing}: {done:,} of {total:,}, about {duration(left)} left.")

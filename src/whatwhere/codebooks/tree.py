@@ -18,7 +18,7 @@ def fit_tree(descriptors: Pixels, branches: int, depth: int, rng: np.random.Gene
     descriptors = rng.permutation(descriptors)
     inner = 1 + word_count(branches, depth - 1)
     tree = np.zeros((inner, branches, descriptors.shape[1]), np.uint8)
-    nodes = np.zeros(len(descriptors), np.int32)
+    nodes: Ints = np.zeros(len(descriptors), np.int32)
     for _ in range(depth):
         _seed_children(tree, descriptors, nodes)
         for _ in range(LLOYD_ITERATIONS):
@@ -34,7 +34,7 @@ def word_count(branches: int, depth: int) -> int:
 
 def leaves(tree: Pixels, descriptors: Pixels) -> Ints:
     """The leaf that each descriptor reaches, as a word: its node's number less one."""
-    nodes = np.zeros(len(descriptors), np.int32)
+    nodes: Ints = np.zeros(len(descriptors), np.int32)
     while len(nodes) and nodes[0] < len(tree):
         nodes = _descend(tree, descriptors, nodes)
     return nodes - 1
@@ -59,7 +59,7 @@ def _descend(tree: Pixels, descriptors: Pixels, nodes: Ints) -> Ints:
     _, branches, length = tree.shape
     children = np.empty(len(nodes), np.int32)
     for row in range(len(nodes)):
-        node, nearest, least = nodes[row], 0, np.iinfo(np.int32).max
+        node, nearest, least = nodes[row], 0, np.int32(np.iinfo(np.int32).max)
         for child in range(branches):
             # Without the casts numba widens to 64 bits, and the loop no longer vectorises well.
             distance = np.int32(0)

@@ -78,7 +78,7 @@ def fit_softmax(
 def balanced(targets: Bools) -> Floats:
     """(rows, classes) weights that sum to ½ over a class's rows, and to ½ over the rest."""
     present, absent = (np.maximum(side.sum(axis=0), 1) for side in (targets, ~targets))
-    return np.where(targets, 0.5 / present, 0.5 / absent).astype(np.float32)
+    return np.asarray(np.where(targets, 0.5 / present, 0.5 / absent), np.float32)
 
 
 def _spans(count: int, step: int) -> list[slice]:

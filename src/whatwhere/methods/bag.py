@@ -64,7 +64,11 @@ class PartsMethod(Method[SettingsT]):
         return AREA
 
     def describe_key(self) -> Mapping[str, object]:
-        return {"parts": "localized histograms", "version": 1, "patch": self.settings.smallest_patch}
+        return {
+            "parts": "localized histograms",
+            "version": 1,
+            "patch": self.settings.smallest_patch,
+        }
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
         return salient_parts(picture.pixels, self.settings.smallest_patch)

@@ -61,8 +61,8 @@ def peaks(layout: Layout, heights: Floats, most: int) -> list[tuple[Bools, float
     joined = layout.pairs[:, above[layout.pairs].all(axis=0)]
     graph = csr_array((np.ones(joined.shape[1]), joined), [len(heights)] * 2)
     _, parts = connected_components(graph, directed=False)
-    weights = np.bincount(parts, above * heights * layout.areas)
-    weights /= weights.max()
+    masses = np.bincount(parts, above * heights * layout.areas)
+    weights = masses / masses.max()
     high, low = (layout.areas @ (heights > LEVEL + play) for play in (LEVEL_PLAY, -LEVEL_PLAY))
     return [
         (parts == part, float(weights[part] * high / low))

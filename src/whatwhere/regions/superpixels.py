@@ -36,7 +36,8 @@ def means(nodes: Ints, values: Floats | Ints | Bools) -> Floats:
 
 def centres(nodes: Ints) -> Floats:
     """(superpixels, 2): the centroids, as row and column."""
-    return np.stack([means(nodes, axis) for axis in np.indices(nodes.shape)], axis=1)
+    rows, columns = np.indices(nodes.shape)
+    return np.column_stack([means(nodes, rows), means(nodes, columns)])
 
 
 def neighbours(nodes: Ints) -> tuple[Ints, Ints]:

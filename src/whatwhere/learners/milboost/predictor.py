@@ -20,6 +20,12 @@ class Stumps(NamedTuple):
     thresholds: Floats
     steps: Floats
 
+    def of_classes(self, labels: Ints) -> "Stumps":
+        """The stumps of some classes only."""
+        return Stumps(
+            self.biases[labels], self.features[labels], self.thresholds[labels], self.steps[labels]
+        )
+
     def logits(self, instances: NDArray[Any]) -> Floats:
         """H, (instances, classes), from (instances, features)."""
         above = instances[:, self.features].astype(VALUE) > self.thresholds

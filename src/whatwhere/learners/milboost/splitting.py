@@ -37,7 +37,7 @@ def thin(gradient: Floats, most: float, phase: float) -> Floats:
     Instances heavier than 1 / ``most`` of the whole keep their weight. The others are drawn
     systematically in proportion to theirs, from ``phase`` in [0, 1), and weigh 1 each.
     """
-    thinned = gradient * (most / np.abs(gradient).sum())
+    thinned: Floats = gradient * (most / np.abs(gradient).sum())
     for instance, weight in enumerate(thinned):
         if abs(weight) < 1:
             phase += abs(weight)

@@ -89,7 +89,7 @@ def _fit_scorers(
 
 
 def _flaws(opinions: Floats, extents: Floats, targets: Bools) -> Bools:
-    """(classes,) whether a class is a small departure from the negatives, not a thing of its own."""
+    """(classes,) whether a class is a small departure from the negatives, not a thing itself."""
     negative = ~targets.any(axis=1)
     flaws = np.zeros(targets.shape[1], bool)
     for label, shows in enumerate(targets.T if opinions[..., 3].any() else ()):

@@ -32,7 +32,7 @@ FAINTEST = 0.05
 FAINT_PEAK = 0.7
 """A class that is found at all has its odds raised until its best token is this probable."""
 
-FLAW_EDGE = 0.35
+FLAW_EDGE = 0.6
 """The probability at the edge of a flaw."""
 
 MOST_FLAWS = 10
@@ -62,7 +62,7 @@ def localise(
         if peaks[row] < FAINTEST:
             continue
         if flaws[row]:
-            found = _flaws(maps[row], picture.pixels, trimmed=settings.refine)
+            found = list(_flaws(maps[row], picture.pixels, trimmed=settings.refine))
         else:
             tokens = description.tokens if settings.instances else None
             inside = winners == row

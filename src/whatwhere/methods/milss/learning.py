@@ -58,7 +58,7 @@ def boost(
     for fold in np.unique(folds)[:affordable]:
         if (folds != fold).any():
             _, logits = fit(folds != fold)
-            for bag in np.flatnonzero(folds == fold):
+            for bag in np.flatnonzero(folds == fold).tolist():
                 held_out[pictures[bag]] = logits[offsets[bag] : offsets[bag + 1]].copy()
     return fit(np.ones(len(pictures), np.bool_))[0], held_out
 

@@ -60,7 +60,7 @@ def learn_word_odds(training: TrainingSet, pictures: Sequence[int], stumps: Stum
     tally = WordOdds(training.targets.shape[1], training.signatures[0]["counts"].shape[1])
     for picture in training.progress.track(pictures, "Learning outlines", len(pictures)):
         signatures, labels = training.signatures[picture], np.flatnonzero(training.targets[picture])
-        logits = Stumps(*(field[labels] for field in stumps)).logits(signatures["counts"])
+        logits = stumps.of_classes(labels).logits(signatures["counts"])
         found = _peaks(signatures, logits, 0.0, most=1)
         guessed = {c: own[0][0] * 1.0 for c, own in zip(labels.tolist(), found, strict=True)}
         corrected = corrected_shares(training, picture, signatures["nodes"])
