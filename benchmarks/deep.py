@@ -19,6 +19,7 @@ from benchmarks.harness import arguments, print_table
 from whatwhere.datasets import Entry, read_dataset
 from whatwhere.datasets.annotated import read_truth
 from whatwhere.datasets.plates import write_plates
+from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.results import Mask
 from whatwhere.store.database import Store
 
@@ -179,7 +180,7 @@ def plates(bench: Bench) -> Iterator[Row]:
     folders = [bench.scratch / name for name in ("plates", "new plates")]
     write_plates(folders[0], per_class=8, negatives=8)
     write_plates(folders[1], per_class=8, negatives=8, seed=1)
-    for tokens in (800, PLATE_TOKENS):
+    for tokens in (DeepSettings.tokens, PLATE_TOKENS):
         model = whatwhere.train(
             folders[0] / "labels.csv", settings={"tokens": tokens}, jobs=bench.jobs
         )

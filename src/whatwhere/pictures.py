@@ -1,10 +1,12 @@
 """A file, a PIL image or an array to upright 8-bit RGB."""
 
+import hashlib
 import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -55,6 +57,11 @@ class Picture:
     width: int
     height: int
     note: str | None = None
+
+    @cached_property
+    def pixel_digest(self) -> str:
+        """The SHA-256 of the pixels."""
+        return hashlib.sha256(self.pixels.tobytes()).hexdigest()
 
 
 def read_picture(source: Source, max_pixels: int | None = None) -> Picture:

@@ -34,7 +34,7 @@ class Mask:
     @classmethod
     def from_array(cls, inside: Bools) -> Self:
         """Encode a (height, width) array."""
-        return cls.from_rle(coco.encode(np.asfortranarray(inside, dtype=np.uint8)))
+        return cls.from_rle(coco.encode(np.asfortranarray(inside, dtype=np.bool_).view(np.uint8)))
 
     @classmethod
     def from_rle(cls, rle: Mapping[str, Any]) -> Self:

@@ -44,7 +44,7 @@ def tell_shrinkage(stages: Stages, entries: Sequence[Entry], run: Run) -> None:
     if not sizes:
         return
     width, height = sorted(sizes, key=math.prod)[len(sizes) // 2]
-    factor = max(math.sqrt(width * height / stages.method.max_pixels), 1)
+    factor = max(math.sqrt(width * height / stages.method.seen_pixels), 1)
     seen = f"shrunk {factor:.1f} times" if factor >= 1.05 else "seen in full"
     run.note(
         f"A typical picture, {width}×{height}, is {seen}: things under about "

@@ -16,6 +16,8 @@ from whatwhere.runtime.wording import counted, listed
 from whatwhere.store.decisions import Decisions
 from whatwhere.store.records import Record
 
+STRONG_DOUBT = 0.95
+
 
 def label(
     data: Place,
@@ -84,7 +86,11 @@ def _outline(learning: Learning, writer: FolderWriter, run: Run) -> None:
     if empty:
         say(f"Nothing was found for a label of {listed(empty, 3)}.")
     if suspects:
-        say(f"Labels look wrong on {counted(len(suspects), 'picture')}: see suspects.csv.")
+        strong = sum(suspect.score >= STRONG_DOUBT for suspect in suspects)
+        say(
+            f"Labels are in doubt on {counted(len(suspects), 'picture')}, strongly on {strong:,}: "
+            "see suspects.csv."
+        )
     writer.finish(replace(trained, exemplars=tuple(exemplars)), suspects)
 
 

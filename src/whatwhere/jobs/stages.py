@@ -4,7 +4,6 @@ A picture is known by its decoded pixels. So a renamed file, a lossless copy and
 as an array share one cache entry, and draw the same random numbers.
 """
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -23,8 +22,7 @@ DESCRIBE, CODEBOOK, ENCODE, LEARN = "describe", "codebook", "encode", "learn"
 
 def identify(picture: Picture) -> str:
     """The digest of a picture as a method sees it."""
-    pixels = hashlib.sha256(picture.pixels.tobytes()).hexdigest()
-    return digest(pixels, picture.pixels.shape, picture.width, picture.height)
+    return digest(picture.pixel_digest, picture.pixels.shape, picture.width, picture.height)
 
 
 @dataclass(frozen=True)

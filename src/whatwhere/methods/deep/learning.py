@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.stats import rankdata
 
 from whatwhere.arrays import Arrays, Bools, Floats
 from whatwhere.learners.stacking import fit_weights
@@ -102,5 +101,5 @@ def _flaws(opinions: Floats, extents: Floats, targets: Bools) -> Bools:
 
 def _auroc(scores: Floats, present: Bools) -> Floats:
     """(scorers,) from (pictures, scorers)."""
-    mean_rank = rankdata(scores, axis=0)[present].mean(axis=0)
-    return np.asarray((mean_rank - (present.sum() + 1) / 2) / max((~present).sum(), 1))
+    gaps = scores[present, None] - scores[~present]
+    return np.asarray(np.sign(gaps).sum(axis=(0, 1)) / max(2 * gaps[..., 0].size, 1) + 0.5)

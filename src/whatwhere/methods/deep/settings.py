@@ -21,7 +21,7 @@ class DeepSettings:
         instances: Touching objects of one class are parted.
     """
 
-    tokens: int = 800
+    tokens: int = 600
     backbone: str = "facebook/dinov2-small"
     device: str = "cpu"
     int8: bool = True

@@ -74,7 +74,8 @@ def localise(
         outlines += [Outline(label, score * faintness, inside) for score, inside in found]
 
     cells = _regions(description, maps[:-1], spots)
-    regions = cells[:, nearest_cells(small, rows, columns)]
+    # Column by column in memory, which is how masks are encoded.
+    regions = cells.take(nearest_cells(small, rows, columns).T, axis=1).transpose(0, 2, 1)
     weights = cells.astype(np.float32)
     return Localisation(
         outlines=outlines,
