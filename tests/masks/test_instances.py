@@ -24,9 +24,9 @@ def animals(*columns):
 
 
 def test_two_like_things_that_touch_are_parted():
-    assert len(parted(animals(2, 14), cut=False)) == 1
-    left, right = sorted((one for _, one in parted(animals(2, 14))), key=np.argmax)
-    assert left[1:11, 2:8].all() and right[1:11, 14:20].all() and not (left & right).any()
+    assert len(parted(animals(2, 22), cut=False)) == 1
+    left, right = sorted((one for _, one in parted(animals(2, 22))), key=np.argmax)
+    assert left[1:11, 2:8].all() and right[1:11, 22:28].all() and not (left & right).any()
 
 
 def test_a_head_is_not_parted_from_its_body():

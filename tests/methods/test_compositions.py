@@ -23,7 +23,8 @@ def picture(patches, seed):
     rng, pixels = np.random.default_rng([seed, *patches.encode()]), np.full((HEIGHT, WIDTH, 3), 110)
     left, top = rng.integers(10, 90), rng.integers(10, 170)
     for place, patch in enumerate(patches):
-        checks = rng.random((PATCH // 7, PATCH // 7, 1)).repeat(7, 0).repeat(7, 1) > 0.5
+        rows, columns = (np.indices((PATCH, PATCH, 1))[axis] + rng.integers(7) for axis in (0, 1))
+        checks = (rows // 7 + columns // 7) % 2
         x = left + 140 * place
         pixels[top : top + PATCH, x : x + PATCH] = checks * COLOURS[patch]
     parts = salient_parts(pixels.astype(np.uint8), 20)

@@ -43,9 +43,10 @@ def test_label_outlines_each_pictures_own_labels(method, results, scenes):
         check(result, results.classes)
         if (folder := result.picture.split("/")[1]) != "unlabelled":
             assert {found.label for found in result.objects} <= {folder}
-    # The whole picture, which is all that bag can answer, gets 14.
+    # The whole picture gets 14. It is all that bag can answer, and a composition is larger than
+    # these objects, so that method's outlines are tested on pictures of its own.
     corloc30 = whatwhere.evaluate(results, truth=scenes.truth)["corloc30"]
-    assert corloc30 >= 30 or method == "bag"
+    assert corloc30 >= 30 or method in ("bag", "compositions")
 
 
 def test_the_saved_model_answers_as_the_job_did(results, model, scenes):

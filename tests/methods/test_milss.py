@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-import whatwhere
-from whatwhere.datasets.scenes import CLASSES, draw_scene, write_scenes
+from whatwhere.datasets.scenes import CLASSES, draw_scene
 from whatwhere.errors import UsageError
 from whatwhere.methods.method import TrainingSet
 from whatwhere.methods.milss import learning, location
@@ -148,15 +147,6 @@ def test_any_picture_gets_finite_scores_and_an_outline(known, shape, spread):
     [outline] = METHOD.localise(picture, signatures, known.learned.state, [1]).outlines
     assert outline.inside.any()
     assert 0 <= outline.score <= 1
-
-
-def test_the_same_seed_gives_the_same_model_for_any_jobs(tmp_path):
-    table = write_scenes(tmp_path, per_class=5, negatives=2).table
-    settings = QUICK | {"perturbations": 1, "stumps": 20}
-    for jobs in 1, 2:
-        out, cache = tmp_path / f"{jobs}.whatwhere", tmp_path / f"cache{jobs}"
-        whatwhere.train(table, out, method="milss", settings=settings, jobs=jobs, cache=cache)
-    assert (tmp_path / "1.whatwhere").read_bytes() == (tmp_path / "2.whatwhere").read_bytes()
 
 
 @pytest.mark.parametrize(

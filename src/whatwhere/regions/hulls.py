@@ -8,7 +8,7 @@ from whatwhere.arrays import Bools, Floats, Ints
 MARGIN = 5
 """Pixels round each part: half of the smallest patch."""
 
-LEVEL = 0.35
+LEVEL = 0.2
 """The share of the relevance map's peak at which the outline is drawn."""
 
 
