@@ -35,11 +35,10 @@ ROWS = {
     },
     "compositions": Row("compositions", {}, paper=53.6),
     "two-scales": Row("compositions", {"scales": 2}, paper=57.8),
-    "no-shape": Row("compositions", {"shape": False}, 2),
-    "no-context": Row("compositions", {"context": 0}, 1),
-    "two-layers": Row("compositions", {"scales": 2, "layers": 2}, 1),
-    "similarity": Row("compositions", {"scales": 2, "similarity": True}, 1),
-    "continuity": Row("compositions", {"scales": 2, "continuity": True}, 1),
+    "no-shape": Row("compositions", {"shape": False}, 1),
+    "two-layers": Row("compositions", {"layers": 2}, 1),
+    "similarity": Row("compositions", {"similarity": True}, 1),
+    "continuity": Row("compositions", {"continuity": True}, 1),
 }
 ALSO_UNSELECTED = ("compositions", "two-scales", "no-shape")
 

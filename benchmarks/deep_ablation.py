@@ -29,7 +29,7 @@ SETS = {
     "voc07/train": ("corloc", "miou"),
     "tiles/train": ("corloc30", "mask_iou"),
 }
-CALTECH_PICTURES_A_CLASS = 6
+CALTECH_PICTURES_A_CLASS = 4
 STEPS = ("novelty", "salience", "self_training", "refine", "instances", "int8")
 
 ACTIVATION_SHARE = 0.4
@@ -101,9 +101,9 @@ def score_baseline(name: str, entries: Sequence[Entry], truth: Path) -> whatwher
     return scorer.metrics()
 
 
-def row(bench: Bench, variant: str) -> list[str]:
+def row(bench: Bench, variant: str, tables: Sequence[str]) -> list[str]:
     cells = [f"{variant}=false" if variant in STEPS else variant]
-    for table, names in SETS.items():
+    for table in tables:
         entries = bench.entries(table)
         if table.startswith("caltech"):
             entries = tuple(first_of_each_class(entries, CALTECH_PICTURES_A_CLASS))
@@ -115,7 +115,7 @@ def row(bench: Bench, variant: str) -> list[str]:
         else:
             out = bench.label(entries, **({variant: False} if variant in STEPS else {}))
             metrics = whatwhere.evaluate(out, truth=bench.truth(table))
-        cells.append(" / ".join(f"{metrics[name]:.1f}" for name in names))
+        cells.append(" / ".join(f"{metrics[name]:.1f}" for name in SETS[table]))
     return cells
 
 
@@ -123,11 +123,12 @@ def main() -> None:
     variants = (*BASELINES, "deep", *STEPS)
     parser = arguments(__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(variants))
+    parser.add_argument("--tables", nargs="+", choices=SETS, default=list(SETS))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.data.resolve(), Path(scratch), options.jobs)
-        header = ["", *(f"{table}: {' / '.join(names)}" for table, names in SETS.items())]
-        print_table(header, (row(bench, variant) for variant in options.rows or variants))
+        header = ["", *(f"{table}: {' / '.join(SETS[table])}" for table in options.tables)]
+        print_table(header, (row(bench, name, options.tables) for name in options.rows or variants))
 
 
 if __name__ == "__main__":

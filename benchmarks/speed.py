@@ -45,13 +45,17 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--every", type=int, default=1, help="a trial on every Nth picture")
+    parser.add_argument("--keep", type=Path, help="a new folder for the results and caches")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no row {', '.join(unknown)}; choose from {', '.join(ROWS)}")
     if not options.data.is_dir() and set(options.rows or ROWS) - {"help", "backbone"}:
         parser.error(f"{options.data} is missing; `python -m benchmarks.prepare` builds it")
-    with tempfile.TemporaryDirectory() as scratch:
-        jobs = Jobs(options.data, Path(scratch), options.jobs or usable_cores(), options.every)
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} exists, and the jobs must start from nothing")
+    with tempfile.TemporaryDirectory() as temporary:
+        (scratch := options.keep or Path(temporary)).mkdir(exist_ok=True)
+        jobs = Jobs(options.data, scratch, options.jobs or usable_cores(), options.every)
         ratios = (ratio for row in options.rows or ROWS for ratio in measure(row, jobs))
         print_table(["Work", "Against", "Ours", "Theirs", "Ratio", "Note"], map(cells, ratios))
 

@@ -9,6 +9,7 @@ import pytest
 from colours import PLAIN, QUICK, Colours, write_colours
 
 import whatwhere
+from whatwhere.jobs.stages import Stages
 from whatwhere.runtime import cache
 
 
@@ -34,6 +35,14 @@ def test_the_same_job_computes_nothing(rerun):
 def test_a_changed_label_or_setting_is_only_learned_again(rerun):
     assert rerun([("red", "blue"), *PLAIN[1:]])[0] == {"learn": 1}
     assert rerun(settings={"reach": 0.4})[0] == {"learn": 1}
+
+
+def test_a_known_file_is_decoded_only_to_be_outlined(rerun, monkeypatch):
+    decoded, read = [], Stages.try_to_read
+    monkeypatch.setattr(Stages, "try_to_read", lambda *given: decoded.append(1) or read(*given))
+    assert rerun()[1] == rerun.first
+    assert len(decoded) == len(PLAIN)
+    assert rerun(ignore="top=25%")[0]["describe"] == len(PLAIN)
 
 
 def test_only_added_pictures_are_described(rerun):

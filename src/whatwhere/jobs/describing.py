@@ -1,10 +1,8 @@
 """The first passes over a data set, which fill the cache with each picture's signatures."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +11,12 @@ from numpy.typing import NDArray
 from whatwhere.arrays import Arrays
 from whatwhere.datasets import Entry
 from whatwhere.errors import WhatwhereError
-from whatwhere.evaluation.near_duplicates import fingerprint
 from whatwhere.jobs.forecast import Forecast, tell_room
+from whatwhere.jobs.glances import glance_at
 from whatwhere.jobs.run import Run
 from whatwhere.jobs.stages import CODEBOOK, Stages, identify
-from whatwhere.pictures import Picture
 from whatwhere.runtime.parallel import one_thread
-from whatwhere.runtime.tensors import digest, digest_file, generator
+from whatwhere.runtime.tensors import digest, generator
 from whatwhere.runtime.wording import counted
 
 CODEBOOK_PICTURES = 5000
@@ -38,14 +35,6 @@ class Seen(NamedTuple):
     content: str
     identity: str
     fingerprint: NDArray[np.uint16]
-
-
-class _Glance(NamedTuple):
-    content: str
-    identity: str
-    fingerprint: NDArray[np.uint16]
-    note: str | None
-    seconds: float | None
 
 
 @dataclass(frozen=True)
@@ -74,7 +63,7 @@ class CachedArrays(Sequence[Arrays]):
 def describe_all(stages: Stages, entries: Sequence[Entry], run: Run) -> list[Seen]:
     """Describe every picture, and return those that could be read."""
     paths = [entry.path for entry in entries]
-    glances = run.map(partial(_describe, stages), paths, "Describing", stages.method.batch_size)
+    glances = run.map(partial(glance_at, stages), paths, "Describing", stages.method.batch_size)
     forecast = Forecast(run, "Describing", len(entries))
     pictures: list[Seen] = []
     notes: dict[str, list[str]] = {}
@@ -114,20 +103,6 @@ def encode_all(stages: Stages, pictures: Sequence[Seen], run: Run) -> Stages:
     for _ in run.map(partial(_encode, ready), missing, "Encoding"):
         pass
     return ready
-
-
-def _describe(stages: Stages, paths: Sequence[Path]) -> list[_Glance | str]:
-    """What a job keeps of each picture, or the reason why it cannot be read."""
-    started = time.perf_counter()
-    read = [stages.try_to_read(path) for path in paths]
-    fresh = stages.prepare([picture for picture in read if isinstance(picture, Picture)])
-    seconds = (time.perf_counter() - started) / fresh if fresh else None
-    return [
-        p
-        if isinstance(p, str)
-        else _Glance(digest_file(path), identify(p), fingerprint(p.pixels), p.note, seconds)
-        for path, p in zip(paths, read, strict=True)
-    ]
 
 
 def _encode(stages: Stages, pictures: Sequence[Seen]) -> list[int]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +17,14 @@ from whatwhere.jobs.describing import CachedArrays, Seen, describe_all, encode_a
 from whatwhere.jobs.forecast import census, tell_shrinkage
 from whatwhere.jobs.held_out import HeldOut
 from whatwhere.jobs.run import Place, Run
-from whatwhere.jobs.stages import LEARN, Stages
+from whatwhere.jobs.stages import LEARN, Stages, source_digest
 from whatwhere.methods.exemplars import choose_pictures
 from whatwhere.methods.method import Method, TrainingSet
 from whatwhere.methods.model_file import Trained
 from whatwhere.methods.registry import make_method, settings_of
 from whatwhere.results import Mask
 from whatwhere.runtime.parallel import one_thread
-from whatwhere.runtime.tensors import digest, digest_arrays, digest_file, generator, nest, under
+from whatwhere.runtime.tensors import digest, digest_arrays, generator, nest, under
 from whatwhere.runtime.wording import counted, listed
 from whatwhere.store.decisions import Decision
 
@@ -207,7 +206,7 @@ def _fit(stages: Stages, known: Sequence[Seen], training: TrainingSet, run: Run)
         return nest("state/", learned.state) | nest("held_out/", evidence)
 
     key = digest(
-        _source_digest(),
+        source_digest(),
         method.name,
         settings_of(method),
         stages.encoding or stages.describing,
@@ -216,9 +215,3 @@ def _fit(stages: Stages, known: Sequence[Seen], training: TrainingSet, run: Run)
         {i: {c: m.counts for c, m in masks.items()} for i, masks in training.corrections.items()},
     )
     return run.cache.fetch(LEARN, key, fit)
-
-
-@cache
-def _source_digest() -> str:
-    """Learning has no version of its own to forget to raise: any change of code redoes it."""
-    return digest([digest_file(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))])

@@ -6,7 +6,12 @@ as an array share one cache entry, and draw the same random numbers.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
 from typing import Any, Self
+
+import cv2
+import PIL
 
 from whatwhere.arrays import Arrays
 from whatwhere.datasets.ignore import IgnoredArea
@@ -15,9 +20,16 @@ from whatwhere.methods.method import Method
 from whatwhere.methods.model_file import Trained
 from whatwhere.pictures import Picture, Source, read_picture
 from whatwhere.runtime.cache import Cache
-from whatwhere.runtime.tensors import contiguous, digest, digest_arrays, generator
+from whatwhere.runtime.tensors import contiguous, digest, digest_arrays, digest_file, generator
 
-DESCRIBE, CODEBOOK, ENCODE, LEARN = "describe", "codebook", "encode", "learn"
+GLANCE, DESCRIBE, CODEBOOK, ENCODE, LEARN = "glance", "describe", "codebook", "encode", "learn"
+
+
+@cache
+def source_digest() -> str:
+    """For the keys of steps that have no version to forget to raise: new code redoes them."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return digest([digest_file(path) for path in sources], PIL.__version__, cv2.__version__)
 
 
 def identify(picture: Picture) -> str:

@@ -17,6 +17,9 @@ MOST_GISTS = 20_000
 MOST_BAGS = 1500
 """So many pictures teach the models of segments, spots and tokens."""
 
+MOST_BAGS_A_FOLD = 500
+"""A fold's Noisy-OR models only score pictures, for which fewer will do."""
+
 MOST_CLASSES_FOR_BAG_FOLDS = 40
 """With more classes, folds of the Noisy-OR models would cost more than the backbone."""
 
@@ -75,15 +78,19 @@ def _fit_scorers(
     targets, folds = reader.training.targets, reader.training.folds
     many, few = balanced_sample(targets, MOST_GISTS, rng), np.array(list(clues))
     gists = np.stack([(clues.get(i) or reader.description(i)).gist for i in many.tolist()])
+    lessons = {-1: few}
+    for fold in range(folds.max() + 1):
+        others = few[folds[few] != fold]
+        lessons[fold] = others[balanced_sample(targets[others], MOST_BAGS_A_FOLD, rng)]
 
     def fit(without: int) -> Arrays:
-        kept, bags = folds[many] != without, few[folds[few] != without]
+        kept, bags = folds[many] != without, lessons[without]
         state = what.fit_gist(gists[kept], targets[many[kept]])
         if without < 0 or targets.shape[1] <= MOST_CLASSES_FOR_BAG_FOLDS:
             state |= what.fit_bags([clues[index] for index in bags], targets[bags])
         return state
 
-    whole, *by_fold = reader.map(fit, range(-1, folds.max() + 1), "Fitting folds")
+    whole, *by_fold = reader.map(fit, list(lessons), "Fitting folds")
     return whole, by_fold
 
 
