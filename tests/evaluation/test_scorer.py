@@ -89,7 +89,7 @@ def test_several_labels_and_negatives_against_scikit_learn(seed):
     metrics, defective = score_labels(scores, true, unusual=unusual), true.any(axis=1)
     assert metrics["map"] == percent(sk.average_precision_score(true, scores))
     assert metrics["exact_match"] == percent(sk.accuracy_score(true, scores > 0.5))
-    assert metrics["auroc"] == percent(sk.roc_auc_score(defective, scores.max(axis=1)))
+    assert metrics["auroc"] == percent(sk.roc_auc_score(defective, scores.sum(axis=1)))
     assert metrics["auroc_unusual"] == percent(sk.roc_auc_score(defective, unusual))
     assert metrics["false_alarms"] == percent((scores[~defective] > 0.5).any(axis=1).mean())
     recalls = sk.recall_score(true, scores > 0.5, average=None)

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import softmax
 
 from whatwhere.masks import refinement
-from whatwhere.masks.refinement import refine, resized
+from whatwhere.masks.refinement import refine, resized, without_holes
 from whatwhere.masks.snapping import nearest_cells
 
 
@@ -27,7 +27,9 @@ def slow_refine(probabilities, pixels):
 
 
 @pytest.mark.parametrize("size", [(20, 26), (3, 5), (1, 1)])
-def test_the_kernels_match_a_dense_field(size):
+def test_the_kernels_match_a_dense_field(size, monkeypatch):
+    monkeypatch.setattr(refinement, "SLIMMING", 0)
+    monkeypatch.setattr(refinement, "COLOUR_WEIGHT", 0)
     rng = np.random.default_rng(0)
     pixels = rng.integers(100, 130, (*size, 3), np.uint8)
     probabilities = softmax(rng.normal(size=(3, 4, 5)), axis=0)
@@ -44,9 +46,25 @@ def diamond():
 def test_a_halo_is_pulled_back_to_the_colour_edge():
     inside, pixels = diamond()
     touched = inside.reshape(12, 5, 12, 5).any(axis=(1, 3)) * 0.8 + 0.1
-    maps = np.stack([1 - touched, touched])
-    assert (resized(maps, 60, 60).argmax(axis=0) != inside).sum() > 200
-    assert (refine(maps, pixels).argmax(axis=0) != inside).sum() < 10
+    maps = np.stack([touched, 1 - touched])
+    assert (resized(maps, 60, 60).argmin(axis=0) != inside).sum() > 200
+    assert (refine(maps, pixels).argmin(axis=0) != inside).sum() < 10
+
+
+def test_a_sure_halo_of_the_backgrounds_colour_goes_too(monkeypatch):
+    inside, pixels = diamond()
+    touched = inside.reshape(12, 5, 12, 5).any(axis=(1, 3)).astype(np.float32)
+    halo = cv2.dilate(touched, np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], np.uint8)) * 0.9
+    maps = np.stack([halo, 1 - halo])
+    wrong = (refine(maps, pixels).argmin(axis=0) != inside).sum()
+    monkeypatch.setattr(refinement, "COLOUR_WEIGHT", 0)
+    assert wrong < 0.5 * (refine(maps, pixels).argmin(axis=0) != inside).sum()
+
+
+def test_only_small_free_holes_are_filled():
+    inside, free = np.ones((30, 30), bool), np.ones((30, 30), bool)
+    inside[2, 2] = inside[2, 6] = inside[0, 9] = inside[10:20, 10:20] = free[2, 6] = False
+    assert np.argwhere(without_holes(inside, free) != inside).tolist() == [[2, 2]]
 
 
 def test_cells_follow_colour_edges_and_else_stay_square():

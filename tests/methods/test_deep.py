@@ -4,8 +4,11 @@ import pytest
 import whatwhere
 from whatwhere.datasets.plates import write_plates
 from whatwhere.datasets.scenes import draw_scene, write_scenes
+from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.reader import balanced_sample
 from whatwhere.methods.deep.seeds import UNSURE, corrected
+from whatwhere.methods.deep.spots import Ordinary
+from whatwhere.methods.method import TrainingSet
 from whatwhere.results import Box, Mask
 
 QUICK = {"settings": {"tokens": 200}, "jobs": 1}
@@ -61,6 +64,22 @@ def test_other_backbones_run_on_torch(name, scenes, tmp_path):
     out = whatwhere.label(scenes.table, tmp_path / "out", settings=settings, jobs=1).out
     metrics = whatwhere.evaluate(out, truth=scenes.truth)
     assert metrics["accuracy"] > 60 and metrics["corloc30"] > 50
+
+
+def test_a_held_out_negative_looks_as_odd_as_a_new_one():
+    rng = np.random.default_rng(0)
+
+    def negative():
+        tokens = 12 * (rng.normal(size=64) + rng.normal(0, 0.3, (6, 6, 64)))
+        return {"tokens": tokens, "attention": np.ones((6, 6)), "gist": None, "stability": None}
+
+    known, folds = [negative() for _ in range(40)], np.arange(40) % 5
+    ordinary = Ordinary.learn(TrainingSet(known, np.zeros((40, 1), bool), folds), rng)
+    new = np.mean([ordinary.spots(Description(negative())).oddness for _ in range(40)])
+    held_out = [
+        ordinary.spots(Description(k), f).oddness for k, f in zip(known, folds, strict=True)
+    ]
+    assert new <= np.mean(held_out) < new + 1
 
 
 def test_a_sample_keeps_rare_classes_whole():

@@ -68,7 +68,7 @@ class LabelScorer:
         )
         figures.pooled("ece", [expected_calibration_error(scores.max(axis=1), correct)])
         if len(set(self._defective)) == 2:
-            figures.pooled("auroc", [roc_auc_score(self._defective, scores.max(axis=1))])
+            figures.pooled("auroc", [roc_auc_score(self._defective, scores.sum(axis=1))])
             if any(score is not None for score in self._unusual):
                 unusual = [score or 0 for score in self._unusual]
                 figures.pooled("auroc_unusual", [roc_auc_score(self._defective, unusual)])

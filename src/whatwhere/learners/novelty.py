@@ -5,7 +5,7 @@ mean and some landmarks. The covariance makes a step in an unused direction coun
 landmarks excuse what is rare but ordinary, such as the bolts on every good plate.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +18,27 @@ SHRINKAGE = 0.05
 ROWS_AT_ONCE = 1024
 
 
+class Moments(NamedTuple):
+    """Of some vectors: their number, (width,) sum and (width, width) sum of outer products."""
+
+    rows: int
+    sums: Floats
+    products: Floats
+
+    @classmethod
+    def of(cls, batches: Iterable[Floats]) -> Self:
+        """From (rows, width) batches."""
+        return cls.total(cls(len(batch), batch.sum(axis=0), batch.T @ batch) for batch in batches)
+
+    @classmethod
+    def total(cls, parts: Iterable["Moments"]) -> Self:
+        """Of all the parts' vectors."""
+        rows, sums, products = 0, np.zeros(()), np.zeros(())
+        for part in parts:
+            rows, sums, products = rows + part.rows, sums + part.sums, products + part.products
+        return cls(rows, sums, products)
+
+
 class Novelty(NamedTuple):
     """The (width,) mean, the (width, width) whitening, and (landmarks, width) after both."""
 
@@ -26,22 +47,17 @@ class Novelty(NamedTuple):
     landmarks: Floats
 
     @classmethod
-    def of_gaussian(cls, batches: Iterable[Floats]) -> Self:
-        """From (rows, width) batches, with no landmarks yet."""
-        count, sums, products = 0, np.zeros(()), np.zeros(())
-        for batch in batches:
-            count += len(batch)
-            sums = sums + batch.sum(axis=0)
-            products = products + batch.T @ batch
-        mean = sums / count
-        variances, axes = np.linalg.eigh(products / count - np.outer(mean, mean))
+    def of(cls, moments: Moments, landmarks: Iterable[Floats] = ()) -> Self:
+        """The whitening is symmetric, so that models of like vectors whiten to like directions."""
+        mean = moments.sums / moments.rows
+        variances, axes = np.linalg.eigh(moments.products / moments.rows - np.outer(mean, mean))
         spreads = np.sqrt(np.maximum(variances, 0) + SHRINKAGE * variances.mean() + 1e-8)
-        whitening = axes / (spreads * np.sqrt(len(mean)))
-        empty = np.empty((0, len(mean)), np.float32)
-        return cls(mean.astype(np.float32), whitening.astype(np.float32), empty)
+        whitening = axes / (spreads * np.sqrt(len(mean))) @ axes.T
+        white = (np.reshape(list(landmarks), (-1, len(mean))) - mean) @ whitening
+        return cls(*(array.astype(np.float32) for array in (mean, whitening, white)))
 
-    def covering(self, batches: Iterable[Floats], per_batch: int) -> Self:
-        """With each batch's most novel rows as further landmarks: the greedy k-centre rule."""
+    def cover(self, batches: Iterable[Floats], per_batch: int) -> Iterator[Floats]:
+        """Each batch's most novel rows, given those before: the greedy k-centre rule."""
         model = self
         for batch in batches:
             white = model.whiten(batch)
@@ -50,7 +66,7 @@ class Novelty(NamedTuple):
                 chosen.append(int(squares.argmax()))
                 squares = np.minimum(squares, _squares_to(white, white[chosen[-1:]]))
             model = model._replace(landmarks=np.vstack([model.landmarks, white[chosen]]))
-        return model
+            yield from batch[chosen]
 
     def whiten(self, vectors: Floats) -> Floats:
         """(rows, width), in which an ordinary vector's length is about 1."""

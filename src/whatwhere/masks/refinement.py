@@ -1,13 +1,14 @@
 """Class probabilities on a coarse grid, snapped to a picture's colour edges.
 
 This is mean-field inference in a conditional random field (Krähenbühl and Koltun, 2011), with
-each pixel tied to a sparse star of neighbours instead of to all others.
+each pixel tied to a sparse star of neighbours instead of to all others. As in GrabCut (Rother
+et al., 2004), each step also learns which colours the classes have in this picture.
 """
 
 import cv2
 import numpy as np
 
-from whatwhere.arrays import Floats, Ints, Pixels
+from whatwhere.arrays import Bools, Floats, Ints, Pixels
 from whatwhere.runtime.kernel import kernel
 
 REACHES = (1, 2, 4, 8, 12)
@@ -22,6 +23,17 @@ PULL = 6.0
 FLOOR = 0.02
 """Added to the probabilities, so that colour can overrule a sure token at an edge."""
 
+SLIMMING = 0.7
+"""A token beside an object sees it too. So a class falls this far toward its local mean."""
+
+COLOUR_WEIGHT = 1.8
+COLOUR_FLOOR = 0.05
+COLOUR_BAND = 2
+"""Cells round the objects from which the background's colours are taken."""
+
+LARGEST_HOLE = 0.05
+"""Of a class's pixels."""
+
 STEPS = 5
 
 _STAR = np.array(
@@ -35,20 +47,55 @@ def resized(maps: Floats, height: int, width: int) -> Floats:
 
 
 def refine(probabilities: Floats, pixels: Pixels) -> Floats:
-    """(classes, height, width) logits, from (classes, rows, columns) and (height, width, 3) RGB."""
+    """(classes, height, width) logits, from (classes, rows, columns) and (height, width, 3) RGB.
+
+    The last class is the background.
+    """
     height, width = pixels.shape[:2]
+    probabilities = _slimmed(probabilities)
     unary = np.log(resized(probabilities, height, width) + np.float32(FLOOR))
-    lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab).astype(np.float32)
-    lab *= np.array([100 / 255, 1, 1], np.float32) / np.float32(COLOUR_SPREAD * 2**0.5)
+    band = np.ones((2 * COLOUR_BAND + 1,) * 2, np.uint8)
+    near = cv2.resize(cv2.dilate(1 - probabilities[-1], band), (width, height))
+    levels = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)
+    bins = np.ravel_multi_index(tuple((levels >> [4, 3, 3]).transpose(2, 0, 1)), (16, 32, 32))
+    lab = levels * np.array([100 / 255, 1, 1], np.float32) / np.float32(COLOUR_SPREAD * 2**0.5)
     ties = _negative_squares(np.ascontiguousarray(lab.transpose(2, 0, 1)), _STAR)
     np.exp(ties, out=ties)
     pull = PULL / (_gather(np.ones((1, height, width), np.float32), ties, _STAR) + 1)
     logits = unary
-    for _ in range(STEPS):
+    for step in range(1, STEPS + 1):
         beliefs = np.exp(logits - logits.max(axis=0))
         beliefs /= beliefs.sum(axis=0)
         logits = unary + pull * _gather(beliefs, ties, _STAR)
+        # The last step leaves colours out, so that a speck follows its neighbours.
+        if step < STEPS:
+            logits += COLOUR_WEIGHT * _colour_logits(beliefs * near, bins)
     return np.asarray(logits)
+
+
+def without_holes(inside: Bools, free: Bools) -> Bools:
+    """A (height, width) mask with its small holes filled, as far as their pixels are ``free``."""
+    outside = np.pad(~inside, 1, constant_values=True)
+    _, pieces = cv2.connectedComponents(outside.view(np.uint8), connectivity=4)
+    small = np.bincount(pieces.ravel()) < LARGEST_HOLE * np.count_nonzero(inside)
+    small[pieces[0, 0]] = False
+    return np.asarray(inside | (small.take(pieces[1:-1, 1:-1]) & free))
+
+
+def _slimmed(probabilities: Floats) -> Floats:
+    slimmed = probabilities.astype(np.float32)
+    for one in slimmed[:-1]:
+        excess = SLIMMING * np.maximum(one - cv2.blur(one, (3, 3)), 0)
+        one -= excess
+        slimmed[-1] += excess
+    return slimmed
+
+
+def _colour_logits(weights: Floats, bins: Ints) -> Floats:
+    """(classes, height, width): log P(class | the pixel's colour), under equal priors."""
+    counts = np.stack([np.bincount(bins.ravel(), one.ravel()) for one in weights], dtype="f4")
+    likelihoods = (counts + 1) / (counts.sum(axis=1, keepdims=True) + 1)
+    return np.asarray(np.log(likelihoods / likelihoods.sum(axis=0) + COLOUR_FLOOR).take(bins, 1))
 
 
 @kernel

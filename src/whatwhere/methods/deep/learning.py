@@ -100,7 +100,7 @@ def _flaws(opinions: Floats, extents: Floats, targets: Bools) -> Bools:
     flaws = np.zeros(targets.shape[1], bool)
     for label, shows in enumerate(targets.T if opinions[..., 3].any() else ()):
         compared = shows | negative
-        _, segments, spots, oddness = _auroc(opinions[compared, label], shows[compared])
+        _, segments, spots, oddness, _ = _auroc(opinions[compared, label], shows[compared])
         novel = max(spots, oddness) >= max(segments - FLAW_MARGIN, FLAW_AUROC)
         flaws[label] = novel and np.median(extents[shows]) <= FLAW_EXTENT
     return flaws

@@ -32,7 +32,7 @@ class Reader:
         return Description(self.training.signatures[index])
 
     def spots(self, index: int, description: Description) -> Spots | None:
-        """They are found without the landmarks of the picture's own fold."""
+        """They are found without the negatives of the picture's own fold."""
         fold = int(self.training.folds[index])
         return self.ordinary.spots(description, fold) if self.ordinary else None
 

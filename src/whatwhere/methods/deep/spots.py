@@ -1,13 +1,13 @@
 """Spots: the tokens of a picture that are least like those of any negative picture."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Ints, unit
-from whatwhere.learners.novelty import Novelty
+from whatwhere.learners.novelty import Moments, Novelty
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.method import TrainingSet
 
@@ -45,10 +45,13 @@ class Spots(NamedTuple):
 
 @dataclass(frozen=True)
 class Ordinary:
-    """What the negative pictures look like. ``folds`` says whence each landmark came."""
+    """What the negative pictures look like: all of them, and in training all but each fold's.
+
+    A picture's tokens share much, so the covariance alone would know one that it was fitted to.
+    """
 
     novelty: Novelty
-    folds: Ints
+    without: Mapping[int, Novelty]
 
     @classmethod
     def learn(cls, training: TrainingSet, rng: np.random.Generator) -> Self | None:
@@ -60,30 +63,33 @@ class Ordinary:
         def tokens(pictures: Ints) -> Iterator[Floats]:
             return (Description(training.signatures[int(index)]).tokens for index in pictures)
 
-        gaussian = Novelty.of_gaussian(tokens(negatives))
+        folds = training.folds[negatives]
+        by_fold = {int(fold): negatives[folds == fold] for fold in np.unique(folds)}
+        moments = {fold: Moments.of(tokens(pictures)) for fold, pictures in by_fold.items()}
+        gaussian = Novelty.of(Moments.total(moments.values()))
         each = min(LANDMARKS // len(negatives), MOST_LANDMARKS_A_PICTURE)
-        folds = np.unique(training.folds[negatives])
         # Each fold is covered on its own, so that leaving one out leaves no holes.
-        covers = [
-            gaussian.covering(tokens(negatives[training.folds[negatives] == fold]), each).landmarks
-            for fold in folds
-        ]
-        novelty = gaussian._replace(landmarks=np.concatenate(covers))
-        return cls(novelty, np.repeat(folds, [len(cover) for cover in covers]))
+        covers = {fold: [*gaussian.cover(tokens(by_fold[fold]), each)] for fold in by_fold}
+
+        def fit(without: int) -> Novelty:
+            kept = by_fold.keys() - {without} or by_fold.keys()
+            landmarks = (landmark for fold in sorted(kept) for landmark in covers[fold])
+            return Novelty.of(Moments.total(moments[fold] for fold in sorted(kept)), landmarks)
+
+        return cls(fit(-1), {fold: fit(fold) for fold in by_fold})
 
     @classmethod
     def from_state(cls, state: Arrays) -> Self | None:
         if "novelty/mean" not in state:
             return None
-        novelty = Novelty(*(state[f"novelty/{name}"] for name in Novelty._fields))
-        return cls(novelty, np.zeros(len(novelty.landmarks), np.intp))
+        return cls(Novelty(*(state[f"novelty/{name}"] for name in Novelty._fields)), {})
 
     def to_state(self) -> Arrays:
         return {f"novelty/{name}": array for name, array in self.novelty._asdict().items()}
 
     def spots(self, description: Description, without_fold: int = -1) -> Spots:
         """A picture's spots. One that was trained on names its fold."""
-        kept = self.novelty._replace(landmarks=self.novelty.landmarks[self.folds != without_fold])
+        kept = self.without.get(without_fold, self.novelty)
         white = kept.whiten(description.tokens)
         novelty = kept.squares(white)
         places = np.argsort(-novelty, kind="stable")[:SPOTS]

@@ -16,8 +16,8 @@ from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.spots import Spots
 from whatwhere.methods.method import Evidence
 
-SCORERS = ("gist", "segments", "spots", "oddness")
-PRIOR_TRUST = np.array([1.0, 0.3, 0.3, 0.3], np.float32)
+SCORERS = ("gist", "segments", "spots", "oddness", "any flaw")
+PRIOR_TRUST = np.array([1.0, 0.3, 0.3, 0.3, 0.3], np.float32)
 
 GIST_PENALTY, SEGMENT_PENALTY, SPOT_PENALTY = 1e-3, 1e-3, 0.1
 STEPS = 25
@@ -73,11 +73,15 @@ def fit_gist(gists: Floats, targets: Bools) -> Arrays:
 
 
 def fit_bags(clues: Sequence[Clues], targets: Bools) -> Arrays:
-    """The Noisy-OR model of the segments and, where there are spots, that of the spots."""
+    """The Noisy-OR model of the segments and, where there are spots, that of the spots.
+
+    That one has a last column for all classes together, through which rare flaws learn from others.
+    """
     bags = [picture.segments for picture in clues]
     state = {"segments": fit_noisy_or(bags, targets, penalty=SEGMENT_PENALTY, steps=STEPS)}
     if spots := [picture.spots for picture in clues if picture.spots is not None]:
-        state["spots"] = fit_noisy_or(spots, targets, penalty=SPOT_PENALTY, steps=STEPS)
+        pooled = np.column_stack([targets, targets.any(axis=1)])
+        state["spots"] = fit_noisy_or(spots, pooled, penalty=SPOT_PENALTY, steps=STEPS)
     return state
 
 
@@ -85,10 +89,10 @@ def opinions(clues: Clues, state: Arrays) -> Floats:
     """(classes, scorers) logits. A scorer that the state lacks says 0."""
     logits = np.zeros((state["gist"].shape[1], len(SCORERS)), np.float32)
     logits[:, 0] = logits_of(clues.gist, state["gist"])
-    for column, bag in ((1, clues.segments), (2, clues.spots)):
-        if bag is not None and SCORERS[column] in state:
-            instances = logits_of(bag.astype(np.float32), state[SCORERS[column]])
-            logits[:, column] = bag_logits(instances, bag_offsets([len(bag)]))[0]
+    if "segments" in state:
+        logits[:, 1] = _noisy_or(clues.segments, state["segments"])
+    if clues.spots is not None and "spots" in state:
+        logits[:, 2], logits[:, 4] = np.split(_noisy_or(clues.spots, state["spots"]), [-1])
     logits[:, 3] = clues.oddness or 0
     return logits
 
@@ -105,6 +109,11 @@ def evidence(logits: Floats, unlike: Floats, oddness: float | None, state: Array
     """From a picture's ``opinions`` and its ``strangeness``."""
     weighed = logits @ state["trust"]
     return Evidence(weighed, float(unlike[weighed.argmax()]), oddness)
+
+
+def _noisy_or(bag: Floats, model: Floats) -> Floats:
+    instances = logits_of(bag.astype(np.float32), model)
+    return np.asarray(bag_logits(instances, bag_offsets([len(bag)]))[0])
 
 
 def _class_token(gists: Floats) -> Floats:

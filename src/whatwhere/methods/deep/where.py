@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from whatwhere.arrays import Arrays, Bools, Floats, Pixels, unit
 from whatwhere.learners.linear import logits_of
 from whatwhere.masks.instances import instances
-from whatwhere.masks.refinement import refine, resized
+from whatwhere.masks.refinement import refine, resized, without_holes
 from whatwhere.masks.snapping import nearest_cells
 from whatwhere.masks.trimming import trim
 from whatwhere.methods.deep import seeds
@@ -69,6 +69,8 @@ def localise(
             if not inside.any():
                 # Refinement wipes out what is thin and faint, which is still better than nothing.
                 inside = _winners(maps, picture.pixels) == row
+            if settings.refine:
+                inside = without_holes(inside, winners == len(wanted))
             found = instances(inside, maps[row], tokens)
         faintness = min(peaks[row] / FAINT_PEAK, 1)
         outlines += [Outline(label, score * faintness, inside) for score, inside in found]
