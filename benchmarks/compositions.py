@@ -40,7 +40,7 @@ ROWS = {
     "similarity": Row("compositions", {"similarity": True}, 1),
     "continuity": Row("compositions", {"continuity": True}, 1),
 }
-ALSO_UNSELECTED = ("compositions", "two-scales", "no-shape")
+ALSO_UNSELECTED = ("compositions", "no-shape")
 
 
 def main() -> None:
