@@ -142,3 +142,8 @@ def test_any_bytes_give_pictures_or_a_message(read, header, scraps):
     else:
         assert len({entry.path for entry in entries}) == len(entries)
         assert all(label and label == label.strip() for e in entries for label in e.labels or ())
+
+
+def test_a_group_is_one_in_any_letter_case(read):
+    dataset = read("picture,labels,group\na.jpg,cat,North\nb.jpg,dog,north\nc.jpg,dog,\n")
+    assert [entry.group for entry in dataset.entries] == ["North", "North", None]

@@ -44,15 +44,17 @@ def read_table(path: Path, *, labelled: bool = True) -> Dataset:
 
     entries: dict[Path, tuple[int, Entry]] = {}
     first_seen: dict[str, str] = {}
+    groups: dict[str, str] = {}
     for number, cells in rows:
         name = cells[picture].replace("\\", "/")
         if not name or "\0" in name:
             raise WhatwhereError(f"{path}, row {number}: no picture is named. Fill or delete it.")
+        site = "" if group is None else tidy(cells[group])
         entry = Entry(
             name,
             path.parent / name,
             labels_of(cells) if labels_of else None,
-            None if group is None else tidy(cells[group]) or None,
+            groups.setdefault(site.casefold(), site) or None,
             {header[at]: cells[at] for at in others},
         )
         for label in sorted(entry.labels or ()):
