@@ -25,5 +25,11 @@ def test_a_crack_of_any_colour_is_cut_out_of_its_tokens(change):
 def test_what_is_broad_or_does_not_stand_out_is_left_alone():
     broad, thin = box(slice(10, 100), slice(20, 120)), box(slice(14, 98), slice(56, 84))
     np.testing.assert_array_equal(trim(thin, plate().astype(np.uint8), 14), thin)
-    speckled = plate() - 60 * box(slice(50, 54), slice(50, 54))[..., None]
+    speckled = plate() - 15 * box(slice(50, 54), slice(50, 54))[..., None]
     np.testing.assert_array_equal(trim(broad, speckled.astype(np.uint8), 14), broad)
+
+
+def test_a_stark_speck_is_cut_out_of_even_a_broad_outline():
+    broad, speck = box(slice(10, 100), slice(20, 120)), box(slice(50, 56), slice(50, 56))
+    trimmed = trim(broad, (plate() - 80 * speck[..., None]).astype(np.uint8), 14)
+    assert (trimmed & speck).sum() / (trimmed | speck).sum() > 0.8

@@ -6,7 +6,10 @@ import numpy as np
 from whatwhere.arrays import Bools, Pixels
 
 THINNEST_KEPT = 1.6
-"""An outline that holds a disc of this radius, in tokens, is left as it is."""
+"""An outline that holds a disc of this radius, in tokens, is left as it is, but for a speck."""
+
+SPECK_CONTRAST, SPECK_AREA = 15.0, 0.5
+"""Tokens see a stark speck from afar. It has this contrast, and at most this area in tokens."""
 
 LEAST_CONTRAST = 2.5
 """In standard deviations of the ground's own grain."""
@@ -25,8 +28,7 @@ def trim(inside: Bools, pixels: Pixels, token: float) -> Bools:
         max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
     ]
     coarse = inside[window].astype(np.uint8)
-    depth = cv2.distanceTransform(np.pad(coarse, 1), cv2.DIST_L2, 3).max()
-    if depth > THINNEST_KEPT * token or coarse.all():
+    if coarse.all():
         return inside
     patch = np.ascontiguousarray(pixels[window])
     ground = cv2.medianBlur(patch, min(2 * round(1.5 * token) + 1, 255))
@@ -36,9 +38,13 @@ def trim(inside: Bools, pixels: Pixels, token: float) -> Bools:
     direction = np.linalg.norm(residual[within], axis=1) ** 2 @ residual[within]
     contrast = residual @ (direction / (np.linalg.norm(direction) or 1))
     grain = 1.4826 * np.median(np.abs(contrast[~within])) + 0.5
-    peak = np.quantile(contrast[within], 0.99)
-    if peak < 1.5 * LEAST_CONTRAST * grain:
-        return inside
+    peak = contrast[within].max()
+    area = np.count_nonzero(contrast[within] > SHARE_OF_PEAK * peak)
+    if peak < SPECK_CONTRAST * grain or area > SPECK_AREA * token**2:
+        peak = np.quantile(contrast[within], 0.99)
+        depth = cv2.distanceTransform(np.pad(coarse, 1), cv2.DIST_L2, 3).max()
+        if depth > THINNEST_KEPT * token or peak < 1.5 * LEAST_CONTRAST * grain:
+            return inside
     near = cv2.dilate(coarse, _disc(token / 3)).view(bool)
     stands_out = near & (contrast > max(LEAST_CONTRAST * grain, SHARE_OF_PEAK * peak))
     _, pieces = cv2.connectedComponents(stands_out.view(np.uint8))
