@@ -36,8 +36,7 @@ def means(nodes: Ints, values: Floats | Ints | Bools) -> Floats:
 
 def centres(nodes: Ints) -> Floats:
     """(superpixels, 2): the centroids, as row and column."""
-    rows, columns = np.indices(nodes.shape)
-    return np.column_stack([means(nodes, rows), means(nodes, columns)])
+    return np.column_stack([means(nodes, axis) for axis in np.split(np.indices(nodes.shape), 2)])
 
 
 def neighbours(nodes: Ints) -> tuple[Ints, Ints]:
