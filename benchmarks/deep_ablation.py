@@ -32,8 +32,8 @@ SETS = {
 CALTECH_PICTURES_A_CLASS = 4
 STEPS = ("novelty", "salience", "self_training", "refine", "instances", "int8")
 
-ACTIVATION_SHARE = 0.4
-"""Of an activation map's peak, from which a token is the object."""
+ACTIVATION_SHARE = 0.6
+"""Of an activation map's range, from which a token is the object."""
 
 TOKENCUT_THRESHOLD = 0.2
 """Wang et al. (2022): tokens with a higher cosine are joined."""
@@ -56,7 +56,7 @@ def activation_maps(entries: Sequence[Entry], read: Callable[[Entry], Descriptio
 
     def activation(description: Description, label: str) -> np.ndarray:
         values = (description.tokens - centre) @ weights[label]
-        return values - ACTIVATION_SHARE * values.max()
+        return values - values.min() - ACTIVATION_SHARE * np.ptp(values)
 
     return activation
 
