@@ -31,7 +31,8 @@ class _Graph:
     def node(self, op: str, *inputs: str | NDArray[Any], name: str = "", **attributes: Any) -> str:
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
         name = name or f"{op}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, names, [name], **attributes))
+        # ONNX Runtime 1.21 names a fused node after its parts, and refuses two of one name.
+        self.nodes.append(helper.make_node(op, names, [name], name, **attributes))
         return name
 
     def constant(self, values: NDArray[Any]) -> str:

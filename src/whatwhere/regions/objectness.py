@@ -53,7 +53,9 @@ def lay_out(pixels: Pixels, grey: Pixels, nodes: Ints) -> Layout:
     x0, y0, x1, y1 = np.rint(shrink * inside_frame(grey)).astype(np.intp)
     within, core = np.zeros((2, *nodes.shape), np.bool_)
     within[y0:y1, x0:x1] = core[y0 + 2 : y1 - 2, x0 + 2 : x1 - 2] = True
-    costs = csr_array((np.maximum(changes - FREE_CHANGE, 0) + STEP_COST, pairs), [len(areas)] * 2)
+    steps = np.maximum(changes - FREE_CHANGE, 0) + STEP_COST
+    # SciPy 1.14 searches only graphs whose indices have 32 bits.
+    costs = csr_array((steps, np.array(pairs, np.int32)), [len(areas)] * 2)
     depths = dijkstra(costs, directed=False, indices=np.unique(nodes[~core]), min_only=True)
 
     places = (superpixels.centres(nodes) + 0.5 - [y0, x0]) / [y1 - y0, x1 - x0] - 0.5
