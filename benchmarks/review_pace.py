@@ -12,9 +12,10 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import timed
+from benchmarks.stores import write_store
 from whatwhere.report import write_report
 from whatwhere.review.server import ReviewServer
-from whatwhere.store.database import Store, write_store
+from whatwhere.store.database import Store
 from whatwhere.store.records import Record
 
 PICTURES = 10_000

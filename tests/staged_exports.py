@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 from PIL import Image
 
+from benchmarks.stores import write_store
 from whatwhere.datasets.dataset import Entry
 from whatwhere.results import Box, Mask, Object, Result
-from whatwhere.store.database import write_store
 from whatwhere.store.records import Job, Record
 
 WIDTH, HEIGHT = 61, 47

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
+from benchmarks.stores import write_store
 from whatwhere.datasets.dataset import Entry
 from whatwhere.datasets.scenes import CLASSES, draw_scene
 from whatwhere.results import Candidate, Mask, Object, Result
-from whatwhere.store.database import write_store
 from whatwhere.store.records import Job, Record
 
 THREE = CLASSES[:3]

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.stores import write_store
 from whatwhere.datasets.dataset import Entry
 from whatwhere.errors import WhatwhereError
 from whatwhere.results import Candidate, Mask, Object, Result
-from whatwhere.store.database import FILE_NAME, Store, write_store
+from whatwhere.store.database import FILE_NAME, Store
 from whatwhere.store.records import Job, Record, Skipped, Suspect
 
 MASK = Mask.from_array(np.eye(4, 6, dtype=bool))
@@ -57,19 +58,6 @@ def test_records_span_pages_in_order(tmp_path):
     write_store(tmp_path, job(tmp_path), (record(tmp_path, name) for name in names))
     with Store(tmp_path) as store:
         assert [r.entry.name for r in store.records()] == names
-
-
-def test_a_failed_write_leaves_the_earlier_store(tmp_path):
-    def interrupted():
-        yield record(tmp_path, "new.png")
-        raise KeyboardInterrupt
-
-    write_store(tmp_path, job(tmp_path), [record(tmp_path)])
-    with pytest.raises(KeyboardInterrupt):
-        write_store(tmp_path, job(tmp_path), interrupted())
-    assert [path.name for path in tmp_path.iterdir()] == [FILE_NAME]
-    with Store(tmp_path) as store:
-        assert store[0] == record(tmp_path)
 
 
 def test_pictures_and_results_may_move_together(tmp_path):

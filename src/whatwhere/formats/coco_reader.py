@@ -86,24 +86,10 @@ def _run_lengths(shape: dict[str, Any], width: int, height: int) -> Mask:
     if (mask.width, mask.height) != (width, height):
         raise ValueError(f"a mask is {mask.width}×{mask.height}, unlike its picture")
     # pycocotools trusts the runs to cover the picture, and may loop for ever if they do not.
-    runs = _runs(mask.counts)
+    runs = mask.runs
     if sum(runs) != width * height or min(runs) < 0:
         raise ValueError("a mask's runs do not add up to its size")
     return mask
-
-
-def _runs(counts: str) -> list[int]:
-    """Undo COCO's compression: signed, five bits a character, less the run before the last."""
-    runs: list[int] = []
-    value = shift = 0
-    for code in counts.encode():
-        value |= ((code - 48) & 31) << shift
-        shift += 5
-        if not (code - 48) & 32:
-            value -= ((code - 48) >> 4 & 1) << shift
-            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
-    return [] if shift else runs
 
 
 def _polygon(ring: list[float], width: int, height: int) -> Mask:

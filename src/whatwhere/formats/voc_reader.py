@@ -73,9 +73,8 @@ def _mask_classes(folder: Path, labels: set[str]) -> Sequence[str]:
     if not (folder / "labelmap.txt").is_file():
         return VOC_CLASSES if labels <= set(VOC_CLASSES) else ()
     lines = (folder / "labelmap.txt").read_text("utf-8-sig", errors="replace").splitlines()
-    return [line.rsplit(":", 3)[0] for line in lines if line and not line.startswith("# label:")][
-        1:
-    ]
+    names = [line.rsplit(":", 3)[0] for line in lines if line and not line.startswith("# label:")]
+    return names[1:]
 
 
 def _read_class_mask(

@@ -1,6 +1,5 @@
 """One job under review: its queue, its pictures as the page shows them, and the verdicts."""
 
-import hashlib
 import io
 import threading
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,7 @@ from whatwhere.results import Result
 from whatwhere.review import queue
 from whatwhere.review.edits import Draft
 from whatwhere.review.segments import Segments
-from whatwhere.runtime.tensors import digest
+from whatwhere.runtime.tensors import digest, digest_file
 from whatwhere.store.database import FILE_NAME, Store
 from whatwhere.store.decisions import Decision, Decisions, StaleDecisionError, Verdict
 from whatwhere.store.records import Record
@@ -207,7 +206,6 @@ def _read(record: Record, max_pixels: int) -> Picture:
     """The job's picture, and never another that has since taken its name."""
     path = record.entry.path
     picture = read_picture(path, max_pixels)
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != record.digest:
-            raise PictureError(f"{path} has changed since the job read it. Run the job again.")
+    if digest_file(path) != record.digest:
+        raise PictureError(f"{path} has changed since the job read it. Run the job again.")
     return picture

@@ -6,7 +6,6 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +15,6 @@ import numpy as np
 from whatwhere.datasets.dataset import Entry
 from whatwhere.errors import WhatwhereError
 from whatwhere.results import Candidate, Mask, Object, Result
-from whatwhere.runtime.atomic import replacing, unwritable
 from whatwhere.store.records import Job, Record, Skipped, Suspect
 
 FILE_NAME = "results.sqlite"
@@ -133,7 +131,7 @@ class Store:
 
 
 class StoreWriter:
-    """Streams records into a new store. ``write_store`` is the usual way to use it."""
+    """Streams records into a new store."""
 
     def __init__(self, path: Path, classes: Sequence[str], root: Path) -> None:
         self._classes = classes
@@ -198,27 +196,6 @@ class StoreWriter:
 
     def _blob(self, scores: Mapping[str, float]) -> bytes:
         return np.array([scores[name] for name in self._classes], "<f8").tobytes()
-
-
-def write_store(
-    out: Path,
-    job: Job,
-    records: Iterable[Record],
-    skipped: Iterable[Skipped] = (),
-    suspects: Iterable[Suspect] = (),
-) -> None:
-    """Replace the store in ``out``, whole or not at all."""
-    path = out / FILE_NAME
-    try:
-        with (
-            replacing(path) as partial,
-            closing(StoreWriter(partial, job.classes, job.root)) as writer,
-        ):
-            for record in records:
-                writer.add(record)
-            writer.finish(job, out, skipped, suspects)
-    except sqlite3.OperationalError as error:
-        raise unwritable(path, error) from error
 
 
 def _job(fields: dict[str, Any], out: Path) -> Job:

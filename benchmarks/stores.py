@@ -1,0 +1,25 @@
+"""Results stores from records that no job made, for benchmarks and tests."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from whatwhere.runtime.atomic import replacing
+from whatwhere.store.database import FILE_NAME, StoreWriter
+from whatwhere.store.records import Job, Record, Skipped, Suspect
+
+
+def write_store(
+    out: Path,
+    job: Job,
+    records: Iterable[Record],
+    skipped: Iterable[Skipped] = (),
+    suspects: Iterable[Suspect] = (),
+) -> None:
+    with (
+        replacing(out / FILE_NAME) as partial,
+        closing(StoreWriter(partial, job.classes, job.root)) as writer,
+    ):
+        for record in records:
+            writer.add(record)
+        writer.finish(job, out, skipped, suspects)
