@@ -113,8 +113,8 @@ class Mask:
         if 16 * width * height < self.width * self.height:
             places = columns * self.height + rows[:, None]
             return self.from_array(np.searchsorted(np.cumsum(self.runs), places, "right") % 2 == 1)
-        padded = np.pad(self.to_array().T[columns], ((0, 0), (1, 1)))
-        x, y = np.nonzero(padded[:, 1:] != padded[:, :-1])
+        edges = np.diff(self.to_array().T, prepend=False, append=False)[columns]
+        x, y = np.divmod(np.flatnonzero(edges), self.height + 1)
         flips, repeats = np.unique(x * height + np.searchsorted(rows, y), return_counts=True)
         flips = flips[(repeats % 2 == 1) & (flips < width * height)]
         counts = np.diff(flips, prepend=0, append=width * height).tolist()

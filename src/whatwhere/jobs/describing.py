@@ -39,7 +39,10 @@ class Seen(NamedTuple):
 
 @dataclass(frozen=True)
 class CachedArrays(Sequence[Arrays]):
-    """The pictures' signatures, each read from the cache as it is indexed."""
+    """The pictures' signatures, each read from the cache as it is indexed.
+
+    One that is missing is made again, so the caller holds the libraries to one thread.
+    """
 
     stages: Stages
     pictures: Sequence[Seen]
@@ -56,8 +59,7 @@ class CachedArrays(Sequence[Arrays]):
         picture = self.stages.read(seen.entry.path)
         if identify(picture) != seen.identity:
             raise WhatwhereError(f"{seen.entry.path} changed during the job. Run it again.")
-        with one_thread():
-            return self.stages.signatures(picture)
+        return self.stages.signatures(picture)
 
 
 def describe_all(stages: Stages, entries: Sequence[Entry], run: Run) -> list[Seen]:

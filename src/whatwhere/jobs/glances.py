@@ -27,21 +27,28 @@ class Glance(NamedTuple):
 def glance_at(stages: Stages, paths: Sequence[Path]) -> list[Glance | str]:
     """Describe a batch of files, where need be. For one that cannot be read it gives the reason."""
     started = time.perf_counter()
-    known = [_recall(stages, path) for path in paths]
+    contents = [_content(path) for path in paths]
+    known = [_recall(stages, content) if content else None for content in contents]
     read = [glance or stages.try_to_read(path) for glance, path in zip(known, paths, strict=True)]
     fresh = stages.prepare([picture for picture in read if isinstance(picture, Picture)])
     seconds = (time.perf_counter() - started) / fresh if fresh else None
     return [
-        _remember(stages, path, one)._replace(seconds=seconds) if isinstance(one, Picture) else one
-        for path, one in zip(paths, read, strict=True)
+        _remember(stages, content or digest_file(path), one)._replace(seconds=seconds)
+        if isinstance(one, Picture)
+        else one
+        for path, content, one in zip(paths, contents, read, strict=True)
     ]
 
 
-def _recall(stages: Stages, path: Path) -> Glance | None:
+def _content(path: Path) -> str | None:
+    """None leaves it to the picture reader to say what is wrong with the file."""
     try:
-        content = digest_file(path)
+        return digest_file(path)
     except OSError:
         return None
+
+
+def _recall(stages: Stages, content: str) -> Glance | None:
     if (kept := stages.cache.get(GLANCE, _key(stages, content))) is None:
         return None
     identity, note = (kept[name].tobytes().decode() for name in ("identity", "note"))
@@ -50,8 +57,8 @@ def _recall(stages: Stages, path: Path) -> Glance | None:
     return Glance(content, identity, kept["fingerprint"], note or None)
 
 
-def _remember(stages: Stages, path: Path, picture: Picture) -> Glance:
-    glance = Glance(digest_file(path), identify(picture), fingerprint(picture.pixels), picture.note)
+def _remember(stages: Stages, content: str, picture: Picture) -> Glance:
+    glance = Glance(content, identify(picture), fingerprint(picture.pixels), picture.note)
     texts = {"identity": glance.identity, "note": glance.note or ""}
     kept = {name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()}
     stages.cache.put(

@@ -60,7 +60,8 @@ def refine(probabilities: Floats, pixels: Pixels) -> Floats:
     bins = np.ravel_multi_index(tuple((levels >> [4, 3, 3]).transpose(2, 0, 1)), (16, 32, 32))
     lab = levels * np.array([100 / 255, 1, 1], np.float32) / np.float32(COLOUR_SPREAD * 2**0.5)
     ties = _negative_squares(np.ascontiguousarray(lab.transpose(2, 0, 1)), _STAR)
-    np.exp(ties, out=ties)
+    # Denormal numbers would slow the sums below many times over.
+    np.exp(np.maximum(ties, -30, out=ties), out=ties)
     pull = PULL / (_gather(np.ones((1, height, width), np.float32), ties, _STAR) + 1)
     logits = unary
     for step in range(1, STEPS + 1):
@@ -75,11 +76,16 @@ def refine(probabilities: Floats, pixels: Pixels) -> Floats:
 
 def without_holes(inside: Bools, free: Bools) -> Bools:
     """A (height, width) mask with its small holes filled, as far as their pixels are ``free``."""
-    outside = np.pad(~inside, 1, constant_values=True)
+    x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
+    box = np.s_[y : y + height, x : x + width]
+    outside = np.pad(~inside[box], 1, constant_values=True)
     _, pieces = cv2.connectedComponents(outside.view(np.uint8), connectivity=4)
     small = np.bincount(pieces.ravel()) < LARGEST_HOLE * np.count_nonzero(inside)
     small[pieces[0, 0]] = False
-    return np.asarray(inside | (small.take(pieces[1:-1, 1:-1]) & free))
+    filled = inside.copy()
+    if small[1:].any():
+        filled[box] |= small.take(pieces[1:-1, 1:-1]) & free[box]
+    return filled
 
 
 def _slimmed(probabilities: Floats) -> Floats:
@@ -106,12 +112,16 @@ def _negative_squares(colours: Floats, star: Ints) -> Floats:
     for arm, (dy, dx) in enumerate(star):
         x0, x1 = max(0, -dx), min(width, width - dx)
         for y in range(height - dy if x0 < x1 else 0):
-            row = squares[arm, y, x0:x1]
-            for channel in colours:
-                here, there = channel[y, x0:x1], channel[y + dy, x0 + dx : x1 + dx]
-                for x in range(len(row)):
-                    row[x] = max(row[x] - (here[x] - there[x]) ** 2, np.float32(-30))
+            for c in range(len(colours)):
+                here, there = colours[c, y, x0:x1], colours[c, y + dy, x0 + dx : x1 + dx]
+                _take_square(squares[arm, y, x0:x1], here, there)
     return squares
+
+
+@kernel
+def _take_square(total: Floats, first: Floats, second: Floats) -> None:
+    for x in range(len(total)):
+        total[x] -= (first[x] - second[x]) ** 2
 
 
 @kernel

@@ -44,7 +44,10 @@ def cut_tokens(tokens: Floats, keys: Floats) -> tuple[Ints, Floats]:
 def members(cuts: Ints) -> Floats:
     """(segments, nodes) of 0 and 1, from (cuts, ...) segment numbers."""
     flat = cuts.reshape(len(cuts), -1)
-    return np.concatenate([one == np.arange(one.max() + 1)[:, None] for one in flat], dtype="f4")
+    counts = flat.max(axis=1).astype(np.intp) + 1
+    segments = np.zeros((counts.sum(), flat.shape[1]), np.float32)
+    segments[flat + (np.cumsum(counts) - counts)[:, None], np.arange(flat.shape[1])] = 1
+    return segments
 
 
 def _affinity(cosines: Floats) -> Floats:
