@@ -66,7 +66,10 @@ class Jobs:
 
     def two_workers(self, method: str) -> Ratio:
         two, one = (self._standard(method, cores).seconds for cores in (2, 1))
-        return Ratio(f"`{method}`: `label` with two workers", "one", two, one, TABLES[method])
+        gain = torch_seconds(1) / torch_seconds(2)
+        pictures = len(self._entries(TABLES[method]))
+        note = f"{pictures} pictures; the second core makes torch's forward pass {gain:.2f}× faster"
+        return Ratio(f"`{method}`: `label` with two workers", "one", two, one, note)
 
     def tenfold(self) -> Iterator[Ratio]:
         entries = self._entries("caltech101/pictures")

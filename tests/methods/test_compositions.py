@@ -11,6 +11,7 @@ from whatwhere.methods.method import TrainingSet
 from whatwhere.methods.registry import make_method
 from whatwhere.parts.salient import salient_parts
 from whatwhere.pictures import Picture
+from whatwhere.runtime.parallel import Workers
 
 WIDTH, HEIGHT, PATCH = 300, 240, 56
 COLOURS = {"r": (230, 30, 30), "g": (30, 200, 30), "b": (30, 30, 230), "w": (250, 250, 250)}
@@ -42,7 +43,8 @@ class Model:
         self.codebook = self.method.fit_codebook(parts, rng, jobs)
         signatures = [self.method.encode(one, self.codebook, rng) for one in parts]
         numbers = np.arange(len(parts)) % folds if isinstance(folds, int) else np.array(folds)
-        learned = self.method.learn(TrainingSet(signatures, self.targets, numbers, jobs=jobs), rng)
+        training = TrainingSet(signatures, self.targets, numbers, workers=Workers(jobs))
+        learned = self.method.learn(training, rng)
         self.state, self.held_out = learned.state, learned.held_out
 
     def encode(self, kind, seed):

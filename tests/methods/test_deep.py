@@ -5,11 +5,11 @@ import whatwhere
 from whatwhere.datasets.plates import write_plates
 from whatwhere.datasets.scenes import draw_scene, write_scenes
 from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.reader import balanced_sample
 from whatwhere.methods.deep.seeds import UNSURE, corrected
 from whatwhere.methods.deep.spots import Ordinary
 from whatwhere.methods.method import TrainingSet
 from whatwhere.results import Box, Mask
+from whatwhere.store.database import Store
 
 QUICK = {"settings": {"tokens": 200}, "jobs": 1}
 
@@ -82,15 +82,21 @@ def test_a_held_out_negative_looks_as_odd_as_a_new_one():
     assert new <= np.mean(held_out) < new + 1
 
 
-def test_a_sample_keeps_rare_classes_whole():
-    targets = np.zeros((1000, 3), bool)
-    targets[:900, 0], targets[900:903, 1] = True, True
-    sample = balanced_sample(targets, 23, np.random.default_rng(0))
-    assert (targets[sample].sum(axis=0).tolist(), len(sample)) == ([10, 3, 0], 23)
-    assert len(balanced_sample(targets, 1, np.random.default_rng(0))) == 3
-
-
 def test_a_correction_replaces_its_own_class_and_keeps_the_others():
     seeds = np.array([0, 0, 1, UNSURE, 2, 2])
     crack = Mask.from_box(Box(220, 100, 230, 200), 300, 200)
     assert corrected(seeds, (2, 3), {0: crack}, 2).tolist() == [2, 2, 1, 2, 2, 0]
+
+
+def test_past_the_sample_workers_give_the_same_held_out_scores(scenes, tmp_path, monkeypatch):
+    """A model's calibration and thresholds come from those scores."""
+    monkeypatch.setattr("whatwhere.methods.deep.learning.MOST_BAGS", 12)
+    monkeypatch.setattr("whatwhere.methods.deep.hearing.PICTURES_A_TASK", 1)
+    for jobs in (1, 2):
+        monkeypatch.setattr("whatwhere.jobs.learning.source_digest", lambda jobs=jobs: str(jobs))
+        out = whatwhere.label(scenes.table, tmp_path / str(jobs), **QUICK | {"jobs": jobs}).out
+    assert (out / "model.whatwhere").read_bytes() == (tmp_path / "1/model.whatwhere").read_bytes()
+    with Store(out) as store:
+        known = [record for record in store.records() if record.entry.labels]
+    right = [max(r.held_out, key=r.held_out.get) in r.entry.labels for r in known]
+    assert len(right) > 12 and np.mean(right) > 0.9

@@ -106,7 +106,7 @@ def learn(
         targets=targets,
         folds=_folds(known, targets, recipe.seed, run),
         corrections=_corrections(known, classes, lessons),
-        jobs=run.workers.jobs,
+        workers=run.workers,
         progress=run.progress,
     )
     learned = _fit(stages, known, training, run)

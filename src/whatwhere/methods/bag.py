@@ -98,7 +98,10 @@ class PartsMethod(Method[SettingsT]):
 
     def learn(self, training: TrainingSet, rng: np.random.Generator) -> Learned:
         return learn_outcomes(
-            training, lambda examples: self._fit(examples, rng, training.jobs), self.score, rng
+            training,
+            lambda examples: self._fit(examples, rng, training.workers.jobs),
+            self.score,
+            rng,
         )
 
     def _assign(self, parts: Arrays, codebook: Arrays) -> list[Floats]:

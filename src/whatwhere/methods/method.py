@@ -15,6 +15,7 @@ import numpy as np
 from whatwhere.arrays import Arrays, Bools, Floats, Ints
 from whatwhere.pictures import Picture
 from whatwhere.results import Mask
+from whatwhere.runtime.parallel import Workers
 from whatwhere.runtime.progress import Progress
 
 SettingsT = TypeVar("SettingsT")
@@ -30,13 +31,15 @@ class TrainingSet:
         targets: (pictures, classes). A negative picture's row is all False.
         folds: (pictures,) numbered from 0. A fold never parts a group or near-duplicates.
         corrections: Picture index to class index to the whole outline that a person settled on.
+        workers: For a step on every picture, which may run on a cluster. A slice of
+            ``signatures`` can be sent there. Their ``jobs`` are the cores of this machine.
     """
 
     signatures: Sequence[Arrays]
     targets: Bools
     folds: Ints
     corrections: Mapping[int, Mapping[int, Mask]] = field(default_factory=dict)
-    jobs: int = 1
+    workers: Workers = field(default_factory=Workers)
     progress: Progress = field(default_factory=Progress)
 
 

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from whatwhere.arrays import Arrays, Bools, Floats
+from whatwhere.learners.sampling import balanced_sample
 from whatwhere.learners.stacking import fit_weights
 from whatwhere.methods.deep import what
-from whatwhere.methods.deep.reader import Reader, balanced_sample
+from whatwhere.methods.deep.hearing import Juries
+from whatwhere.methods.deep.reader import Reader
 from whatwhere.methods.deep.self_training import fit_salience, fit_tokens
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.deep.spots import Ordinary
@@ -32,7 +34,7 @@ FLAW_EXTENT = 0.08
 
 
 def learn(training: TrainingSet, settings: DeepSettings, rng: np.random.Generator) -> Learned:
-    """Memory is bounded by the samples; every picture is read once more for its held-out score."""
+    """Memory is bounded by the samples; past them, workers give each picture its held-out score."""
     ordinary = Ordinary.learn(training, rng) if settings.novelty else None
     reader = Reader(training, ordinary)
     sample = sorted(
@@ -41,26 +43,17 @@ def learn(training: TrainingSet, settings: DeepSettings, rng: np.random.Generato
     clues = dict(zip(sample, reader.map(reader.clues, sample, "Reading segments"), strict=True))
     state, by_fold = _fit_scorers(reader, clues, rng)
 
-    def hold_out(index: int) -> tuple[Floats, Floats, float | None]:
-        picture = clues.pop(index, None) or reader.clues(index)
-        others = by_fold[training.folds[index]]
-        return (
-            what.opinions(picture, others),
-            what.strangeness(picture.gist, others),
-            picture.oddness,
-        )
-
+    juries, folds = Juries(by_fold, ordinary), training.folds.tolist()
     extents = np.array([picture.extent for picture in clues.values()])
-    everyone = range(len(training.targets))
-    opinions, unlike, oddness = zip(
-        *reader.map(hold_out, everyone, "Scoring held-out pictures"), strict=True
-    )
-    sampled, targets = np.stack([opinions[index] for index in sample]), training.targets[sample]
+    hearings = {index: juries.hear(clues.pop(index), folds[index]) for index in sample}
+    sampled, targets = np.stack([h.opinions for h in hearings.values()]), training.targets[sample]
     heard = sampled.any(axis=(0, 1))
     state["trust"] = what.PRIOR_TRUST * heard
     if heard.sum() > 1:
         state["trust"] = fit_weights(sampled, targets, state["trust"])
-    held_out = {i: what.evidence(opinions[i], unlike[i], oddness[i], state) for i in everyone}
+    everyone = hearings.values() if len(sample) == len(folds) else juries.hear_all(training)
+    tracked = training.progress.track(everyone, "Scoring held-out pictures", len(folds))
+    held_out = {index: what.evidence(*hearing, state) for index, hearing in enumerate(tracked)}
 
     state |= ordinary.to_state() if ordinary else {}
     state["flaws"] = _flaws(sampled, extents, targets)
@@ -98,10 +91,11 @@ def _flaws(opinions: Floats, extents: Floats, targets: Bools) -> Bools:
     """(classes,) whether a class is a small departure from the negatives, not a thing itself."""
     negative = ~targets.any(axis=1)
     flaws = np.zeros(targets.shape[1], bool)
-    for label, shows in enumerate(targets.T if opinions[..., 3].any() else ()):
+    for label, shows in enumerate(targets.T if opinions[..., what.ODDNESS].any() else ()):
         compared = shows | negative
-        _, segments, spots, oddness, _ = _auroc(opinions[compared, label], shows[compared])
-        novel = max(spots, oddness) >= max(segments - FLAW_MARGIN, FLAW_AUROC)
+        areas = _auroc(opinions[compared, label], shows[compared])
+        novelty = max(areas[what.SPOTS], areas[what.ODDNESS])
+        novel = novelty >= max(areas[what.SEGMENTS] - FLAW_MARGIN, FLAW_AUROC)
         flaws[label] = novel and np.median(extents[shows]) <= FLAW_EXTENT
     return flaws
 

@@ -1,12 +1,9 @@
-"""A training set as ``deep`` reads it: from the cache, on every core, and in bounded samples."""
+"""A training set as ``deep`` reads it: from the cache, on every core of this machine."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-import numpy as np
-
-from whatwhere.arrays import Bools, Ints
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.spots import Ordinary, Spots
 from whatwhere.methods.deep.what import Clues
@@ -25,7 +22,7 @@ class Reader:
 
     def map(self, step: Callable[[int], R], items: Sequence[int], doing: str) -> Iterable[R]:
         """``step`` of each item, in order, on threads."""
-        answers = Workers(self.training.jobs).map(step, items, light=True)
+        answers = Workers(self.training.workers.jobs).map(step, items, light=True)
         return self.training.progress.track(answers, doing, len(items))
 
     def description(self, index: int) -> Description:
@@ -39,18 +36,3 @@ class Reader:
     def clues(self, index: int) -> Clues:
         description = self.description(index)
         return Clues.of(description, self.spots(index, description))
-
-
-def balanced_sample(targets: Bools, size: int, rng: np.random.Generator) -> Ints:
-    """Sorted picture indices, taken from each class in turn. Negative pictures count as a class.
-
-    Every class has at least one, whatever the size.
-    """
-    outcomes = np.column_stack([targets, ~targets.any(axis=1)])
-    order = rng.permutation(len(targets))
-    turn = np.full(len(targets), len(targets))
-    for shows in outcomes.T:
-        pictures = order[shows[order]]
-        turn[pictures] = np.minimum(turn[pictures], np.arange(len(pictures)))
-    chosen = order[np.argsort(turn[order], kind="stable")]
-    return np.sort(chosen[: max(size, int((turn == 0).sum()))])

@@ -16,7 +16,9 @@ from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.spots import Spots
 from whatwhere.methods.method import Evidence
 
-SCORERS = ("gist", "segments", "spots", "oddness", "any flaw")
+GIST, SEGMENTS, SPOTS, ODDNESS, ANY_FLAW = range(5)
+"""The scorers, in the order that a model file holds their trust."""
+
 PRIOR_TRUST = np.array([1.0, 0.3, 0.3, 0.3, 0.3], np.float32)
 
 GIST_PENALTY, SEGMENT_PENALTY, SPOT_PENALTY = 1e-3, 1e-3, 0.1
@@ -87,13 +89,14 @@ def fit_bags(clues: Sequence[Clues], targets: Bools) -> Arrays:
 
 def opinions(clues: Clues, state: Arrays) -> Floats:
     """(classes, scorers) logits. A scorer that the state lacks says 0."""
-    logits = np.zeros((state["gist"].shape[1], len(SCORERS)), np.float32)
-    logits[:, 0] = logits_of(clues.gist, state["gist"])
+    logits = np.zeros((state["gist"].shape[1], len(PRIOR_TRUST)), np.float32)
+    logits[:, GIST] = logits_of(clues.gist, state["gist"])
     if "segments" in state:
-        logits[:, 1] = _noisy_or(clues.segments, state["segments"])
+        logits[:, SEGMENTS] = _noisy_or(clues.segments, state["segments"])
     if clues.spots is not None and "spots" in state:
-        logits[:, 2], logits[:, 4] = np.split(_noisy_or(clues.spots, state["spots"]), [-1])
-    logits[:, 3] = clues.oddness or 0
+        by_spots = _noisy_or(clues.spots, state["spots"])
+        logits[:, SPOTS], logits[:, ANY_FLAW] = by_spots[:-1], by_spots[-1]
+    logits[:, ODDNESS] = clues.oddness or 0
     return logits
 
 

@@ -11,6 +11,7 @@ from whatwhere.learners.milboost.boosting import Schedule, boost_classes
 from whatwhere.learners.milboost.descent import Bags
 from whatwhere.learners.milboost.predictor import Stumps
 from whatwhere.learners.noisy_or import bag_logits, bag_offsets
+from whatwhere.learners.sampling import balanced_sample
 from whatwhere.methods.method import Evidence, TrainingSet
 from whatwhere.methods.milss.location import corrected_shares
 from whatwhere.regions.outlines import overlaps
@@ -26,18 +27,14 @@ NEAR_BEST = 0.75
 
 
 def bounded_sample(training: TrainingSet, rng: np.random.Generator) -> list[int]:
-    """The pictures to learn from: all that fit, with corrected ones and rare classes first."""
+    """The pictures to learn from: the corrected ones, and as many others as fit."""
     pictures = len(training.targets)
     room = max(2, MOST_BYTES // training.signatures[0]["counts"].size)
     if pictures <= room:
         return list(range(pictures))
     training.progress.say(f"Learning from {counted(room, 'picture')}, spread over the classes.")
-    outcomes = np.column_stack([training.targets, ~training.targets.any(axis=1)])
-    ranks = np.full(pictures, pictures)
-    for members in map(np.flatnonzero, outcomes.T):
-        ranks[members] = np.minimum(ranks[members], rng.permutation(len(members)))
-    ranks[list(training.corrections)] = -1
-    return sorted(np.argsort(ranks, kind="stable")[:room].tolist())
+    sample = balanced_sample(training.targets, room - len(training.corrections), rng)
+    return sorted({*sample.tolist(), *training.corrections})
 
 
 def boost(
@@ -51,7 +48,8 @@ def boost(
 
     def fit(used: Bools) -> tuple[Stumps, Floats]:
         classes = [Bags(offsets, used.astype(np.float64), row) for row in suspects]
-        return boost_classes(binned, classes, schedule, rng, training.jobs, training.progress)
+        jobs = training.workers.jobs
+        return boost_classes(binned, classes, schedule, rng, jobs, training.progress)
 
     held_out = {}
     affordable = max(1, HELD_OUT_WORK // (len(pictures) * len(suspects)))
