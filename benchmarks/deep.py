@@ -3,7 +3,6 @@
 All rows share the user's cache, so each picture passes through the backbone once.
 """
 
-import csv
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -15,12 +14,12 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import whatwhere
-from benchmarks.harness import arguments, print_table
+from benchmarks.harness import arguments, print_table, write_table
+from benchmarks.plates import write_plates
 from whatwhere.datasets import Entry, read_dataset
 from whatwhere.datasets.annotated import read_truth
-from whatwhere.datasets.plates import write_plates
+from whatwhere.evaluation.box_metrics import box_ious
 from whatwhere.methods.deep.settings import DeepSettings
-from whatwhere.results import Mask
 from whatwhere.store.database import Store
 
 Row = tuple[str, str, float]
@@ -51,14 +50,14 @@ class Bench:
 
     def table(self, entries: Iterable[Entry]) -> Path:
         path = Path(tempfile.mkdtemp(dir=self.scratch)) / "table.csv"
-        with path.open("w", newline="", encoding="utf-8") as file:
-            rows = ([e.path, ";".join(sorted(e.labels)), e.group] for e in entries)
-            csv.writer(file).writerows([["picture", "labels", "group"], *rows])
-        return path
+        return write_table(path, entries)
 
     def label(self, entries: Iterable[Entry], **settings: object) -> Path:
         table = self.table(entries)
         return whatwhere.label(table, table.parent / "out", settings=settings, jobs=self.jobs).out
+
+    def outlines(self, out: Path, table: str) -> whatwhere.Metrics:
+        return whatwhere.evaluate(out, truth=self.truth(table))
 
     def train(self, entries: Iterable[Entry]) -> whatwhere.Model:
         return whatwhere.train(self.table(entries), jobs=self.jobs)
@@ -85,7 +84,7 @@ def _figures(work: str, metrics: whatwhere.Metrics, *names: str) -> Iterator[Row
 
 def caltech(bench: Bench) -> Iterator[Row]:
     out = bench.label(bench.entries("caltech101/train30"))
-    metrics = whatwhere.evaluate(out, truth=bench.truth("caltech101"))
+    metrics = bench.outlines(out, "caltech101")
     yield from _figures("label Caltech-101 train30", metrics, "corloc", "mask_iou")
     metrics = bench.test(out / "model.whatwhere", "caltech101/test30")
     yield from _figures("Caltech-101 train30 → test30", metrics, "accuracy_per_picture", "ece")
@@ -93,8 +92,7 @@ def caltech(bench: Bench) -> Iterator[Row]:
 
 def voc(bench: Bench) -> Iterator[Row]:
     out = bench.label(bench.entries("voc07/trainval"))
-    metrics = whatwhere.evaluate(out, truth=bench.truth("voc07"))
-    yield from _figures("label VOC07 trainval", metrics, "corloc", "miou")
+    yield from _figures("label VOC07 trainval", bench.outlines(out, "voc07"), "corloc", "miou")
     yield from _trust("label VOC07 trainval", out, bench.truth("voc07"))
     metrics = bench.test(bench.train(bench.entries("voc07/train")), "voc07/val")
     yield from _figures("VOC07 train → val", metrics, "map", "ap50")
@@ -105,14 +103,10 @@ def _trust(work: str, out: Path, truth_path: Path) -> Iterator[Row]:
     truth, pairs = read_truth(truth_path), []
     with Store(out) as store:
         for record in store.records():
-            size = record.result.width, record.result.height
             true = truth.find(record.entry.name, record.entry.path).objects
             for found in record.result.objects:
-                box = Mask.from_box(found.box, *size)
-                overlaps = [
-                    box.iou(Mask.from_box(t.box, *size)) for t in true if t.label == found.label
-                ]
-                pairs.append((found.score, max(overlaps, default=0)))
+                boxes = np.reshape([t.box for t in true if t.label == found.label], (-1, 4))
+                pairs.append((found.score, box_ious(np.array([found.box]), boxes).max(initial=0)))
     scores, overlaps = np.array(sorted(pairs)).T
     for number, part in enumerate(np.array_split(overlaps, 4), 1):
         yield work, f"box IoU in quarter {number} by score", 100 * part.mean()
@@ -121,8 +115,7 @@ def _trust(work: str, out: Path, truth_path: Path) -> Iterator[Row]:
 
 def tiles(bench: Bench) -> Iterator[Row]:
     out = bench.label(bench.entries("tiles/train"))
-    metrics = whatwhere.evaluate(out, truth=bench.truth("tiles"))
-    yield from _figures("label tiles train", metrics, "corloc30", "mask_iou")
+    yield from _figures("label tiles train", bench.outlines(out, "tiles"), "corloc30", "mask_iou")
     metrics = bench.test(out / "model.whatwhere", "tiles/test")
     yield from _figures("Tiles train → test", metrics, "auroc", "auroc_unusual")
 
@@ -172,7 +165,7 @@ def swapped(bench: Bench) -> Iterator[Row]:
 def close(bench: Bench) -> Iterator[Row]:
     for names in CLOSE_CLASSES:
         out = bench.label(e for e in bench.entries("caltech101/train30") if e.labels <= {*names})
-        metrics = whatwhere.evaluate(out, truth=bench.truth("caltech101"))
+        metrics = bench.outlines(out, "caltech101")
         yield from _figures(f"label only {', '.join(names)}", metrics, "corloc", "mask_iou")
 
 

@@ -114,7 +114,7 @@ def row(bench: Bench, variant: str, tables: Sequence[str]) -> list[str]:
             metrics = score_baseline(variant, entries, bench.truth(table))
         else:
             out = bench.label(entries, **({variant: False} if variant in STEPS else {}))
-            metrics = whatwhere.evaluate(out, truth=bench.truth(table))
+            metrics = bench.outlines(out, table)
         cells.append(" / ".join(f"{metrics[name]:.1f}" for name in SETS[table]))
     return cells
 

@@ -1,4 +1,4 @@
-"""What the benchmarks share: their options, a stopwatch and Markdown tables."""
+"""What the benchmarks share: their options, a stopwatch, and tables in and out."""
 
 import argparse
 import os
@@ -6,6 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from whatwhere.datasets import Entry
+from whatwhere.formats.sheets import write_sheet
 
 DEFAULT_DATA = Path(os.environ.get("WHATWHERE_DATA", "../shared/data"))
 
@@ -36,6 +39,13 @@ def timed(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def write_table(path: Path, entries: Iterable[Entry]) -> Path:
+    """Labelled and negative pictures as a table that a job can read."""
+    rows = ((str(e.path), ";".join(sorted(e.labels or ())), e.group) for e in entries)
+    write_sheet(path, ("picture", "labels", "group"), rows)
+    return path
 
 
 def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:

@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.harness import Ratio, timed
+from benchmarks.harness import Ratio, timed, write_table
 from benchmarks.speed_backbone import torch_seconds
 from whatwhere.datasets import Entry, read_dataset
 from whatwhere.datasets.scenes import write_scenes
-from whatwhere.formats.sheets import write_sheet
 
 WHATWHERE = (sys.executable, "-m", "whatwhere")
 TABLES = {"deep": "voc07/trainval.csv", "milss": "caltech101/four-train.csv"}
@@ -105,9 +104,7 @@ class Jobs:
         if not (warm := self.scratch / f"warm-{method}").exists():
             _run_label(write_scenes(warm, per_class=2, negatives=2).table, method, 1)
         (folder := self.scratch / name).mkdir(exist_ok=True)
-        rows = [(str(e.path), ";".join(sorted(e.labels or ())), e.group) for e in entries]
-        write_sheet(folder / "labels.csv", ("picture", "labels", "group"), rows)
-        return _run_label(folder / "labels.csv", method, cores)
+        return _run_label(write_table(folder / "labels.csv", entries), method, cores)
 
 
 def start_up() -> Ratio:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import whatwhere
-from whatwhere.datasets.plates import write_plates
+from benchmarks.plates import write_plates
 from whatwhere.datasets.scenes import draw_scene, write_scenes
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.seeds import UNSURE, corrected

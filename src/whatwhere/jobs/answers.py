@@ -69,15 +69,10 @@ def answer(
 
 
 def answer_entries(
-    trained: Trained,
-    entries: Sequence[Entry],
-    run: Run,
-    *,
-    own_labels: bool = False,
-    candidates: bool = False,
+    trained: Trained, entries: Sequence[Entry], run: Run, *, candidates: bool = False
 ) -> Iterator[Record]:
-    """The records of files. ``own_labels`` outlines the given labels, not the predicted ones."""
-    questions = [Question(e.name, e.path, e.labels if own_labels else None) for e in entries]
+    """The records of files, whose given labels the model is not told."""
+    questions = [Question(entry.name, entry.path) for entry in entries]
     for place, reply in answer(trained, questions, run, "Predicting", candidates=candidates):
         yield Record(entries[place], reply.content, reply.result)
 

@@ -1,6 +1,6 @@
 """Scores a model on labelled pictures, or a finished job's answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +14,8 @@ from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.answers import answer_entries
 from whatwhere.jobs.predict import Model, load
 from whatwhere.jobs.results_folder import Destination
-from whatwhere.jobs.run import Place, Run, start_run
+from whatwhere.jobs.run import Place, start_run
 from whatwhere.learners.decision import EVEN, DecisionRule
-from whatwhere.methods.model_file import Trained
 from whatwhere.results import Result
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted
@@ -83,7 +82,11 @@ def evaluate(
             name = strays.pop()
             run.progress.say(f"If {name} means no object at all, add --background {name}.")
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
-        for record in _answers(trained, dataset, run, destination):
+        if destination:
+            records = destination.answering(trained, dataset, run)
+        else:
+            records = answer_entries(trained, dataset.entries, run)
+        for record in records:
             scorer.add(record.result, record.entry.labels, path=record.entry.path)
     return _noted(scorer.metrics(), _unread(len(run.skipped)))
 
@@ -101,19 +104,6 @@ def _scorable(dataset: Dataset, truth: Truth | None) -> Dataset:
         note = f"Unlabelled, so not scored: {counted(passed, 'picture')}."
         return Dataset(dataset.root, entries, (*dataset.notes, note))
     return dataset
-
-
-def _answers(
-    trained: Trained, dataset: Dataset, run: Run, destination: Destination | None
-) -> Iterator[Record]:
-    if destination is None:
-        yield from answer_entries(trained, dataset.entries, run)
-        return
-    with destination.writing(trained.classes, dataset.root, run) as writer:
-        for record in answer_entries(trained, dataset.entries, run, candidates=True):
-            writer.store.add(record)
-            yield record
-        writer.finish(trained)
 
 
 def _evaluate_job(out: Path, truth: Place | None, progress: Progress) -> Metrics:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from whatwhere.datasets import list_pictures
 from whatwhere.errors import UsageError
-from whatwhere.jobs.answers import Question, answer, answer_entries
+from whatwhere.jobs.answers import Question, answer
 from whatwhere.jobs.learning import ignored_area
 from whatwhere.jobs.results_folder import Destination
 from whatwhere.jobs.run import Place, Run, start_run
@@ -143,8 +143,5 @@ def _predict_into(
     if not given or len(paths := _paths(given)) != len(given):
         raise UsageError("A results folder refers to files. Save the pictures, or leave out `out`.")
     dataset = list_pictures(paths, exclude=destination.out)
-    with destination.writing(trained.classes, dataset.root, run) as writer:
-        for record in answer_entries(trained, dataset.entries, run, candidates=True):
-            writer.store.add(record)
-            yield replace(record.result, candidates=())
-        writer.finish(trained)
+    for record in destination.answering(trained, dataset, run):
+        yield replace(record.result, candidates=())

@@ -7,9 +7,11 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from whatwhere.datasets import Dataset
 from whatwhere.formats.coco import write_coco
 from whatwhere.formats.sheets import write_pictures_csv, write_skipped_csv, write_suspects_csv
 from whatwhere.formats.writers import writer_named
+from whatwhere.jobs.answers import answer_entries
 from whatwhere.jobs.export import export
 from whatwhere.jobs.run import Place, Run
 from whatwhere.methods.model_file import Trained, save_model
@@ -99,6 +101,14 @@ class Destination:
             raise unwritable(self.out / FILE_NAME, error) from error
         for name in self.formats:
             export(self.out, self.out / name, format=name, progress=run.progress)
+
+    def answering(self, trained: Trained, dataset: Dataset, run: Run) -> Iterator[Record]:
+        """A model's answers, as they are stored. The folder is written once the last is taken."""
+        with self.writing(trained.classes, dataset.root, run) as writer:
+            for record in answer_entries(trained, dataset.entries, run, candidates=True):
+                writer.store.add(record)
+                yield record
+            writer.finish(trained)
 
 
 @dataclass(frozen=True)
