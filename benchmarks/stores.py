@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from whatwhere.runtime.atomic import replacing
-from whatwhere.store.database import FILE_NAME, StoreWriter
+from whatwhere.store.database import FILE_NAME, StoreWriter, deflate
 from whatwhere.store.records import Job, Record, Skipped, Suspect
 
 
@@ -21,5 +21,5 @@ def write_store(
         closing(StoreWriter(partial, job.classes, job.root)) as writer,
     ):
         for record in records:
-            writer.add(record)
+            writer.add(record, deflate(record.result.candidates))
         writer.finish(job, out, skipped, suspects)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from whatwhere.methods.model_file import Trained
 from whatwhere.pictures import Picture, Source
 from whatwhere.results import Candidate, Mask, Object, Result
 from whatwhere.runtime.tensors import digest_file
+from whatwhere.store.database import StoreWriter, deflate
 from whatwhere.store.records import Record
 
 UNUSUAL = "unusual"
@@ -42,9 +43,16 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """``content`` is the digest of the picture's file; ``seconds`` is None if it was cached."""
+    """What a worker made of a question.
+
+    Attributes:
+        result: Without its ``candidates``, which come deflated for the store.
+        content: The digest of the picture's file.
+        seconds: None if the picture's description was cached.
+    """
 
     result: Result
+    candidates: bytes
     content: str
     exemplars: Sequence[Exemplar]
     note: str | None
@@ -69,12 +77,15 @@ def answer(
 
 
 def answer_entries(
-    trained: Trained, entries: Sequence[Entry], run: Run, *, candidates: bool = False
+    trained: Trained, entries: Sequence[Entry], run: Run, store: StoreWriter | None = None
 ) -> Iterator[Record]:
-    """The records of files, whose given labels the model is not told."""
+    """The records of files, whose given labels the model is not told. ``store`` gets them too."""
     questions = [Question(entry.name, entry.path) for entry in entries]
-    for place, reply in answer(trained, questions, run, "Predicting", candidates=candidates):
-        yield Record(entries[place], reply.content, reply.result)
+    for place, reply in answer(trained, questions, run, "Predicting", candidates=store is not None):
+        record = Record(entries[place], reply.content, reply.result)
+        if store is not None:
+            store.add(record, reply.candidates)
+        yield record
 
 
 @dataclass(frozen=True)
@@ -137,9 +148,12 @@ class _Answering:
             for label in question.exemplary
             for exemplar in cut_exemplars(question.name, picture.pixels, found, wanted, label)
         ]
+        if trained.ignored:
+            result = trained.ignored.clip(result)
         source = question.source
         return Answer(
-            trained.ignored.clip(result) if trained.ignored else result,
+            replace(result, candidates=()),
+            deflate(result.candidates),
             digest_file(source) if isinstance(source, Path) else identify(picture),
             exemplars,
             picture.note,

@@ -70,7 +70,7 @@ def _outline(learning: Learning, writer: FolderWriter, run: Run) -> None:
         if (row := held_out.row(place)) is not None:
             scores = dict(zip(trained.classes, held_out.probabilities[row].tolist(), strict=True))
         record = Record(learning.pictures[place].entry, reply.content, reply.result, scores)
-        writer.store.add(record)
+        writer.store.add(record, reply.candidates)
         stored[place] = len(stored)
         exemplars += reply.exemplars
         objects += len(reply.result.objects)

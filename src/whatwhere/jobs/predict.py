@@ -143,5 +143,4 @@ def _predict_into(
     if not given or len(paths := _paths(given)) != len(given):
         raise UsageError("A results folder refers to files. Save the pictures, or leave out `out`.")
     dataset = list_pictures(paths, exclude=destination.out)
-    for record in destination.answering(trained, dataset, run):
-        yield replace(record.result, candidates=())
+    yield from (record.result for record in destination.answering(trained, dataset, run))

@@ -105,9 +105,7 @@ class Destination:
     def answering(self, trained: Trained, dataset: Dataset, run: Run) -> Iterator[Record]:
         """A model's answers, as they are stored. The folder is written once the last is taken."""
         with self.writing(trained.classes, dataset.root, run) as writer:
-            for record in answer_entries(trained, dataset.entries, run, candidates=True):
-                writer.store.add(record)
-                yield record
+            yield from answer_entries(trained, dataset.entries, run, writer.store)
             writer.finish(trained)
 
 

@@ -140,8 +140,8 @@ class StoreWriter:
         self._connection = sqlite3.connect(path)
         self._connection.executescript(_SCHEMA)
 
-    def add(self, record: Record) -> None:
-        """Append a picture."""
+    def add(self, record: Record, candidates: bytes) -> None:
+        """Append a picture, with its candidates from ``deflate``."""
         entry, result = record.entry, record.result
         path = entry.path.absolute()
         path = path.relative_to(self._root) if path.is_relative_to(self._root) else path
@@ -159,15 +159,11 @@ class StoreWriter:
         }
         scores = self._blob(result.scores)
         held_out = None if record.held_out is None else self._blob(record.held_out)
-        candidates = [{"mask": vars(c.mask), "scores": dict(c.scores)} for c in result.candidates]
         self._connection.execute(
             "INSERT INTO pictures VALUES (?, ?, ?, ?, ?)",
             (self._count, record.digest, json.dumps(row), scores, held_out),
         )
-        self._connection.execute(
-            "INSERT INTO candidates VALUES (?, ?)",
-            (self._count, zlib.compress(json.dumps(candidates).encode(), level=1)),
-        )
+        self._connection.execute("INSERT INTO candidates VALUES (?, ?)", (self._count, candidates))
         self._count += 1
 
     def finish(
@@ -196,6 +192,12 @@ class StoreWriter:
 
     def _blob(self, scores: Mapping[str, float]) -> bytes:
         return np.array([scores[name] for name in self._classes], "<f8").tobytes()
+
+
+def deflate(candidates: Iterable[Candidate]) -> bytes:
+    """As the store keeps them. It is most of the cost of storing, so workers do it."""
+    plain = [{"mask": vars(c.mask), "scores": dict(c.scores)} for c in candidates]
+    return zlib.compress(json.dumps(plain).encode(), level=1)
 
 
 def _job(fields: dict[str, Any], out: Path) -> Job:
