@@ -14,8 +14,17 @@ def test_doubt_grows_with_weak_missing_and_disputed_labels_but_hardly_with_a_spe
         doubt(with_result(record, objects=objects))
         for objects in ((first, second, speck), (first, replace(second, score=0.3)), (first,))
     )
-    assert doubt(record) < specked < doubt(record) + 0.01 < weak < missing
+    assert doubt(record) < specked < doubt(record) + 0.1 < weak < missing
     assert doubt(replace(record, held_out=dict.fromkeys(THREE, 0.1))) > doubt(record)
+
+
+def test_an_outline_in_several_sure_pieces_comes_before_one_that_is_merely_less_sure(tmp_path):
+    record = scene_record(tmp_path, 0, THREE[:1])
+    (whole,) = record.result.objects
+    boxes = (Box(x, 0, x + 5, 5) for x in (0, 20, 40))
+    pieces = tuple(replace(whole, mask=Mask.from_box(box, 128, 96)) for box in boxes)
+    less_sure = with_result(record, objects=(replace(whole, score=0.6),))
+    assert doubt(with_result(record, objects=pieces)) > doubt(less_sure) > doubt(record)
 
 
 def test_a_negative_picture_that_looks_like_a_class_comes_early(tmp_path):

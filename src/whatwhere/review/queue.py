@@ -37,10 +37,16 @@ def doubt(record: Record) -> float:
 
 
 def _trust(record: Record, label: str) -> float:
-    """Its objects' mean score by area, down to half where a held-out model missed the label."""
+    """Its objects' mean score by area, down to half where a held-out model missed the label.
+
+    That is divided by the number of its pieces, each counting as its share of the best score:
+    an outline in many sure pieces is seldom right.
+    """
     objects = [found for found in record.result.objects if found.label == label]
     areas = [found.mask.area for found in objects]
     score = sum(o.score * area for o, area in zip(objects, areas, strict=True)) / (sum(areas) or 1)
+    if score:
+        score *= max(o.score for o in objects) / sum(o.score for o in objects)
     return score * (1 + record.held_out.get(label, 1)) / 2 if record.held_out else score
 
 
