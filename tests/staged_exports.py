@@ -1,4 +1,4 @@
-"""Results folders with hand-made outlines, for the tests of exports."""
+"""Results folders with staged outlines, for the tests of exports."""
 
 import hashlib
 

@@ -84,6 +84,17 @@ def test_wrong_usage_exits_with_2_before_any_work(cli, table, tmp_path, colours,
     assert not colours
 
 
+def test_names_may_be_typed_in_any_letter_case(cli, table, tmp_path):
+    options = ("--method", "Colours", "--set", "BATCH=2", "--format", "YOLO")
+    assert cli("label", table, "-o", tmp_path / "out", *QUICK, *options).code == 0
+    assert cli("export", tmp_path / "out", "--format", "Coco").code == 0
+    assert {"yolo", "coco"} <= {path.name for path in (tmp_path / "out").iterdir()}
+
+
+def test_no_commands_summary_is_cut_short(cli):
+    assert "..." not in cli("--help").out.partition("Commands:")[2]
+
+
 def test_a_job_that_cannot_be_done_exits_with_1(cli, table, tmp_path):
     for arguments in (
         ("label", tmp_path / "nowhere", "-o", tmp_path / "out", *QUICK),

@@ -39,6 +39,14 @@ def test_splits_above_the_classes_are_read_together(tmp_path):
     assert "read together" in dataset.notes[0] and "test/1.jpg" in dataset.notes[1]
 
 
+def test_the_folder_above_the_class_folders_gets_a_hint(tmp_path):
+    fill(tmp_path, "photos/cat/1.jpg", "photos/dog/1.jpg")
+    (note,) = read_dataset(tmp_path).notes
+    assert f"give {tmp_path / 'photos'}" in note
+    assert not read_dataset(tmp_path / "photos").notes
+    assert not read_dataset(tmp_path, layout="group/class").notes
+
+
 def test_a_train_may_be_a_class(tmp_path):
     fill(tmp_path, "train/steam/1.jpg", "bus/1.jpg")
     assert read_dataset(tmp_path).classes == ("bus", "train")

@@ -46,6 +46,15 @@ def test_yolo_leaves_out_and_lists_what_it_would_teach_as_background(tmp_path):
     assert export(out, format="coco", min_score=0.5).pictures == 5
 
 
+def test_weak_objects_are_pointed_out(tmp_path, cli):
+    objects = [boxed("dog"), boxed("cat", score=0.1)]
+    out = finished_job(tmp_path, [record(tmp_path, "a.png", objects)])
+    assert (
+        "under 0.2, and so probably wrong: 1 object" in cli("export", out, "--format", "coco").err
+    )
+    assert "probably wrong" not in cli("export", out, "--format", "coco", "--min-score", "0.2").err
+
+
 @pytest.fixture
 def reviewed(tmp_path):
     names = ("accepted", "corrected", "emptied", "rejected", "unseen")

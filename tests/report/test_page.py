@@ -56,7 +56,7 @@ def test_the_report_needs_no_other_file_and_its_first_screen_says_what_matters(t
     tab.on("request", lambda request: asked.append(request.url))
     tab.goto(troubled.as_uri())
     assert [url for url in asked if not url.startswith("data:")] == [troubled.as_uri()]
-    for text in ("97.2%", f"gives away {THREE[0]}", "1 label looks wrong", "could not be read"):
+    for text in ("97.2%", f"gives away {THREE[0]}", "in doubt on 1 picture", "could not be read"):
         expect(tab.get_by_text(text).first).to_be_in_viewport()
 
     assert all(name.startswith(THREE[0]) for name in names(tab, "#shortcuts"))

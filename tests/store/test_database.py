@@ -80,6 +80,12 @@ def test_newer_and_foreign_stores_are_refused(tmp_path, pragma, message):
         Store(tmp_path)
 
 
+def test_a_file_of_a_results_folder_points_to_the_folder(tmp_path):
+    write_store(tmp_path, job(tmp_path), [])
+    with pytest.raises(WhatwhereError, match=f"Give its results folder, {tmp_path}"):
+        Store(tmp_path / FILE_NAME)
+
+
 def test_missing_and_damaged_stores_are_refused(tmp_path):
     with pytest.raises(WhatwhereError, match="not a results folder"):
         Store(tmp_path)

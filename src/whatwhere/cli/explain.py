@@ -22,7 +22,10 @@ def explain(
     cache: options.Cache = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Draw the regions for and against an answer, and training regions like them."""
+    """Draw the evidence behind an answer.
+
+    It shows the regions for and against a class, and the training regions most like them.
+    """
     from whatwhere.jobs import explain as job
 
     settings = options.settings(None, backbone, device)

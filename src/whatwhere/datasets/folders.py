@@ -76,6 +76,11 @@ def read_folder(root: Path, layout: str = "class", exclude: Path | None = None) 
     notes = []
     if splits:
         notes.append(f"The classes under {', '.join(splits)} are read together.")
+    if len(first_seen) == 1 and not splits and (inner := _only_folder(names)):
+        notes.append(
+            f"All pictures lie under {inner}, and so are of one class. If its subfolders are the "
+            f"classes, give {root / inner}."
+        )
     if loose := [entry.name for entry in entries if entry.labels is None]:
         notes.append(f"In no class folder, so unlabelled: {loose[0]} ({len(loose)} in all).")
     return Dataset(root, tuple(entries), tuple(notes))
@@ -88,6 +93,13 @@ def _split_folders(names: Sequence[str]) -> list[str]:
     splits = [top for top in tops if top.casefold() in _SPLITS]
     is_split = nested & set(splits) and (splits == tops or len(splits) > 1)
     return splits if is_split else []
+
+
+def _only_folder(names: Sequence[str]) -> str | None:
+    """The one top folder, if the pictures are spread over several folders below it."""
+    tops = {name.partition("/")[0] for name in names}
+    below = {name.split("/")[1] for name in names if name.count("/") > 1}
+    return tops.pop() if len(tops) == 1 and len(below) > 1 else None
 
 
 def share_labels_of_copies(dataset: Dataset) -> Dataset:

@@ -56,8 +56,8 @@ WRITERS = {
 }
 
 
-def writer_named(name: str) -> Writer:
-    """The writer of a format."""
-    if name not in WRITERS:
+def format_named(name: str) -> str:
+    """The key of ``WRITERS`` that a user means, in any letter case."""
+    if name.lower() not in WRITERS:
         raise UsageError(f"--format is one of {', '.join(WRITERS)}, not {name!r}.")
-    return WRITERS[name]
+    return name.lower()

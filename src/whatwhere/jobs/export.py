@@ -17,7 +17,7 @@ from whatwhere.formats.export import Export, Item
 from whatwhere.formats.file_names import unique_stems
 from whatwhere.formats.label_studio import LOCAL_FILES
 from whatwhere.formats.sheets import write_skipped_csv
-from whatwhere.formats.writers import WRITERS, Writer, writer_named
+from whatwhere.formats.writers import WRITERS, Writer, format_named
 from whatwhere.jobs.run import Place
 from whatwhere.pictures import read_picture
 from whatwhere.results import Result
@@ -29,6 +29,9 @@ from whatwhere.runtime.wording import counted
 from whatwhere.store.database import FILE_NAME, Store
 from whatwhere.store.decisions import Decision, Decisions
 from whatwhere.store.records import Record
+
+WEAK_SCORE = 0.2
+"""Objects that score less seldom meet a true box."""
 
 _FINGERPRINT_PIXELS = 128 * 128
 
@@ -92,7 +95,8 @@ def export(
         url_prefix: For Label Studio, what goes before a picture's name to make its address.
         seed: Decides the split.
     """
-    writer, progress = writer_named(format), progress or Progress()
+    format, progress = format_named(format), progress or Progress()
+    writer = WRITERS[format]
     _check_options(format, min_score, val, url_prefix)
     folder = Path(out, format) if to is None else Path(to)
     if folder.is_file():
@@ -133,6 +137,11 @@ def export(
         f"Exported {counted(len(items), 'picture')} with {counted(len(objects), 'object')} "
         f"to {folder}."
     )
+    if weak := sum(found.score < WEAK_SCORE for item in items for found in item.result.objects):
+        progress.say(
+            f"Scored under {WEAK_SCORE}, and so probably wrong: {counted(weak, 'object')}. "
+            f"--min-score {WEAK_SCORE} drops such objects."
+        )
     if val:
         reviewed = sum(
             c.reviewed for c, is_held in zip(kept.values(), held, strict=True) if is_held

@@ -14,9 +14,7 @@ from whatwhere.methods.exemplars import Exemplar
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
 from whatwhere.store.decisions import Decisions
-from whatwhere.store.records import Record
-
-STRONG_DOUBT = 0.95
+from whatwhere.store.records import STRONG_DOUBT, Record
 
 
 def label(

@@ -10,7 +10,7 @@ from pathlib import Path
 from whatwhere.datasets import Dataset
 from whatwhere.formats.coco import write_coco
 from whatwhere.formats.sheets import write_pictures_csv, write_skipped_csv, write_suspects_csv
-from whatwhere.formats.writers import writer_named
+from whatwhere.formats.writers import format_named
 from whatwhere.jobs.answers import answer_entries
 from whatwhere.jobs.export import export
 from whatwhere.jobs.run import Place, Run
@@ -81,9 +81,7 @@ class Destination:
 
     @classmethod
     def of(cls, out: Place, kind: str, formats: str | Iterable[str]) -> "Destination":
-        formats = [formats] if isinstance(formats, str) else list(formats)
-        for name in formats:
-            writer_named(name)
+        formats = list(map(format_named, [formats] if isinstance(formats, str) else formats))
         model = [MODEL] if kind == "label" else []
         check_replaceable(Path(out), "results", [*_FILES, PAGE.as_posix(), *model])
         return cls(Path(out), kind, formats)

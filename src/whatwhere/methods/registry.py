@@ -29,14 +29,14 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 def make_method(name: str, settings: Mapping[str, object] | None = None) -> Method[Any]:
     """A method with some of its defaults replaced, by values or by their text."""
-    if name not in METHODS:
+    if (name := name.lower()) not in METHODS:
         raise UsageError(f"There is no method {name}. Choose from {', '.join(METHODS)}.")
     method_type: type[Method[Any]] = pkgutil.resolve_name(METHODS[name])
     defaults = dataclasses.asdict(method_type.settings_type())
     kinds = get_type_hints(method_type.settings_type)
     values = {}
     for written, value in (settings or {}).items():
-        setting = written.replace("-", "_")
+        setting = written.lower().replace("-", "_")
         if setting not in defaults:
             guess = difflib.get_close_matches(setting, defaults, n=1)
             raise UsageError(

@@ -9,7 +9,7 @@ from PIL import ImageColor
 from whatwhere.arrays import Pixels
 from whatwhere.results import Mask
 
-# Bright and far apart in hue, so that they show on photographs and on grey.
+# Bright, so that they show on photographs and on grey. The first ten are farthest apart in hue.
 PALETTE = (
     "#ffd21f",
     "#22d3ee",
@@ -21,6 +21,16 @@ PALETTE = (
     "#ff5449",
     "#2fe0b0",
     "#f3b8ff",
+    "#c8ff00",
+    "#e040fb",
+    "#ffc9a3",
+    "#00b341",
+    "#b3e5ff",
+    "#c98a00",
+    "#6b6bff",
+    "#fff7b0",
+    "#e6194b",
+    "#009e9e",
 )
 FILL_OPACITY = 0.22
 # A path may stray this many pixels from the mask's edge, which drops its stair steps.

@@ -12,6 +12,7 @@ from whatwhere.report.mistakes import Mistakes
 from whatwhere.report.survey import Survey
 from whatwhere.runtime.atomic import write_bytes
 from whatwhere.store.database import Store
+from whatwhere.store.records import STRONG_DOUBT
 
 PAGE = Path("report", "index.html")
 
@@ -48,6 +49,7 @@ def write_report(
             shortcuts=galleries.shortcuts(ignored),
             suspects=galleries.suspects(),
             suspect_count=len(store.suspects),
+            strong_count=sum(suspect.score >= STRONG_DOUBT for suspect in store.suspects),
             not_found=galleries.not_found(),
             not_found_count=survey.not_found.any(axis=1).sum(),
             unusual=galleries.unusual(),

@@ -47,6 +47,8 @@ class Store:
     def __init__(self, out: Path) -> None:
         self.out = out
         self._path = out / FILE_NAME
+        if out.is_file() and out.with_name(FILE_NAME).is_file():
+            raise WhatwhereError(f"{out} is a file. Give its results folder, {out.parent}.")
         if not self._path.is_file():
             raise WhatwhereError(
                 f"{out} is not a results folder: it has no {FILE_NAME}. "

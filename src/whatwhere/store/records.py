@@ -7,6 +7,9 @@ from pathlib import Path
 from whatwhere.datasets.dataset import Entry
 from whatwhere.results import Result
 
+STRONG_DOUBT = 0.95
+"""The score from which a suspect is counted apart. Most of the others are the model's mistakes."""
+
 
 @dataclass(frozen=True)
 class Job:

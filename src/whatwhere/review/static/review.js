@@ -116,7 +116,7 @@ async function decide(verdict) {
   if (views.length) {
     const decisions = views.map(({ content, seen }) => ({ content, seen, verdict, edits: page.edits }));
     drawTally((await server.decide(decisions)).tally);
-    const what = page.view ? page.view.name : `${views.length} pictures`;
+    const what = page.view ? page.view.name.split("/").at(-1) : `${views.length} pictures`;
     say(`Saved: ${what} ${verdict === "accepted" && page.edits.length ? "corrected" : verdict}.`);
   }
   await show(page.place + stride());
