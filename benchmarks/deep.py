@@ -19,6 +19,7 @@ from benchmarks.plates import write_plates
 from whatwhere.datasets import Entry, read_dataset
 from whatwhere.datasets.annotated import read_truth
 from whatwhere.evaluation.box_metrics import box_ious
+from whatwhere.jobs.export import WEAK_SCORE
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.store.database import Store
 
@@ -110,6 +111,8 @@ def _trust(work: str, out: Path, truth_path: Path) -> Iterator[Row]:
     scores, overlaps = np.array(sorted(pairs)).T
     for number, part in enumerate(np.array_split(overlaps, 4), 1):
         yield work, f"box IoU in quarter {number} by score", 100 * part.mean()
+    weak = overlaps[scores < WEAK_SCORE]
+    yield work, f"box IoU of ½ or more, under a score of {WEAK_SCORE}", 100 * np.mean(weak >= 0.5)
     yield work, "rank correlation of score and box IoU", 100 * spearmanr(scores, overlaps)[0]
 
 

@@ -13,7 +13,17 @@ from benchmarks.harness import Ratio, arguments, print_table
 from benchmarks.speed_jobs import Jobs, start_up
 from whatwhere.runtime.parallel import usable_cores
 
-ROWS = ("milss", "nkda", "label", "workers-deep", "workers-milss", "tenfold", "help", "backbone")
+ROWS = (
+    "milss",
+    "nkda",
+    "label",
+    "workers-deep",
+    "workers-milss",
+    "tenfold",
+    "central",
+    "help",
+    "backbone",
+)
 
 
 def measure(row: str, jobs: Jobs) -> Iterator[Ratio]:
@@ -26,6 +36,8 @@ def measure(row: str, jobs: Jobs) -> Iterator[Ratio]:
             yield jobs.two_workers(method)
         case ["tenfold"]:
             yield from jobs.tenfold()
+        case ["central"]:
+            yield jobs.central()
         case ["help"]:
             yield start_up()
         case ["backbone"]:

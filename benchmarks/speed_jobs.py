@@ -10,8 +10,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 
+import whatwhere
 from benchmarks.harness import Ratio, timed, write_table
 from benchmarks.speed_backbone import torch_seconds
 from whatwhere.datasets import Entry, read_dataset
@@ -89,6 +91,18 @@ class Jobs:
         yield Ratio(
             "Its peak memory, all processes", against, many.gigabytes, few.gigabytes, unit="GB"
         )
+
+    def central(self) -> Ratio:
+        """What ``predict -o`` leaves to the first process, once its workers are under way."""
+        entries, cores = self._entries("caltech101/pictures"), max(self.cores, 2)
+        (folder := self.scratch / "central").mkdir()
+        options = {"cache": folder / "cache", "jobs": cores}
+        model = whatwhere.train(write_table(folder / "labels.csv", entries[::50]), **options)
+        answers = model.stream([e.path for e in entries[25::50]], out=folder / "out", **options)
+        clocks = np.array([(time.process_time(), cores * time.perf_counter()) for _ in answers])
+        ours, theirs = 1e3 * np.diff(clocks[len(clocks) // 10 :], axis=0).mean(axis=0)
+        work = "`predict -o`: a new picture, in the first process"
+        return Ratio(work, "on all cores", ours, theirs, unit="ms")
 
     def _entries(self, name: str) -> Sequence[Entry]:
         return read_dataset(self.data / name).entries[:: self.every]
