@@ -1,12 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 INSTALLED := .venv/.installed
 
-.PHONY: help demo test lint bench check-wheel check-oldest
+.PHONY: help demo quick test lint bench check-wheel check-oldest
 
 help:
 	@echo "make demo          the main job on generated scenes"
-	@echo "make test          the tests"
+	@echo "make quick         the quick tests"
+	@echo "make test          all the tests"
 	@echo "make lint          style, types and layers"
 	@echo "make bench         the speed table (DATA=folder of data sets, ROWS=some of its rows)"
 	@echo "make check-wheel   build the wheel, and run the main job from it in a new environment"
@@ -20,8 +22,11 @@ $(INSTALLED): pyproject.toml
 demo: $(INSTALLED)
 	$(BIN)/whatwhere demo
 
+quick: $(INSTALLED)
+	$(PYTEST) -m "not slow"
+
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -9,7 +9,7 @@ from PIL import Image
 
 from benchmarks.compositions_trials import Caltech
 from whatwhere.arrays import Arrays, Floats
-from whatwhere.pictures import read_picture
+from whatwhere.data.pictures import read_picture
 
 GALLERY_SHAPE = (6, 4)
 EXAMPLES = 3

@@ -4,17 +4,18 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from whatwhere.arrays import Arrays, Bools, Ints
-from whatwhere.datasets import read_dataset
-from whatwhere.methods.bag import Bag, BagSettings
-from whatwhere.methods.compositions import Compositions
-from whatwhere.methods.method import Method, TrainingSet
+from whatwhere.data import read_dataset
+from whatwhere.data.pictures import read_picture
+from whatwhere.data.targets import Targets
+from whatwhere.methods.compositions.bag import Bag, BagSettings
+from whatwhere.methods.compositions.parameters import Prototypes
+from whatwhere.methods.compositions.pipeline import Compositions
+from whatwhere.methods.method import AnyMethod, TrainingSet
 from whatwhere.methods.registry import make_method
-from whatwhere.pictures import read_picture
 from whatwhere.runtime.cache import Cache
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.tensors import digest
@@ -30,7 +31,7 @@ class Caltech(Sequence[Arrays]):
     paths: list[Path]
     labels: Ints
     classes: tuple[str, ...]
-    method: Method[Any] = field(default_factory=lambda: Bag(BagSettings()))
+    method: AnyMethod = field(default_factory=lambda: Bag(BagSettings()))
 
     @classmethod
     def read(cls, data: Path) -> "Caltech":
@@ -81,28 +82,33 @@ def run_trial(
     with one_thread():
         codebook = method.fit_codebook(train, rng, 1)
         signatures = [method.encode(parts, codebook, rng) for parts in train]
-        targets = np.eye(len(train.classes), dtype=bool)[train.labels]
+        targets = Targets.all_known(np.eye(len(train.classes), dtype=bool)[train.labels])
         one_fold = np.zeros(len(train), int)
-        state = method.learn(TrainingSet(signatures, targets, one_fold), rng).state
+        parameters = method.learn(TrainingSet(signatures, targets, one_fold), rng).parameters
         signatures = [method.encode(parts, codebook, rng) for parts in test]
         trial = {
             "truth": test.labels,
-            "predicted": np.array([method.score(s, state).logits.argmax() for s in signatures]),
+            "predicted": np.array(
+                [method.score(s, parameters).logits.argmax() for s in signatures]
+            ),
             "seconds": np.array(time.process_time() - started),
         }
         if unselected:
             keeps_all = make_method(name, {**settings, "relevant": 1})
-            answers = [keeps_all.score(s, state).logits.argmax() for s in signatures]
-            trial |= {"unselected": np.array(answers), **_survey(method, signatures, state)}
+            answers = [keeps_all.score(s, parameters).logits.argmax() for s in signatures]
+            trial |= {
+                "unselected": np.array(answers),
+                **_survey(method, signatures, parameters.clusters),
+            }
     return trial
 
 
-def _survey(method: Compositions, signatures: list[Arrays], state: Arrays) -> Arrays:
+def _survey(method: Compositions, signatures: list[Arrays], clusters: Prototypes) -> Arrays:
     """Every relevant composition of the test pictures, with its box as shares of the picture."""
     found = []
     for picture, one in enumerate(signatures):
-        kept, prototypes = method.select(one, state)
-        gaps = np.square(method.appearances(one)[kept] - state["prototypes"][prototypes]).sum(1)
+        kept, prototypes = method.select(one, clusters)
+        gaps = np.square(method.appearances(one)[kept] - clusters.prototypes[prototypes]).sum(1)
         members = np.unpackbits(one["members"][kept], axis=1, count=len(one["parts"])).view(bool)
         places = one["parts"] / one["size"]
         for group, prototype, gap in zip(members, prototypes, gaps, strict=True):
@@ -111,7 +117,7 @@ def _survey(method: Compositions, signatures: list[Arrays], state: Arrays) -> Ar
     table = np.array(found, np.float32)
     return {
         "pictures": table[:, 0].astype(int),
-        "ranks": state["ranks"][table[:, 1].astype(int)],
+        "ranks": clusters.ranks[table[:, 1].astype(int)],
         "gaps": table[:, 2],
         "sizes": table[:, 3],
         "boxes": table[:, 4:],

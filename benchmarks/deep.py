@@ -16,12 +16,12 @@ from sklearn.metrics import roc_auc_score
 import whatwhere
 from benchmarks.harness import arguments, print_table, write_table
 from benchmarks.plates import write_plates
-from whatwhere.datasets import Entry, read_dataset
-from whatwhere.datasets.annotated import read_truth
+from whatwhere.data import Entry, read_dataset
+from whatwhere.data.annotated import read_truth
 from whatwhere.evaluation.box_metrics import box_ious
 from whatwhere.jobs.export import WEAK_SCORE
 from whatwhere.methods.deep.settings import DeepSettings
-from whatwhere.store.database import Store
+from whatwhere.outputs.store import Store
 
 Row = tuple[str, str, float]
 

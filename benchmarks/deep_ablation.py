@@ -15,11 +15,12 @@ from sklearn.linear_model import LogisticRegression
 import whatwhere
 from benchmarks.deep import Bench, first_of_each_class
 from benchmarks.harness import arguments, print_table
-from whatwhere.datasets import Entry
-from whatwhere.datasets.annotated import read_truth
+from whatwhere.data import Entry
+from whatwhere.data.annotated import read_truth
 from whatwhere.evaluation.scorer import Scorer
-from whatwhere.jobs.stages import Stages
+from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.methods.deep.description import Description
+from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.registry import make_method
 from whatwhere.results import Mask, Object, Result
 from whatwhere.runtime.cache import Cache
@@ -79,12 +80,18 @@ BASELINES = {"picture": whole_picture, "cam": activation_maps, "tokencut": token
 
 
 def score_baseline(name: str, entries: Sequence[Entry], truth: Path) -> whatwhere.Metrics:
-    stages = Stages.new(make_method("deep"), 0, Cache.at())
-    maps = BASELINES[name](entries, lambda e: Description(stages.signatures(stages.read(e.path))))
+    extractor = Extractor(make_method("deep"))
+    cached = CachedExtractor.of(extractor, Cache.at())
+    maps = BASELINES[name](
+        entries, lambda entry: Description(*cached.signatures([extractor.read(entry.path)]))
+    )
     scorer = Scorer(sorted({label for e in entries for label in e.labels}), read_truth(truth))
     for entry in entries:
-        picture = stages.read(entry.path)
-        description, size = Description(stages.signatures(picture)), (picture.width, picture.height)
+        picture = extractor.read(entry.path)
+        description, size = (
+            Description(*cached.signatures([picture])),
+            (picture.width, picture.height),
+        )
         objects = []
         for label in entry.labels:
             values = maps(description, label).reshape(description.grid).astype(np.float32)

@@ -12,10 +12,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 import whatwhere
 from benchmarks.harness import arguments
-from whatwhere.datasets.scenes import CLASSES, write_scenes
-from whatwhere.pictures import read_picture
-from whatwhere.report.overlay import colour, draw_outlines
+from whatwhere.data.pictures import read_picture
+from whatwhere.outputs.report.overlay import colour, draw_outlines
 from whatwhere.results import Result
+from whatwhere.scenes import CLASSES, write_scenes
 
 SIZE = WIDTH, HEIGHT = 400, 300
 COLUMNS = 4

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from whatwhere.datasets import Entry
-from whatwhere.formats.sheets import write_sheet
+from whatwhere.data import Entry
+from whatwhere.outputs.tables import write_sheet
 
 DEFAULT_DATA = Path(os.environ.get("WHATWHERE_DATA", "../shared/data"))
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 import whatwhere
 from benchmarks.harness import arguments, print_table
-from whatwhere.datasets import read_dataset
+from whatwhere.data import read_dataset
 from whatwhere.evaluation.metrics import NONE
 
 PAPER = {"airplanes": 100.0, "cars": 97.1, "faces": 97.6, "motorbikes": 97.2}

@@ -3,7 +3,6 @@
 The model is blind to the test labels, so a picture that it names wrongly is also a miss in CorLoc.
 """
 
-import dataclasses
 import sys
 import tempfile
 import time
@@ -14,14 +13,13 @@ import psutil
 
 import whatwhere
 from benchmarks.harness import arguments, print_table
-from whatwhere.datasets import read_dataset
-from whatwhere.datasets.annotated import read_truth
+from whatwhere.data import read_dataset
+from whatwhere.data.annotated import read_truth
 from whatwhere.evaluation.metrics import TITLES, Metrics
 from whatwhere.evaluation.scorer import Scorer
-from whatwhere.jobs.stages import Stages
-from whatwhere.methods.registry import make_method
-from whatwhere.regions.objectness import Layout
-from whatwhere.regions.outlines import peaks, relief
+from whatwhere.jobs.extraction import CachedExtractor
+from whatwhere.methods.milss.objectness import Layout
+from whatwhere.methods.milss.outlines import peaks, smoothed_scores
 from whatwhere.runtime.cache import Cache
 
 PAPER_ACCURACY = {"Faces": 98.6, "Leopards": 92.7, "Motorbikes": 97.1, "airplanes": 97.7}
@@ -43,20 +41,17 @@ def watch(*command: object) -> tuple[float, float]:
     return time.perf_counter() - started, peak / 1e9
 
 
-def with_location(model: whatwhere.Model, rule: str) -> whatwhere.Model:
-    method = make_method("milss", model.settings | {"location": rule})
-    return whatwhere.Model(dataclasses.replace(model.trained, method=method))
-
-
-def without_learning(stages: Stages, table: Path, truth: Path) -> dict[str, Metrics]:
+def without_learning(cached: CachedExtractor, table: Path, truth: Path) -> dict[str, Metrics]:
     """Outlines that use no label, each given the true one."""
     known = read_truth(truth)
     names = ("objectness alone", "a centred box, ¾ of each side", "the whole picture")
     scorers = [Scorer(CLASSES, known) for _ in names]
     for entry in read_dataset(table).entries:
-        signatures = stages.signatures(picture := stages.read(entry.path))
+        [signatures] = cached.signatures([picture := cached.extractor.read(entry.path)])
         layout = Layout(*(signatures[name] for name in Layout._fields))
-        [(region, _)] = peaks(layout, relief(layout, layout.objectness[:, None])[:, 0], most=1)
+        [(region, _)] = peaks(
+            layout, smoothed_scores(layout, layout.objectness[:, None])[:, 0], most=1
+        )
         masks = [whatwhere.Mask.from_array(region[signatures["nodes"]])]
         masks += [whatwhere.Mask.from_box(whatwhere.Box(m, m, 8 - m, 8 - m), 8, 8) for m in (1, 0)]
         size = picture.width, picture.height
@@ -99,13 +94,16 @@ def main() -> None:
         model = whatwhere.load(out / "model.whatwhere")
         models = {
             "defaults": model,
-            "`location=segments`": with_location(model, "segments"),
+            "`location=segments`": whatwhere.load(
+                out / "model.whatwhere", {"location": "segments"}
+            ),
             "that, with whole steps and all features": whatwhere.train(
                 train, method="milss", settings=PUBLISHED, **run
             ),
         }
         runs = {name: whatwhere.evaluate(m, test, truth=truth, **run) for name, m in models.items()}
-        plain = without_learning(Stages.of(model.trained, Cache.at(cache)), test, truth)
+        cached = CachedExtractor.of(model.predictor.extractor, Cache.at(cache))
+        plain = without_learning(cached, test, truth)
 
     paper = ["the paper", *PAPER_ACCURACY.values(), 96.5]
     print_table(["Accuracy", *CLASSES, "Mean"], [*rows(runs, "accuracy"), paper])

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from whatwhere.arrays import Bools, Pixels
-from whatwhere.datasets.scenes import BACKGROUND, Scene, SceneFiles, save_scenes
 from whatwhere.results import Mask, Object
+from whatwhere.scenes import BACKGROUND, Scene, SceneFiles, save_scenes
 
 # Each kind's colour, and its breadth as a share of its length.
 _KINDS = {

@@ -19,8 +19,8 @@ from PIL import Image
 from scipy.io import loadmat
 
 from benchmarks.harness import arguments
-from whatwhere.formats.sheets import write_sheet
-from whatwhere.formats.voc_reader import read_voc
+from whatwhere.data.voc import read_voc
+from whatwhere.outputs.tables import write_sheet
 
 BACKGROUND = "BACKGROUND_Google"
 BACKGROUND_PICTURES = 150

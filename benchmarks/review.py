@@ -17,18 +17,18 @@ import whatwhere
 from benchmarks.harness import arguments, print_table
 from benchmarks.review_pace import pace_rows
 from benchmarks.simulated_reviewer import Click, Reviewer
-from whatwhere.datasets.annotated import Truth, read_truth
+from whatwhere.data.annotated import Truth, read_truth
+from whatwhere.data.pictures import read_picture
 from whatwhere.evaluation.metrics import TITLES
 from whatwhere.evaluation.scorer import Scorer
-from whatwhere.pictures import read_picture
+from whatwhere.outputs.records import Record
+from whatwhere.outputs.store import Store
 from whatwhere.results import Mask
-from whatwhere.review.desk import Desk, Shown
 from whatwhere.review.edits import Draft
 from whatwhere.review.queue import least_sure_first
 from whatwhere.review.segments import Segments
+from whatwhere.review.session import ReviewSession, View
 from whatwhere.runtime.parallel import Workers, usable_cores
-from whatwhere.store.database import Store
-from whatwhere.store.records import Record
 
 # The table, the truth, and the metrics of the gain.
 DATA_SETS = {
@@ -47,7 +47,7 @@ class Case(NamedTuple):
     masks: Mapping[str, Mask]
 
     def draft(self) -> Draft:
-        result = Shown(self.record, None).result
+        result = View(self.record, None).result
         segments = Segments(result, partial(read_picture, self.record.entry.path))
         return Draft(result, segments, list(result.scores))
 
@@ -111,11 +111,11 @@ def click_rows(how: str, reviews: list[list[Reviewed]]) -> Iterator[tuple[object
 def save_first(out: Path, cases: list[Case], reviews: list[list[Reviewed]]) -> list[Record]:
     """Save the corrections of the queue's first outlined pictures, as the page would."""
     outlined = [pair for pair in zip(cases, reviews, strict=True) if pair[1]][:CORRECTIONS]
-    desk = Desk(out)
+    session = ReviewSession(out)
     for case, outlines in outlined:
         edits = [click.edit for outline in outlines for click in outline.clicks if click.edit]
-        view = desk.view(case.record.digest)
-        desk.decide([view | {"verdict": "accepted", "edits": edits}])
+        view = session.view(case.record.digest)
+        session.decide([view | {"verdict": "accepted", "edits": edits}])
     return [case.record for case, _ in outlined]
 
 

@@ -13,10 +13,10 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import timed
 from benchmarks.stores import write_store
-from whatwhere.report import write_report
+from whatwhere.outputs.records import Record
+from whatwhere.outputs.report import write_report
+from whatwhere.outputs.store import Store
 from whatwhere.review.server import ReviewServer
-from whatwhere.store.database import Store
-from whatwhere.store.records import Record
 
 PICTURES = 10_000
 PRESSES = 40

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from whatwhere.arrays import Bools, Floats
-from whatwhere.formats.annotations import VOID
+from whatwhere.data.annotations import VOID
 from whatwhere.results import Mask
 from whatwhere.review.edits import Draft
 

@@ -16,6 +16,7 @@ from whatwhere.runtime.parallel import usable_cores
 ROWS = (
     "milss",
     "nkda",
+    "sklearn",
     "label",
     "workers-deep",
     "workers-milss",
@@ -28,7 +29,7 @@ ROWS = (
 
 def measure(row: str, jobs: Jobs) -> Iterator[Ratio]:
     match row.split("-"):
-        case ["milss" | "nkda"]:
+        case ["milss" | "nkda" | "sklearn"]:
             yield from importlib.import_module(f"benchmarks.speed_{row}").rows(jobs.data)
         case ["label"]:
             yield from jobs.against_torch()

@@ -10,8 +10,8 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 from benchmarks.harness import Ratio, timed
-from whatwhere.backbones.loading import load_backbone
-from whatwhere.backbones.weights import find_weights
+from whatwhere.networks.loading import load_backbone
+from whatwhere.networks.weights import find_weights
 from whatwhere.runtime.parallel import one_thread
 
 BACKBONE = "facebook/dinov2-small"

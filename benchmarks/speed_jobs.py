@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -16,8 +17,8 @@ import psutil
 import whatwhere
 from benchmarks.harness import Ratio, timed, write_table
 from benchmarks.speed_backbone import torch_seconds
-from whatwhere.datasets import Entry, read_dataset
-from whatwhere.datasets.scenes import write_scenes
+from whatwhere.data import Entry, read_dataset
+from whatwhere.scenes import write_scenes
 
 WHATWHERE = (sys.executable, "-m", "whatwhere")
 TABLES = {"deep": "voc07/trainval.csv", "milss": "caltech101/four-train.csv"}
@@ -67,7 +68,7 @@ class Jobs:
 
     def two_workers(self, method: str) -> Ratio:
         two, one = (self._standard(method, cores).seconds for cores in (2, 1))
-        gain = torch_seconds(1) / torch_seconds(2)
+        gain = _second_core_gain()
         pictures = len(self._entries(TABLES[method]))
         note = f"{pictures} pictures; the second core makes torch's forward pass {gain:.2f}× faster"
         return Ratio(f"`{method}`: `label` with two workers", "one", two, one, note)
@@ -119,6 +120,11 @@ class Jobs:
             _run_label(write_scenes(warm, per_class=2, negatives=2).table, method, 1)
         (folder := self.scratch / name).mkdir(exist_ok=True)
         return _run_label(write_table(folder / "labels.csv", entries), method, cores)
+
+
+@cache
+def _second_core_gain() -> float:
+    return torch_seconds(1) / torch_seconds(2)
 
 
 def start_up() -> Ratio:

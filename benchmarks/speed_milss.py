@@ -16,12 +16,12 @@ from sklearn.feature_extraction.image import img_to_graph
 
 from benchmarks.harness import Ratio, timed
 from whatwhere import MILBoost
-from whatwhere.codebooks.tree import count_words, leaves
-from whatwhere.datasets import read_dataset
+from whatwhere.data import read_dataset
+from whatwhere.data.pictures import read_picture
+from whatwhere.methods.milss.stability import stability
+from whatwhere.methods.milss.stable_cuts import CUE_WEIGHTS
+from whatwhere.methods.milss.vocabulary_tree import count_words, leaves
 from whatwhere.methods.registry import make_method
-from whatwhere.pictures import read_picture
-from whatwhere.regions.stability import stability
-from whatwhere.regions.stable_cuts import CUE_WEIGHTS
 from whatwhere.runtime.parallel import one_thread
 
 BAGS = 200

@@ -14,9 +14,9 @@ from sklearn.svm import SVC
 
 from benchmarks.compositions_trials import Caltech
 from benchmarks.harness import Ratio, arguments, print_table
+from whatwhere.algorithms.nkda import NKDA
 from whatwhere.arrays import Floats, Ints
-from whatwhere.learners.nkda import NKDA
-from whatwhere.methods.compositions import Compositions, CompositionsSettings
+from whatwhere.methods.compositions.pipeline import Compositions, CompositionsSettings
 from whatwhere.runtime.parallel import one_thread
 
 TRAINING_ROWS = 20_000

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+from whatwhere.outputs.records import Job, Record, Skipped, Suspect
+from whatwhere.outputs.store import FILE_NAME, StoreWriter, deflate
 from whatwhere.runtime.atomic import replacing
-from whatwhere.store.database import FILE_NAME, StoreWriter, deflate
-from whatwhere.store.records import Job, Record, Skipped, Suspect
 
 
 def write_store(
@@ -22,4 +22,5 @@ def write_store(
     ):
         for record in records:
             writer.add(record, deflate(record.result.candidates))
-        writer.finish(job, out, skipped, suspects)
+        writer.suspects += suspects
+        writer.finish(job, out, skipped)

@@ -8,17 +8,19 @@ Run as a script, this is the command line with that method added.
 import csv
 import time
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from whatwhere.cli import main
-from whatwhere.methods.method import Evidence, Learned, Localisation, Method, Outline
+from whatwhere.methods.method import Fit, Inference, Method, Outline, Regions, Scores
 from whatwhere.methods.registry import METHODS
+from whatwhere.methods.settings import feature, inference, training
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220)}
 GRID, CELL = 4, 8
+CELLS = np.eye(GRID**2, dtype=bool).reshape(-1, GRID, GRID)
 PLAIN = [(colour, colour) for colour in (*COLOURS, "")] * 6
 QUICK = {"method": "colours", "jobs": 1}
 
@@ -45,15 +47,30 @@ def write_colours(folder, rows=PLAIN):
 
 @dataclass(frozen=True)
 class Settings:
-    batch: int = 1
-    pause: float = 0.0
-    reach: float = 0.3
-    backbone: str = "plain"
+    batch: int = inference(1)
+    pause: float = feature(0.0)
+    reach: float = training(0.3)
+    backbone: str = inference("plain")
+    faintest: float = inference(0.5)
 
 
-class Colours(Method[Settings]):
+class Means(NamedTuple):
+    means: np.ndarray
+    negatives: np.ndarray
+
+    def to_arrays(self):
+        return self._asdict()
+
+    @classmethod
+    def from_arrays(cls, arrays):
+        return cls(**arrays)
+
+
+class Colours(Method[Settings, Means]):
     name = "colours"
     settings_type = Settings
+    unnamed_settings: ClassVar = {"reach": 0.7, "pause": 9.0}
+    parameters_type = Means
     max_pixels = 10_000
     calls: ClassVar[list] = []
 
@@ -85,46 +102,56 @@ class Colours(Method[Settings]):
         self.calls.append(("encode", None))
         return {"hues": description["cells"] - description["cells"] @ codebook["grey"]}
 
+    def proposals(self, picture, signatures):
+        return CELLS
+
     def learn(self, training, rng):
         self.calls.append(("learn", training))
-        hues = np.array([_brightest(signatures) for signatures in training.signatures])
+        known = np.flatnonzero(training.targets.known).tolist()
+        hues = np.array([_brightest(training.signatures[index]) for index in known])
 
-        def fit(rows):
-            targets = training.targets & rows[:, None]
+        def fit(without):
+            targets = (training.targets.matrix & (training.folds != without)[:, None])[known]
             means = targets.T @ hues / np.maximum(targets.sum(axis=0), 1)[:, None]
-            return {"means": means, "negatives": np.array(not training.targets.any(1).all())}
+            return Means(means, np.array(training.targets.negative.any()))
 
-        held_out = {
-            index: self.score(training.signatures[index], fit(training.folds != fold))
-            for index, fold in enumerate(training.folds)
+        out_of_fold = {
+            i: self.infer(None, training.signatures[i], fit(training.folds[i])).scores()
+            for i in known
         }
-        return Learned(fit(training.folds >= 0), held_out)
+        return Fit(fit(None), out_of_fold)
 
-    def score(self, signatures, state):
-        distances = _distances(signatures, state).min(axis=0)
-        oddness = np.linalg.norm(_brightest(signatures)) if state["negatives"] else None
-        return Evidence(20 * (self.settings.reach - distances), distances.min(), oddness)
+    def infer(self, picture, signatures, parameters):
+        return Nearest(signatures, parameters, self.settings)
 
-    def localise(self, picture, signatures, state, wanted):
-        regions = np.eye(GRID**2, dtype=bool).reshape(-1, GRID, GRID)
-        scores = np.clip(
-            1 - _distances(signatures, state)[:, wanted] / self.settings.reach / 2, 0, 1
-        )
-        outlines = [
-            Outline(label, own.max(), regions[own.argmax()])
-            for label, own in zip(wanted, scores.T, strict=True)
-            if own.max() > 0.5
+
+class Nearest(Inference):
+    def __init__(self, signatures, parameters, settings):
+        self.signatures, self.parameters, self.settings = signatures, parameters, settings
+        self.distances = np.linalg.norm(signatures["hues"][:, None] - parameters.means, axis=2)
+
+    def scores(self):
+        distances = self.distances.min(axis=0)
+        anomaly = np.linalg.norm(_brightest(self.signatures)) if self.parameters.negatives else None
+        return Scores(20 * (self.settings.reach - distances), distances.min(), anomaly)
+
+    def outlines(self, wanted):
+        return [
+            Outline(label, own.max(), CELLS[own.argmax()])
+            for label, own in zip(wanted, self.regions(wanted).scores.T, strict=True)
+            if own.max() > self.settings.faintest
         ]
-        odd = regions[np.linalg.norm(signatures["hues"], axis=1).argmax()]
-        return Localisation(outlines, regions, scores, signatures["hues"], odd)
+
+    def regions(self, wanted):
+        scores = np.clip(1 - self.distances[:, wanted] / self.settings.reach / 2, 0, 1)
+        return Regions(CELLS, scores, self.signatures["hues"])
+
+    def anomalous_region(self):
+        return CELLS[np.linalg.norm(self.signatures["hues"], axis=1).argmax()]
 
 
 def _brightest(signatures):
     return max(signatures["hues"], key=np.linalg.norm)
-
-
-def _distances(signatures, state):
-    return np.linalg.norm(signatures["hues"][:, None] - state["means"], axis=2)
 
 
 def files_of(folder):

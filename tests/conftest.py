@@ -8,8 +8,8 @@ from hypothesis import settings
 
 import whatwhere
 from whatwhere.cli import main
-from whatwhere.datasets.scenes import write_scenes
 from whatwhere.methods.registry import METHODS
+from whatwhere.scenes import write_scenes
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")

@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.stores import write_store
-from whatwhere.datasets.dataset import Entry
+from whatwhere.data.dataset import Entry
+from whatwhere.outputs.records import Job, Record
 from whatwhere.results import Box, Mask, Object, Result
-from whatwhere.store.records import Job, Record
 
 WIDTH, HEIGHT = 61, 47
 

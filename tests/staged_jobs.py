@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.stores import write_store
-from whatwhere.datasets.dataset import Entry
-from whatwhere.datasets.scenes import CLASSES, draw_scene
+from whatwhere.data.dataset import Entry
+from whatwhere.outputs.records import Job, Record
 from whatwhere.results import Candidate, Mask, Object, Result
-from whatwhere.store.records import Job, Record
+from whatwhere.scenes import CLASSES, draw_scene
 
 THREE = CLASSES[:3]
 

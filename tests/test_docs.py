@@ -16,6 +16,7 @@ from quick_settings import QUICK_SETTINGS
 from whatwhere.cli import make_app
 from whatwhere.methods import registry
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ONLY_PARSED = {"review", "--cluster", "--device", "--backbone"}

@@ -8,8 +8,8 @@ from PIL import Image
 from scipy.io import savemat
 
 from benchmarks.prepare import main
-from whatwhere.datasets import read_dataset
-from whatwhere.datasets.annotated import read_truth
+from whatwhere.data import read_dataset
+from whatwhere.data.annotated import read_truth
 
 CLASSES = dict.fromkeys(["bonsai", "butterfly", "chandelier", "hawksbill", "helicopter"], 1)
 CLASSES |= dict.fromkeys(["kangaroo", "ketch", "llama", "starfish", "Motorbikes", "airplanes"], 1)

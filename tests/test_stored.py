@@ -15,16 +15,21 @@ from PIL import Image
 from quick_settings import QUICK_SETTINGS
 
 import whatwhere
-from whatwhere.datasets.scenes import draw_scene, write_scenes
-from whatwhere.methods import model_file
-from whatwhere.report import write_report
-from whatwhere.store import database
-from whatwhere.store.decisions import Decision, Decisions, Verdict
+from whatwhere.model import file as model_file
+from whatwhere.outputs import store as database
+from whatwhere.outputs.decisions import Decision, Decisions, Verdict
+from whatwhere.outputs.report import write_report
+from whatwhere.scenes import draw_scene, write_scenes
 
 STORED = Path(__file__).with_name("stored")
 SIZE = (128, 96)
 
-each_format = pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda p: p.name)
+each_format = pytest.mark.parametrize(
+    "folder", sorted(STORED.glob("format-?")), ids=lambda p: p.name
+)
+each_model = pytest.mark.parametrize(
+    "path", sorted(STORED.rglob("*.whatwhere")), ids=lambda p: p.relative_to(STORED).as_posix()
+)
 
 
 def test_the_current_format_is_stored():
@@ -32,17 +37,32 @@ def test_the_current_format_is_stored():
     assert (STORED / f"format-{latest}").is_dir()
 
 
-@each_format
-@pytest.mark.parametrize("method", QUICK_SETTINGS)
-def test_a_stored_model_gives_the_answers_it_gave(folder, method):
-    """Only nearly, since processors round differently."""
-    answers = whatwhere.load(folder / f"{method}.whatwhere").predict(folder / "new")
-    lines = (folder / f"{method}.jsonl").read_text().splitlines()
+@each_model
+def test_a_stored_model_gives_the_answers_it_gave(path):
+    """The eight-bit networks round differently on each kind of processor; the rest hardly does."""
+    leeway, overlap = (0.02, 0.97) if path.stem == "deep" else (1e-4, 0.999)
+    answers = whatwhere.load(path).predict(path.with_name("new"))
+    lines = path.with_suffix(".jsonl").read_text().splitlines()
     for answer, then in zip(answers, map(json.loads, lines), strict=True):
         assert list(answer.labels) == then["labels"]
-        assert answer.scores == pytest.approx(then["scores"], abs=0.1)
-        for found, earlier in zip(answer.objects[:1], then["objects"][:1], strict=True):
-            assert found.mask.iou(whatwhere.Mask.from_rle(earlier["mask"])) > 0.7
+        assert answer.scores == pytest.approx(then["scores"], abs=leeway)
+        assert bool(answer.unusual) == ("unusual" in then)
+        now = [*answer.objects, *filter(None, [answer.unusual])]
+        earlier = [*then["objects"], *filter(None, [then.get("unusual")])]
+        assert sorted(found.label for found in now) == sorted(one["label"] for one in earlier)
+        for one in earlier:
+            mask = whatwhere.Mask.from_rle(one["mask"])
+            found = max((o for o in now if o.label == one["label"]), key=lambda o: o.mask.iou(mask))
+            assert found.mask.iou(mask) > overlap
+            assert found.score == pytest.approx(one["score"], abs=leeway)
+
+
+@each_model
+def test_a_stored_model_takes_no_setting_from_todays_defaults(path, monkeypatch):
+    model = whatwhere.load(path)
+    constructor = type(model.predictor.method.settings).__init__
+    monkeypatch.setattr(constructor, "__defaults__", (None,) * len(constructor.__defaults__))
+    assert whatwhere.load(path).settings == model.settings
 
 
 @each_format

@@ -10,8 +10,8 @@ import typer.main
 
 import whatwhere
 from whatwhere.cli import make_app
-from whatwhere.formats.writers import WRITERS
 from whatwhere.methods.registry import METHODS, make_method, settings_of
+from whatwhere.outputs.formats.writers import WRITERS
 
 HERE = Path(__file__).parent
 COMMANDS = typer.main.get_command(make_app()).commands

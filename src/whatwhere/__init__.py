@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from whatwhere.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from whatwhere.algorithms.milboost.estimator import MILBoost as MILBoost
+    from whatwhere.algorithms.nkda import NKDA as NKDA
     from whatwhere.errors import PictureError as PictureError
     from whatwhere.errors import UsageError as UsageError
     from whatwhere.errors import WhatwhereError as WhatwhereError
@@ -20,10 +22,8 @@ if TYPE_CHECKING:
     from whatwhere.jobs.label import label as label
     from whatwhere.jobs.predict import Model as Model
     from whatwhere.jobs.predict import load as load
-    from whatwhere.jobs.results_folder import Results as Results
     from whatwhere.jobs.train import train as train
-    from whatwhere.learners.milboost.estimator import MILBoost as MILBoost
-    from whatwhere.learners.nkda import NKDA as NKDA
+    from whatwhere.outputs.folder import Results as Results
     from whatwhere.results import Box as Box
     from whatwhere.results import Mask as Mask
     from whatwhere.results import Object as Object
@@ -37,7 +37,7 @@ _HOMES = {
     "evaluate": "jobs.evaluate",
     "export": "jobs.export",
     "Model": "jobs.predict",
-    "Results": "jobs.results_folder",
+    "Results": "outputs.folder",
     "Metrics": "evaluation.metrics",
     "Exported": "jobs.export",
     "Result": "results",
@@ -45,8 +45,8 @@ _HOMES = {
     "Mask": "results",
     "Box": "results",
     "Progress": "runtime.progress",
-    "MILBoost": "learners.milboost.estimator",
-    "NKDA": "learners.nkda",
+    "MILBoost": "algorithms.milboost.estimator",
+    "NKDA": "algorithms.nkda",
     "WhatwhereError": "errors",
     "UsageError": "errors",
     "PictureError": "errors",

@@ -3,7 +3,7 @@ from PIL import Image
 from quick_settings import QUICK_SETTINGS
 
 import whatwhere
-from whatwhere.datasets.annotated import read_truth
+from whatwhere.data.annotated import read_truth
 from whatwhere.jobs.explain import explain
 
 

@@ -7,8 +7,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from staged_jobs import THREE, scene_record, stage
 
+from whatwhere.outputs.decisions import Decisions
 from whatwhere.review.app import create_app
-from whatwhere.store.decisions import Decisions
 
 
 def call(address, body=None):

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from whatwhere.report.segmentations import without_overlap
+from whatwhere.outputs.report.segmentations import without_overlap
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

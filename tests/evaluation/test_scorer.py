@@ -12,12 +12,12 @@ from pycocotools.cocoeval import COCOeval
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
-from whatwhere.datasets.annotated import Truth, read_truth
+from whatwhere.data.annotated import Truth, read_truth
+from whatwhere.data.annotations import VOID, AnnotatedPicture, Annotation
 from whatwhere.errors import WhatwhereError
 from whatwhere.evaluation.metrics import NONE, TITLES
 from whatwhere.evaluation.scorer import Scorer
-from whatwhere.formats.annotations import VOID, AnnotatedPicture, Annotation
-from whatwhere.formats.coco import write_coco
+from whatwhere.outputs.formats.coco import write_coco
 from whatwhere.results import Box, Mask, Object, Result
 
 CLASSES = ("a", "b", "c")

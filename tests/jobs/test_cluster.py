@@ -17,7 +17,7 @@ import whatwhere
 from whatwhere import WhatwhereError
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.usefixtures("colours")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("colours")]
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -11,8 +11,8 @@ from PIL import ExifTags, Image
 from staged_exports import boxed, finished_job, record
 
 import whatwhere
-from whatwhere.formats.coco import write_coco
 from whatwhere.methods.registry import METHODS
+from whatwhere.outputs.formats.coco import write_coco
 from whatwhere.results import Box, Mask, Object, Result
 
 

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 from staged_exports import boxed, finished_job, record
 
-from whatwhere.datasets import read_dataset
+from whatwhere.data import read_dataset
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.jobs.export import export
-from whatwhere.store.decisions import Decision, Decisions, Verdict
-from whatwhere.store.records import Skipped
+from whatwhere.outputs.decisions import Decision, Decisions, Verdict
+from whatwhere.outputs.records import Skipped
 
 
 def labels(folder, split="*"):

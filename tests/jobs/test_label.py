@@ -9,8 +9,8 @@ from pycocotools.coco import COCO
 
 import whatwhere
 from whatwhere import Box, Mask, Object, PictureError, WhatwhereError
-from whatwhere.store.database import Store
-from whatwhere.store.decisions import Decision, Decisions, Verdict
+from whatwhere.outputs.decisions import Decision, Decisions, Verdict
+from whatwhere.outputs.store import Store
 
 pytestmark = pytest.mark.usefixtures("colours")
 
@@ -41,7 +41,7 @@ def test_each_state_of_picture_gets_its_own_kind_of_answer(tmp_path, colours):
         ("?", ""),
         ("", "red"),
     ]
-    assert len(last_training(colours).targets) == 25
+    assert np.flatnonzero(~last_training(colours).targets.known).tolist() == [24, 25]
     assert str(results.out) in results.report.read_text()
 
 
@@ -165,7 +165,7 @@ def test_a_rerun_keeps_review_decisions_and_learns_from_them(tmp_path, colours):
     results = label(tmp_path, rows)
     training, red = last_training(colours), results.classes.index("red")
     assert (out / "decisions.sqlite").read_bytes() == before
-    assert training.targets[24:].argmax(axis=1).tolist() == [
+    assert training.targets.matrix[24:].argmax(axis=1).tolist() == [
         red,
         results.classes.index("green"),
         red,
@@ -196,6 +196,6 @@ def test_train_and_label_give_the_same_model_for_any_jobs_and_batch(tmp_path):
     whatwhere.label(table, tmp_path / "out", method="colours", jobs=2, cache=tmp_path / "other")
     model = whatwhere.train(table, tmp_path / "model", **QUICK)
     assert (tmp_path / "model").read_bytes() == (tmp_path / "out/model.whatwhere").read_bytes()
-    assert {exemplar.label for exemplar in model.trained.exemplars} == set(COLOURS)
+    assert {exemplar.label for exemplar in model.predictor.exemplars} == set(COLOURS)
     batched = whatwhere.train(table, settings={"batch": 5}, cache=tmp_path / "third", **QUICK)
-    assert np.array_equal(batched.trained.state["means"], model.trained.state["means"])
+    assert np.array_equal(batched.predictor.parameters.means, model.predictor.parameters.means)

@@ -10,15 +10,16 @@ from colours import draw, write_colours
 from PIL import Image
 
 import whatwhere
-from whatwhere.datasets.scenes import CLASSES, draw_scene
-from whatwhere.formats.coco import write_coco
+from whatwhere.outputs.formats.coco import write_coco
 from whatwhere.results import Box, Mask, Object, Result
+from whatwhere.scenes import CLASSES, draw_scene
+
+pytestmark = pytest.mark.slow
 
 MEASURED = """
 import re, sys, whatwhere
 from pathlib import Path
 from whatwhere.methods.registry import METHODS
-
 METHODS["colours"] = "colours:Colours"
 for folder in map(Path, sys.argv[1:]):
     out = whatwhere.label(folder / "labels.csv", folder / "out", method="colours", jobs=1)

@@ -43,6 +43,7 @@ def start(table, out, *options):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stopped_job_leaves_results_whole_and_no_worker_and_resumes(out, colours, stop):
     before, table = files_of(out), write_colours(out.parent / "data", PLAIN * 3)
     with start(table, out, "--set", "pause=0.2", "--jobs", "2") as job:
@@ -78,7 +79,7 @@ def test_a_failure_while_writing_changes_no_file(out, monkeypatch, step, failure
         raise failure
 
     before = files_of(out)
-    monkeypatch.setattr(f"whatwhere.jobs.results_folder.{step}", fail)
+    monkeypatch.setattr(f"whatwhere.outputs.folder.{step}", fail)
     with pytest.raises((WhatwhereError, KeyboardInterrupt), match=r"Free some space|^$"):
         again(out)
     assert files_of(out) == before
@@ -150,7 +151,7 @@ def test_train_replaces_only_a_model(colours, tmp_path):
     assert not colours
     for seed in (0, 1):
         whatwhere.train(table, tmp_path / "model", seed=seed, **QUICK)
-    assert whatwhere.load(tmp_path / "model").trained.seed == 1
+    assert whatwhere.load(tmp_path / "model").predictor.extractor.seed == 1
 
 
 def test_two_jobs_share_a_cache(colours, tmp_path):

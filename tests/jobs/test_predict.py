@@ -1,10 +1,13 @@
+import itertools
+
 import numpy as np
 import pytest
-from colours import COLOURS, PLAIN, QUICK, draw, write_colours
+from colours import COLOURS, PLAIN, QUICK, draw, files_of, write_colours
 from PIL import Image
 
 import whatwhere
 from whatwhere import UsageError, WhatwhereError
+from whatwhere.model.predictor import Request
 
 
 @pytest.fixture
@@ -79,3 +82,43 @@ def test_wrong_arguments(model, pictures, options):
 def test_no_readable_picture_is_a_failure(model, tmp_path):
     with pytest.warns(UserWarning), pytest.raises(WhatwhereError, match="No picture could be"):
         model.predict(tmp_path / "missing.png")
+
+
+def test_an_endless_iterator_is_answered_as_it_goes(model):
+    taken = []
+
+    def camera():
+        for number in itertools.count():
+            taken.append(number)
+            yield draw("red", 100 + number)[0]
+
+    for number, answer in enumerate(itertools.islice(model.stream(camera()), 20)):
+        assert (answer.picture, answer.labels, taken[-1]) == (str(number), ("red",), number)
+
+
+def test_workers_take_an_iterator_in_order(model):
+    pictures = [draw(colour, 100)[0] for colour, _ in PLAIN]
+    assert list(model.stream(iter(pictures), jobs=2)) == model.predict(pictures, jobs=1)
+
+
+def test_predicting_writes_to_no_cache_unless_one_is_named(model, tmp_path):
+    Image.fromarray(draw("red", 100)[0]).save(path := tmp_path / "new.png")
+    before = files_of(tmp_path / "cache")
+    model.predict([path, draw("red", 101)[0]])
+    assert files_of(tmp_path / "cache") == before
+    model.predict(path, cache=tmp_path / "named")
+    assert list((tmp_path / "named").rglob("*.arrays"))
+
+
+def test_a_cache_that_cannot_be_written_stops_no_prediction(model, tmp_path):
+    (blocked := tmp_path / "a file").touch()
+    table = tmp_path / "data" / "labels.csv"
+    assert model.predict(table, cache=blocked, jobs=1) == model.predict(table, jobs=1)
+    assert whatwhere.evaluate(model, table, cache=blocked, jobs=1)["accuracy"] == 100
+
+
+def test_the_predictor_alone_gives_the_same_answer(model):
+    pixels, predictor = draw("green", 100)[0], model.predictor
+    assert [predictor.predict(predictor.extractor.read(pixels), Request("0"))] == model.predict(
+        pixels
+    )

@@ -9,7 +9,7 @@ import pytest
 from colours import PLAIN, QUICK, Colours, write_colours
 
 import whatwhere
-from whatwhere.jobs.stages import Stages
+from whatwhere.methods.extractor import Extractor
 from whatwhere.runtime import cache
 
 
@@ -37,9 +37,17 @@ def test_a_changed_label_or_setting_is_only_learned_again(rerun):
     assert rerun(settings={"reach": 0.4})[0] == {"learn": 1}
 
 
+def test_an_inference_setting_is_not_even_learned_again(rerun):
+    steps, results = rerun(settings={"faintest": 1})
+    assert steps == {}
+    assert not any(result.objects for result in results)
+
+
 def test_a_known_file_is_decoded_only_to_be_outlined(rerun, monkeypatch):
-    decoded, read = [], Stages.try_to_read
-    monkeypatch.setattr(Stages, "try_to_read", lambda *given: decoded.append(1) or read(*given))
+    monkeypatch.setattr("whatwhere.jobs.learning.tell_shrinkage", lambda *_: None)
+    monkeypatch.setattr("whatwhere.jobs.learning.choose_pictures", lambda *_: {})
+    decoded, read = [], Extractor.read
+    monkeypatch.setattr(Extractor, "read", lambda *given: decoded.append(1) or read(*given))
     assert rerun()[1] == rerun.first
     assert len(decoded) == len(PLAIN)
     assert rerun(ignore="top=25%")[0]["describe"] == len(PLAIN)
@@ -83,7 +91,7 @@ def test_describing_is_batched(colours, tmp_path):
 
 
 def test_signatures_are_never_all_in_memory(colours, tmp_path, monkeypatch):
-    bulk, encode = np.zeros(500_000, np.uint8), Colours.encode
+    bulk, encode = np.zeros(2_000_000, np.uint8), Colours.encode
     monkeypatch.setattr(Colours, "encode", lambda *given: encode(*given) | {"bulk": bulk})
     table = write_colours(tmp_path / "data", PLAIN * 3)
     whatwhere.label(table, tmp_path / "warm", seed=1, **QUICK)

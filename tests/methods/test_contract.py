@@ -7,10 +7,11 @@ import pytest
 from quick_settings import QUICK_SETTINGS
 
 import whatwhere
-from whatwhere.datasets.scenes import CLASSES, draw_scene
 from whatwhere.methods.registry import METHODS
+from whatwhere.outputs.store import Store
+from whatwhere.scenes import CLASSES, draw_scene
 
-pytestmark = pytest.mark.parametrize("method", list(METHODS), scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("method", list(METHODS), scope="module")]
 
 
 def options(method):
@@ -38,15 +39,29 @@ def check(result, classes):
         assert 0 <= found.score <= 1
 
 
-def test_label_outlines_each_pictures_own_labels(method, results, scenes):
+def test_label_outlines_each_pictures_own_labels(results):
     for result in results:
         check(result, results.classes)
         if (folder := result.picture.split("/")[1]) != "unlabelled":
-            assert {found.label for found in result.objects} <= {folder}
-    # The whole picture gets 14. It is all that bag can answer, and a composition is larger than
-    # these objects, so that method's outlines are tested on pictures of its own.
-    corloc30 = whatwhere.evaluate(results, truth=scenes.truth)["corloc30"]
-    assert corloc30 >= 30 or method in ("bag", "compositions")
+            assert {found.label for found in result.objects} == {folder} - {"background"}
+
+
+def test_outlines_are_what_the_method_promises(method, results, scenes):
+    with Store(results.out) as store:
+        labelled = [store[index].result for index in range(len(store)) if store[index].entry.labels]
+    if method == "bag":
+        assert all(r.objects[0].mask.area == r.width * r.height for r in labelled)
+    elif method == "compositions":
+        # A composition is larger than these objects, so it cannot fit them.
+        leads = []
+        for result in labelled:
+            [found] = result.objects
+            ranked = sorted(result.candidates, key=lambda region: region.scores[found.label])
+            worst, best = (ranked[at].mask.scaled(result.width, result.height) for at in (0, -1))
+            leads.append(best.iou(found.mask) - worst.iou(found.mask))
+        assert np.mean(leads) > 0.1, "the outline follows the most relevant compositions"
+    else:
+        assert whatwhere.evaluate(results, truth=scenes.truth)["corloc"] >= 80
 
 
 def test_the_saved_model_answers_as_the_job_did(results, model, scenes):

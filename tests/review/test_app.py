@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 from staged_jobs import THREE, scene_record, stage, with_result
 
+from whatwhere.outputs.decisions import Decisions
 from whatwhere.review.app import create_app
-from whatwhere.store.decisions import Decisions
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from staged_jobs import THREE, scene_record
 
-from whatwhere.pictures import read_picture
+from whatwhere.data.pictures import read_picture
 from whatwhere.results import Box, Candidate, Mask, Object, Result
 from whatwhere.review.edits import Draft
 from whatwhere.review.segments import Segments

@@ -10,10 +10,11 @@ from scipy.ndimage import distance_transform_edt
 from staged_jobs import THREE, scene_record, stage, with_result
 from werkzeug.serving import make_server
 
+from whatwhere.outputs.decisions import Decisions
 from whatwhere.results import Object
 from whatwhere.review.app import create_app
-from whatwhere.store.decisions import Decisions
 
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
 
 

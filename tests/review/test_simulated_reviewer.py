@@ -3,7 +3,7 @@ import pytest
 from staged_jobs import THREE
 
 from benchmarks.review import Case, queue_row, review
-from whatwhere.formats.annotations import VOID
+from whatwhere.data.annotations import VOID
 from whatwhere.results import Mask
 
 

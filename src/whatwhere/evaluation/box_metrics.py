@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from whatwhere.arrays import Bools, Floats
+from whatwhere.data.annotations import Annotation
 from whatwhere.evaluation.metrics import Figures
-from whatwhere.formats.annotations import Annotation
 from whatwhere.results import Box, Mask, Object, Result
 
 

@@ -6,8 +6,8 @@ All is counted on run lengths, so the cost follows the outlines and not the pict
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from whatwhere.data.annotations import VOID
 from whatwhere.evaluation.metrics import NONE, Figures
-from whatwhere.formats.annotations import VOID
 from whatwhere.results import Box, Mask, Result
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from whatwhere.datasets.annotated import Truth
+from whatwhere.data.annotated import Truth
+from whatwhere.data.annotations import AnnotatedPicture
 from whatwhere.errors import WhatwhereError
 from whatwhere.evaluation.box_metrics import BoxScorer
 from whatwhere.evaluation.label_metrics import LabelScorer
 from whatwhere.evaluation.mask_metrics import MaskScorer
 from whatwhere.evaluation.metrics import NONE, Figures, Metrics
-from whatwhere.formats.annotations import AnnotatedPicture
 from whatwhere.results import Result
 from whatwhere.runtime.wording import listed
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from whatwhere.datasets.scenes import write_scenes
 from whatwhere.evaluation.metrics import Metrics
 from whatwhere.jobs.evaluate import evaluate
 from whatwhere.jobs.label import label
-from whatwhere.jobs.results_folder import Results
+from whatwhere.outputs.folder import Results
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.staging import staged
+from whatwhere.scenes import write_scenes
 
 
 def demo(

@@ -6,37 +6,39 @@ from pathlib import Path
 
 import numpy as np
 
-from whatwhere.datasets import Dataset, read_dataset
-from whatwhere.datasets.annotated import Truth, is_annotated, read_truth
+from whatwhere.data import Dataset, read_dataset
+from whatwhere.data.annotated import Truth, is_annotated, read_truth
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.evaluation.metrics import Metrics
 from whatwhere.evaluation.scorer import Scorer
-from whatwhere.jobs.answers import answer_entries
+from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.predict import Model, load
-from whatwhere.jobs.results_folder import Destination
-from whatwhere.jobs.run import Place, start_run
-from whatwhere.learners.decision import EVEN, DecisionRule
+from whatwhere.jobs.prediction import predict_entries
+from whatwhere.jobs.run import RunOptions
+from whatwhere.model.decision import EVEN, DecisionRule
+from whatwhere.outputs.decisions import Decisions
+from whatwhere.outputs.records import Job, Record
+from whatwhere.outputs.store import Store
 from whatwhere.results import Result
+from whatwhere.runtime.atomic import AnyPath
+from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted
-from whatwhere.store.database import Store
-from whatwhere.store.decisions import Decisions
-from whatwhere.store.records import Job, Record
 
 
 def evaluate(
-    subject: Model | Place,
-    data: Place | None = None,
+    subject: Model | AnyPath,
+    data: AnyPath | None = None,
     *,
-    truth: Place | None = None,
-    out: Place | None = None,
+    truth: AnyPath | None = None,
+    out: AnyPath | None = None,
     background: str | None = None,
     unlabelled: str | None = None,
     layout: str | None = None,
     strict: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
-    cache: Place | None = None,
+    cache: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Metrics:
     """Every metric that the labels and the truth allow, in percent.
@@ -58,7 +60,7 @@ def evaluate(
                 "alone. To score its model on other pictures, name the model file in it."
             )
         return _evaluate_job(Path(subject), truth, progress or Progress())
-    trained = (subject if isinstance(subject, Model) else load(subject)).trained
+    predictor = (subject if isinstance(subject, Model) else load(subject)).predictor
     if data is None:
         raise UsageError("A model is scored on labelled pictures: whatwhere evaluate MODEL DATA.")
     destination = None if out is None else Destination.of(out, "evaluate", ())
@@ -72,20 +74,18 @@ def evaluate(
     if truth is None and is_annotated(Path(data)):
         truth, dataset = data, replace(dataset, notes=())
     known = None if truth is None else read_truth(Path(truth))
-    dataset, scorer = _scorable(dataset, known), Scorer(trained.classes, known)
-    with start_run(
-        jobs=jobs, cluster=cluster, cache=cache, strict=strict, progress=progress
-    ) as run:
+    dataset, scorer = _scorable(dataset, known), Scorer(predictor.classes, known)
+    with RunOptions(strict, jobs, cluster, cache, progress).start(Writes.IF_POSSIBLE) as run:
         for note in dataset.notes:
             run.note(note)
-        if background is None and len(strays := set(dataset.classes) - set(trained.classes)) == 1:
+        if background is None and len(strays := set(dataset.classes) - set(predictor.classes)) == 1:
             name = strays.pop()
             run.progress.say(f"If {name} means no object at all, add --background {name}.")
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
         if destination:
-            records = destination.answering(trained, dataset, run)
+            records = destination.predicting(predictor, dataset, run)
         else:
-            records = answer_entries(trained, dataset.entries, run)
+            records = predict_entries(predictor, dataset.entries, run)
         for record in records:
             scorer.add(record.result, record.entry.labels, path=record.entry.path)
     return _noted(scorer.metrics(), _unread(len(run.skipped)))
@@ -106,7 +106,7 @@ def _scorable(dataset: Dataset, truth: Truth | None) -> Dataset:
     return dataset
 
 
-def _evaluate_job(out: Path, truth: Place | None, progress: Progress) -> Metrics:
+def _evaluate_job(out: Path, truth: AnyPath | None, progress: Progress) -> Metrics:
     with Store(out) as store:
         job = store.job
         scorer = Scorer(job.classes, None if truth is None else read_truth(Path(truth)))

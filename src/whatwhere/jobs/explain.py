@@ -4,49 +4,46 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from whatwhere.errors import UsageError
-from whatwhere.jobs.answers import Question, answer
-from whatwhere.jobs.run import Place, start_run
-from whatwhere.jobs.stages import Stages
-from whatwhere.methods.model_file import load_model
-from whatwhere.pictures import read_picture
-from whatwhere.report.evidence import Explanation
-from whatwhere.report.evidence_figure import draw_explanation
+from whatwhere.jobs.extraction import CachedExtractor
+from whatwhere.model.file import load_model
+from whatwhere.model.predictor import Request
+from whatwhere.outputs.report.evidence import Explanation
+from whatwhere.outputs.report.evidence_figure import draw_explanation
 from whatwhere.results import Result
-from whatwhere.runtime.atomic import write_bytes
+from whatwhere.runtime.atomic import AnyPath, write_bytes
+from whatwhere.runtime.cache import Cache, Writes
+from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.wording import listed
-
-SHOWN_PIXELS = 1_000_000
 
 
 def explain(
-    model: Place,
-    picture: Place,
-    out: Place,
+    model: AnyPath,
+    picture: AnyPath,
+    out: AnyPath,
     *,
     label: str | None = None,
     settings: Mapping[str, object] | None = None,
-    cache: Place | None = None,
+    cache: AnyPath | None = None,
 ) -> tuple[Result, Explanation]:
     """Draw the evidence on ``label``, or else on the likeliest class, to the PNG ``out``."""
     source, target = Path(picture), Path(out)
     if target.suffix.lower() != ".png":
         raise UsageError(f"-o {target}: the explanation is a PNG, so its name must end in .png.")
-    shown = read_picture(source, SHOWN_PIXELS).pixels
-    if target.exists() and target.samefile(source):
+    if target.exists() and source.exists() and target.samefile(source):
         raise UsageError(f"-o {target} would overwrite the picture itself. Choose another name.")
-    trained = load_model(Path(model), settings)
-    if label is not None and label not in trained.classes:
-        raise UsageError(f"The model has no class {label}. It knows {listed(trained.classes, 30)}.")
+    predictor = load_model(Path(model), settings)
+    classes = predictor.classes
+    if label is not None and label not in classes:
+        raise UsageError(f"The model has no class {label}. It knows {listed(classes, 30)}.")
+    predictor.check_features()
 
-    with start_run(jobs=1, cache=cache) as run:
-        stages = Stages.of(trained, run.cache)
-        seen = stages.read(source)
-        question = Question(source.as_posix(), source)
-        [(_, reply)] = answer(trained, [question], run, "Explaining", candidates=False)
-        result = reply.result
-        label = label or max(trained.classes, key=lambda name: result.scores[name])
-        wanted = [trained.classes.index(label)]
-        found = trained.method.localise(seen, stages.signatures(seen), trained.state, wanted)
-    explanation = Explanation.of(label, found, trained.exemplars)
-    write_bytes(target, draw_explanation(shown, result, explanation))
+    decoded = predictor.extractor.read(source)
+    cached = CachedExtractor.of(predictor.extractor, Cache.at(cache, Writes.NEVER))
+    with one_thread():
+        inference = predictor.infer(decoded, *cached.signatures([decoded]))
+        result = predictor.result(decoded, inference, Request(source.as_posix()))
+        label = label or max(classes, key=lambda name: result.scores[name])
+        regions = inference.regions([classes.index(label)])
+    explanation = Explanation.of(label, regions, predictor.exemplars)
+    write_bytes(target, draw_explanation(decoded.pixels, result, explanation))
     return result, explanation

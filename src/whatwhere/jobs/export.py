@@ -9,26 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatwhere.arrays import Bools
+from whatwhere.data.near_duplicates import fingerprint
+from whatwhere.data.pictures import read_picture
+from whatwhere.data.splits import GroupedSplitter
+from whatwhere.data.targets import Targets
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
-from whatwhere.evaluation.folds import lumps
-from whatwhere.evaluation.near_duplicates import fingerprint, near_duplicates
-from whatwhere.evaluation.validation import choose_validation
-from whatwhere.formats.export import Export, Item
-from whatwhere.formats.file_names import unique_stems
-from whatwhere.formats.label_studio import LOCAL_FILES
-from whatwhere.formats.sheets import write_skipped_csv
-from whatwhere.formats.writers import WRITERS, Writer, format_named
-from whatwhere.jobs.run import Place
-from whatwhere.pictures import read_picture
+from whatwhere.outputs.decisions import Decision, Decisions
+from whatwhere.outputs.formats.export import Export, Item
+from whatwhere.outputs.formats.file_names import unique_stems
+from whatwhere.outputs.formats.label_studio import LOCAL_FILES
+from whatwhere.outputs.formats.writers import WRITERS, Writer, format_named
+from whatwhere.outputs.records import Record
+from whatwhere.outputs.store import FILE_NAME, Store
+from whatwhere.outputs.tables import write_skipped_csv
 from whatwhere.results import Result
+from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.parallel import Workers, usable_cores
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.staging import staged
 from whatwhere.runtime.tensors import digest_file
 from whatwhere.runtime.wording import counted
-from whatwhere.store.database import FILE_NAME, Store
-from whatwhere.store.decisions import Decision, Decisions
-from whatwhere.store.records import Record
 
 WEAK_SCORE = 0.2
 """Objects that score less seldom meet a true box."""
@@ -71,8 +71,8 @@ class _Choice:
 
 
 def export(
-    out: Place,
-    to: Place | None = None,
+    out: AnyPath,
+    to: AnyPath | None = None,
     *,
     format: str,
     min_score: float = 0.0,
@@ -210,11 +210,15 @@ def _with_file(choice: _Choice) -> _Choice:
 
 def _split(choices: Sequence[_Choice], share: float, seed: int, progress: Progress) -> Bools:
     prints = Workers(usable_cores()).map(_fingerprint, choices, light=True)
-    alike = near_duplicates(np.stack([*progress.track(prints, "Finding copies", len(choices))]))
-    lump = lumps([c.group for c in choices], [c.digest for c in choices], alike.tolist())
     labels = [{found.label for found in choice.result.objects} for choice in choices]
+    splitter = GroupedSplitter.of(
+        Targets.of(labels, sorted(set().union(*labels))),
+        list(progress.track(prints, "Finding copies", len(choices))),
+        [choice.group for choice in choices],
+        [choice.digest for choice in choices],
+    )
     reviewed = np.array([choice.reviewed for choice in choices])
-    held = choose_validation(labels, lump, reviewed, share, np.random.default_rng(seed))
+    held = splitter.hold_out(share, reviewed, np.random.default_rng(seed))
     if not held.any():
         raise WhatwhereError(
             "--val: no group of pictures can be set aside without taking the whole of a class "

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from statistics import median
 
-from whatwhere.datasets import Entry
+from whatwhere.data import Entry
 from whatwhere.errors import PictureError
 from whatwhere.jobs.run import Run
-from whatwhere.jobs.stages import Stages
+from whatwhere.methods.extractor import Extractor
 from whatwhere.runtime.wording import counted, duration, listed, size
 
 MOST_CLASSES_SHOWN = 200
@@ -20,7 +20,7 @@ SMALLEST_THING = 8
 """Pixels of the shrunk picture: about half of a backbone's patch, or of a local descriptor."""
 
 
-def census(entries: Sequence[Entry]) -> str:
+def summary(entries: Sequence[Entry]) -> str:
     """The classes, and the counts of labelled, negative and unlabelled pictures."""
     sizes = Counter(label for entry in entries for label in entry.labels or ())
     labelled = sum(bool(entry.labels) for entry in entries)
@@ -34,17 +34,17 @@ def census(entries: Sequence[Entry]) -> str:
     )
 
 
-def tell_shrinkage(stages: Stages, entries: Sequence[Entry], run: Run) -> None:
+def tell_shrinkage(extractor: Extractor, entries: Sequence[Entry], run: Run) -> None:
     """Say how far the median of a few pictures is shrunk, and so what is too small to see."""
     sizes = []
     for entry in entries[:: math.ceil(len(entries) / SIZED_PICTURES)]:
         with suppress(PictureError):
-            picture = stages.read(entry.path)
+            picture = extractor.read(entry.path)
             sizes.append((picture.width, picture.height))
     if not sizes:
         return
     width, height = sorted(sizes, key=math.prod)[len(sizes) // 2]
-    factor = max(math.sqrt(width * height / stages.method.seen_pixels), 1)
+    factor = max(math.sqrt(width * height / extractor.method.seen_pixels), 1)
     seen = f"shrunk {factor:.1f} times" if factor >= 1.05 else "seen in full"
     run.note(
         f"A typical picture, {width}×{height}, is {seen}: things under about "
@@ -65,8 +65,8 @@ def tell_room(needed: int, run: Run) -> None:
 class Forecast:
     """Times the first pictures that were not in the cache, and says what the rest will take."""
 
-    def __init__(self, run: Run, doing: str, pictures: int) -> None:
-        self._run, self._doing, self._left = run, doing, pictures
+    def __init__(self, run: Run, doing: str, pictures: int | None) -> None:
+        self._run, self._doing, self._left = run, doing, pictures or 0
         self._seconds: list[float] = []
 
     def add(self, seconds: float | None) -> None:
@@ -75,7 +75,7 @@ class Forecast:
         if seconds is None or len(self._seconds) == TIMED_PICTURES:
             return
         self._seconds.append(seconds)
-        if len(self._seconds) == TIMED_PICTURES and self._left:
+        if len(self._seconds) == TIMED_PICTURES and self._left > 0:
             each, width = median(self._seconds), self._run.workers.width
             self._run.progress.say(
                 f"{self._doing} takes {each:.2f} s a picture: expect about "

@@ -2,40 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from whatwhere.arrays import Arrays, Bools, Ints
-from whatwhere.datasets import Dataset, Entry
-from whatwhere.datasets.ignore import IgnoredArea
+from whatwhere.arrays import Arrays, Ints
+from whatwhere.data import Dataset, Entry
+from whatwhere.data.ignore import ignored_area
+from whatwhere.data.splits import GroupedSplitter
+from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError, WhatwhereError
-from whatwhere.evaluation.folds import assign_folds, lumps
-from whatwhere.evaluation.near_duplicates import near_duplicates
-from whatwhere.jobs.describing import CachedArrays, Seen, describe_all, encode_all
-from whatwhere.jobs.forecast import census, tell_shrinkage
-from whatwhere.jobs.held_out import HeldOut
-from whatwhere.jobs.run import Place, Run
-from whatwhere.jobs.stages import LEARN, Stages, source_digest
-from whatwhere.methods.exemplars import choose_pictures
-from whatwhere.methods.method import Method, TrainingSet
-from whatwhere.methods.model_file import Trained
-from whatwhere.methods.registry import make_method, settings_of
+from whatwhere.jobs.extraction import CachedExtractor, source_digest
+from whatwhere.jobs.forecast import summary, tell_shrinkage
+from whatwhere.jobs.indexing import CachedSignatures, IndexedPicture, describe_all, encode_all
+from whatwhere.jobs.run import Run
+from whatwhere.methods.extractor import LEARN, Extractor
+from whatwhere.methods.method import TrainingSet
+from whatwhere.methods.registry import make_method
+from whatwhere.methods.settings import Kind, of_kind
+from whatwhere.model.exemplars import Exemplar, choose_pictures, cut_exemplars
+from whatwhere.model.held_out import HeldOut, pack_scores
+from whatwhere.model.predictor import Predictor
+from whatwhere.outputs.decisions import Decision
 from whatwhere.results import Mask
+from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.parallel import one_thread
-from whatwhere.runtime.tensors import digest, digest_arrays, generator, nest, under
+from whatwhere.runtime.tensors import digest, digest_arrays, nest, under
 from whatwhere.runtime.wording import counted, listed
-from whatwhere.store.decisions import Decision
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingConfig:
     """How to learn: the user's options, checked."""
 
-    method: Method[Any]
-    seed: int
-    ignored: IgnoredArea | None
+    extractor: Extractor
     recall: float | None
 
     @classmethod
@@ -44,96 +45,75 @@ class Recipe:
         method: str,
         settings: Mapping[str, object] | None,
         seed: int,
-        ignore: Place | None,
+        ignore: AnyPath | None,
         recall: float | None,
-    ) -> "Recipe":
+    ) -> Self:
         if recall is not None and not 0 < recall <= 1:
             raise UsageError(f"--recall is a share above 0 and up to 1, like 0.99, not {recall}.")
-        return cls(make_method(method, settings), int(seed), ignored_area(ignore), recall)
+        extractor = Extractor(make_method(method, settings), int(seed), ignored_area(ignore))
+        return cls(extractor, recall)
 
 
-@dataclass(frozen=True)
-class Learning:
-    """A model, without exemplars as yet, and what was found out on the way.
+class Training(NamedTuple):
+    """A model, the pictures that could be read, with a reviewer's labels, and their scores."""
 
-    Attributes:
-        pictures: Those that could be read, in the user's order, with a reviewer's labels.
-        held_out: Its ``pictures`` are places in that list.
-        exemplary: By place, the classes of which a picture is among the clearest.
-    """
-
-    trained: Trained
-    pictures: Sequence[Seen]
+    predictor: Predictor
+    pictures: Sequence[IndexedPicture]
     held_out: HeldOut
-    exemplary: Mapping[int, tuple[str, ...]]
-
-
-def ignored_area(ignore: Place | None) -> IgnoredArea | None:
-    """The area that ``--ignore`` names."""
-    if ignore is None:
-        return None
-    return IgnoredArea.parse(ignore if isinstance(ignore, str) else Path(ignore))
 
 
 def learn(
     dataset: Dataset,
-    recipe: Recipe,
+    config: TrainingConfig,
     run: Run,
-    lessons: Mapping[str, Decision] | None = None,
+    corrections: Mapping[str, Decision] | None = None,
     *,
     describe_unlabelled: bool = True,
-) -> Learning:
-    """Train on the labelled and negative pictures. A reviewer's ``lessons`` overrule the data."""
-    lessons = lessons or {}
-    for note in (census(dataset.entries), *dataset.notes):
+) -> Training:
+    """Train on the labelled and negative pictures. A reviewer's ``corrections`` overrule them."""
+    corrections = corrections or {}
+    for note in (summary(dataset.entries), *dataset.notes):
         run.note(note)
-    if not lessons:
+    if not corrections:
         _check_learnable(dataset.entries)
-    stages = Stages.new(recipe.method, recipe.seed, run.cache, recipe.ignored)
-    tell_shrinkage(stages, dataset.entries, run)
+    cached = CachedExtractor.of(config.extractor, run.cache)
+    tell_shrinkage(config.extractor, dataset.entries, run)
     entries = [e for e in dataset.entries if describe_unlabelled or e.labels is not None]
-    pictures = _reviewed(describe_all(stages, entries, run), lessons, run)
+    pictures = _reviewed(describe_all(cached, entries, run), corrections, run)
 
-    places = np.flatnonzero([seen.entry.labels is not None for seen in pictures])
-    known = [pictures[place] for place in places]
-    classes = _check_learnable([seen.entry for seen in known])
+    classes = _check_learnable([picture.entry for picture in pictures])
     if lost := sorted(set(dataset.classes) - set(classes)):
         run.progress.warn(f"No picture is left of, so nothing is learned of: {listed(lost)}.")
-    targets = _targets(known, classes)
-    stages = encode_all(stages, known, run)
+    targets = Targets.of([picture.entry.labels for picture in pictures], classes)
+    known = [picture for picture in pictures if picture.entry.labels is not None]
+    cached = encode_all(cached, known, run)
     training = TrainingSet(
-        signatures=CachedArrays(stages, known),
+        signatures=CachedSignatures(cached, pictures),
         targets=targets,
-        folds=_folds(known, targets, recipe.seed, run),
-        corrections=_corrections(known, classes, lessons),
+        folds=_folds(known, targets, cached.extractor, run),
+        corrections=_outlines(pictures, classes, corrections),
         workers=run.workers,
         progress=run.progress,
     )
-    learned = _fit(stages, known, training, run)
+    fitted = _fit(cached, pictures, training, run)
 
-    held_out = HeldOut.of(under("held_out/", learned), training, places)
-    rule = held_out.rule(recipe.recall)
-    for note in held_out.findings(classes, recipe.recall):
+    held_out, method = HeldOut.of(under("held_out/", fitted), training), cached.extractor.method
+    for note in held_out.findings(classes, config.recall):
         run.note(note)
-    trained = Trained(
-        method=recipe.method,
+    predictor = Predictor(
+        extractor=cached.extractor,
         classes=classes,
-        seed=recipe.seed,
-        describe_key=recipe.method.describe_key(),
-        codebook=stages.codebook,
-        state=under("state/", learned),
+        describe_key=method.describe_key(),
+        parameters=method.parameters_type.from_arrays(under("parameters/", fitted)),
         calibration=held_out.calibration,
-        rule=rule,
-        negative_oddness=held_out.negative_oddness(),
-        ignored=recipe.ignored,
+        rule=held_out.rule(config.recall),
+        negative_anomaly_scores=held_out.negative_anomaly_scores(),
     )
-    clarity = np.zeros(targets.shape)
-    clarity[np.searchsorted(places, held_out.pictures)] = held_out.probabilities
-    exemplary = {
-        int(places[index]): tuple(classes[label] for label in labels)
-        for index, labels in choose_pictures(clarity, targets).items()
-    }
-    return Learning(trained, pictures, held_out, exemplary)
+    clearest = sorted(choose_pictures(held_out.probabilities, targets.matrix).items())
+    tasks = [(pictures[index].entry, labels) for index, labels in clearest]
+    cuts = run.map(partial(_exemplars, predictor, cached), tasks, "Keeping exemplars", light=True)
+    exemplars = tuple(exemplar for own in cuts for exemplar in own)
+    return Training(replace(predictor, exemplars=exemplars), pictures, held_out)
 
 
 def _check_learnable(entries: Sequence[Entry]) -> tuple[str, ...]:
@@ -153,65 +133,90 @@ def _check_learnable(entries: Sequence[Entry]) -> tuple[str, ...]:
     return tuple(sorted(frozenset().union(*known)))
 
 
-def _reviewed(pictures: list[Seen], lessons: Mapping[str, Decision], run: Run) -> list[Seen]:
-    def relabel(seen: Seen) -> Seen:
-        labels = frozenset(lessons[seen.content].labels)
-        return seen._replace(entry=replace(seen.entry, labels=labels))
+def _reviewed(
+    pictures: list[IndexedPicture], corrections: Mapping[str, Decision], run: Run
+) -> list[IndexedPicture]:
+    def relabelled(picture: IndexedPicture) -> IndexedPicture:
+        if (decision := corrections.get(picture.file.content)) is None:
+            return picture
+        return picture._replace(entry=replace(picture.entry, labels=frozenset(decision.labels)))
 
-    if count := sum(seen.content in lessons for seen in pictures):
+    if count := sum(picture.file.content in corrections for picture in pictures):
         run.note(f"Learning from the review of {counted(count, 'picture')}.")
-    return [relabel(seen) if seen.content in lessons else seen for seen in pictures]
+    return list(map(relabelled, pictures))
 
 
-def _targets(known: Sequence[Seen], classes: Sequence[str]) -> Bools:
-    column = {label: index for index, label in enumerate(classes)}
-    targets = np.zeros((len(known), len(classes)), bool)
-    for row, seen in zip(targets, known, strict=True):
-        row[[column[label] for label in seen.entry.labels or ()]] = True
-    return targets
-
-
-def _folds(known: Sequence[Seen], targets: Bools, seed: int, run: Run) -> Ints:
-    identities = [seen.identity for seen in known]
-    alike = near_duplicates(np.stack([seen.fingerprint for seen in known])).tolist()
-    lump = lumps([seen.entry.group for seen in known], identities, alike)
-    if not lump.any():
+def _folds(
+    known: Sequence[IndexedPicture], targets: Targets, extractor: Extractor, run: Run
+) -> Ints:
+    splitter = GroupedSplitter.of(
+        targets[targets.known],
+        [picture.file.fingerprint for picture in known],
+        [picture.entry.group for picture in known],
+        [picture.file.identity for picture in known],
+    )
+    if not splitter.groups.any():
         run.progress.warn(
             "All pictures are of one group, or copies of each other, so the held-out folds must "
             "part them. Probabilities may be too sure of pictures from elsewhere."
         )
-        lump = np.arange(len(known))
-    return assign_folds(targets, lump, generator(digest("folds", seed)))
+        splitter = replace(splitter, groups=np.arange(len(known)))
+    folds = np.full(len(targets), -1)
+    folds[targets.known] = splitter.folds(extractor.rng("folds"))
+    return folds
 
 
-def _corrections(
-    known: Sequence[Seen], classes: Sequence[str], lessons: Mapping[str, Decision]
+def _outlines(
+    pictures: Sequence[IndexedPicture], classes: Sequence[str], decisions: Mapping[str, Decision]
 ) -> dict[int, dict[int, Mask]]:
     return {
-        index: {classes.index(label): mask for label, mask in lesson.outlines().items()}
-        for index, seen in enumerate(known)
-        if (lesson := lessons.get(seen.content)) and lesson.objects
+        index: {classes.index(label): mask for label, mask in decision.outlines().items()}
+        for index, picture in enumerate(pictures)
+        if (decision := decisions.get(picture.file.content)) and decision.objects
     }
 
 
-def _fit(stages: Stages, known: Sequence[Seen], training: TrainingSet, run: Run) -> Arrays:
-    """The method's state and its held-out evidence, cached so that an interrupted job resumes."""
-    method = stages.method
+def _fit(
+    cached: CachedExtractor, pictures: Sequence[IndexedPicture], training: TrainingSet, run: Run
+) -> Arrays:
+    """The parameters and the out-of-fold scores, cached so that an interrupted job resumes.
+
+    Unlabelled pictures and inference settings have no part in the key.
+    """
+    method, targets = cached.extractor.method, training.targets
+    known = np.flatnonzero(targets.known).tolist()
 
     def fit() -> Arrays:
         run.progress.say("Learning.")
         with one_thread():
-            learned = method.learn(training, generator(digest(LEARN, stages.seed)))
-        evidence = HeldOut.pack(learned.held_out, training.targets.shape[1])
-        return nest("state/", learned.state) | nest("held_out/", evidence)
+            fitted = method.learn(training, cached.extractor.rng(LEARN))
+        scores = pack_scores([fitted.out_of_fold.get(index) for index in known], targets.classes)
+        return nest("parameters/", fitted.parameters.to_arrays()) | nest("held_out/", scores)
 
     key = digest(
         source_digest(),
         method.name,
-        settings_of(method),
-        stages.encoding or stages.describing,
-        [seen.identity for seen in known],
-        digest_arrays({"targets": training.targets, "folds": training.folds}),
-        {i: {c: m.counts for c, m in masks.items()} for i, masks in training.corrections.items()},
+        of_kind(method.settings, Kind.FEATURE, Kind.TRAINING),
+        cached.encoding or cached.describing,
+        [pictures[index].file.identity for index in known],
+        digest_arrays({"targets": targets.matrix[known], "folds": training.folds[known]}),
+        {
+            pictures[index].file.identity: {label: mask.counts for label, mask in masks.items()}
+            for index, masks in training.corrections.items()
+        },
     )
     return run.cache.fetch(LEARN, key, fit)
+
+
+def _exemplars(
+    predictor: Predictor, cached: CachedExtractor, tasks: Sequence[tuple[Entry, list[int]]]
+) -> list[list[Exemplar]]:
+    """Of each picture, the regions that speak most for some of its classes."""
+    classes, found = predictor.classes, []
+    for entry, labels in tasks:
+        picture, shown = predictor.extractor.read(entry.path), sorted(entry.labels or ())
+        inference = predictor.infer(picture, *cached.signatures([picture]))
+        regions = inference.regions([classes.index(label) for label in shown])
+        cut = partial(cut_exemplars, entry.name, picture.pixels, regions, shown)
+        found.append([exemplar for label in labels for exemplar in cut(classes[label])])
+    return found

@@ -1,8 +1,9 @@
 """A trained model, and its answers for new pictures."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,70 +11,74 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from whatwhere.datasets import list_pictures
+from whatwhere.data import list_pictures
+from whatwhere.data.ignore import ignored_area
+from whatwhere.data.reading import holds_pictures
 from whatwhere.errors import UsageError
-from whatwhere.jobs.answers import Question, answer
-from whatwhere.jobs.learning import ignored_area
-from whatwhere.jobs.results_folder import Destination
-from whatwhere.jobs.run import Place, Run, start_run
-from whatwhere.methods.model_file import Trained, check_model_place, load_model, save_model
+from whatwhere.jobs.destination import Destination
+from whatwhere.jobs.prediction import Task, predict_all
+from whatwhere.jobs.run import RunOptions
 from whatwhere.methods.registry import settings_of
+from whatwhere.model.file import check_model_place, load_model, save_model
+from whatwhere.model.predictor import Predictor, Request
 from whatwhere.results import Result
+from whatwhere.runtime.atomic import AnyPath
+from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
 
-Given: TypeAlias = Place | Image.Image | NDArray[Any]
+Given: TypeAlias = AnyPath | Image.Image | NDArray[Any]
 
 
-def load(path: Place, settings: Mapping[str, object] | None = None) -> "Model":
-    """Read a model file, which runs no code. ``settings`` may change backbone and device."""
+def load(path: AnyPath, settings: Mapping[str, object] | None = None) -> "Model":
+    """Read a model file, which runs no code. ``settings`` may change its inference settings."""
     return Model(load_model(Path(path), settings))
 
 
 class Model:
-    """What ``train`` and ``load`` return."""
+    """What ``train`` and ``load`` return: a predictor, with the ways to feed it."""
 
-    def __init__(self, trained: Trained) -> None:
-        self.trained = trained  # Not public: the jobs read it.
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor  # Not public: the jobs read it.
 
     @property
     def classes(self) -> tuple[str, ...]:
         """The classes that it knows, sorted."""
-        return self.trained.classes
+        return self.predictor.classes
 
     @property
     def method(self) -> str:
         """The name of its method."""
-        return self.trained.method.name
+        return self.predictor.method.name
 
     @property
     def settings(self) -> dict[str, object]:
         """Every setting of the method."""
-        return settings_of(self.trained.method)
+        return settings_of(self.predictor.method)
 
     def __repr__(self) -> str:
         return f"<whatwhere.Model: {self.method}, {len(self.classes)} classes>"
 
-    def save(self, path: Place) -> None:
+    def save(self, path: AnyPath) -> None:
         """Write the model file. Only an earlier model is ever replaced."""
         check_model_place(Path(path))
-        save_model(self.trained, Path(path))
+        save_model(self.predictor, Path(path))
 
     def predict(self, pictures: Given | Iterable[Given], **options: Any) -> list[Result]:
         """All the answers of ``stream``, which takes the same arguments, as a list."""
-        return list(self.stream(pictures, **options))
+        return list(self.stream(list(_several(pictures)), **options))
 
     def stream(
         self,
         pictures: Given | Iterable[Given],
         *,
-        out: Place | None = None,
+        out: AnyPath | None = None,
         format: str | Iterable[str] = (),
-        ignore: Place | None = None,
+        ignore: AnyPath | None = None,
         seed: int | None = None,
         strict: bool = False,
         jobs: int | None = None,
         cluster: str | None = None,
-        cache: Place | None = None,
+        cache: AnyPath | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Result]:
         """A ``Result`` for each picture, in order, as they are ready.
@@ -81,66 +86,71 @@ class Model:
         Args:
             pictures: One or many: files, folders, tables, PIL images and RGB arrays. A picture
                 in memory is named by its place, from "0". One that cannot be read is skipped
-                with a warning, unless ``strict``.
+                with a warning, unless ``strict``. An iterator may be endless: each picture is
+                answered before the next is taken, unless ``jobs`` or ``cluster`` is given.
             out: A results folder, written once the last answer is taken. It needs files.
             format: Exports to write into subfolders of ``out``.
             ignore: Replaces the area that was ignored in training.
             seed: Replaces that of training, for methods that sample a picture at random.
+            cache: Files' features are kept only if this names a folder.
 
         The other arguments are those of ``train``.
         """
-        given = _as_list(pictures)
-        trained = replace(
-            self.trained,
-            ignored=ignored_area(ignore) or self.trained.ignored,
-            seed=self.trained.seed if seed is None else int(seed),
+        extractor = self.predictor.extractor
+        extractor = replace(
+            extractor,
+            ignored=ignored_area(ignore) or extractor.ignored,
+            seed=extractor.seed if seed is None else int(seed),
         )
+        predictor, given = replace(self.predictor, extractor=extractor), _several(pictures)
         if out is None and format:
             raise UsageError("--format needs a results folder. Add -o OUT.")
+        if out is None and not isinstance(given, Sized) and jobs is None:
+            jobs = 1
         destination = None if out is None else Destination.of(out, "predict", format)
-        with start_run(
-            jobs=jobs, cluster=cluster, cache=cache, strict=strict, progress=progress
-        ) as run:
+        writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
+        with RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run:
             if destination:
-                yield from _predict_into(destination, trained, given, run)
+                dataset = list_pictures(_files(list(given)), exclude=destination.out)
+                yield from (r.result for r in destination.predicting(predictor, dataset, run))
             else:
-                replies = answer(trained, _questions(given), run, "Predicting", candidates=False)
-                yield from (reply.result for _, reply in replies)
+                tasks = list(_tasks(given)) if isinstance(given, Sized) else _tasks(given)
+                yield from (p.result for _, p in predict_all(predictor, tasks, run, "Predicting"))
 
 
-def _as_list(pictures: Given | Iterable[Given]) -> list[Given]:
+def _several(pictures: Given | Iterable[Given]) -> Iterable[Given]:
+    """A list, unless the pictures come one by one."""
     one_array = isinstance(pictures, np.ndarray) and pictures.ndim != 4
     if one_array or isinstance(pictures, str | os.PathLike) or not isinstance(pictures, Iterable):
-        pictures = [pictures]  # type: ignore[list-item]
-    given = list(pictures)
-    for picture in given:
-        if not isinstance(picture, str | os.PathLike | Image.Image | np.ndarray):
-            raise UsageError(
-                f"A {type(picture).__name__} is not a picture. Give paths, PIL images or arrays."
-            )
-    return given
+        return [pictures]  # type: ignore[list-item]
+    rest: Iterator[Given] = iter(pictures)
+    first = list(islice(rest, 1))
+    # The names of a folder's pictures depend on whether another folder follows.
+    if isinstance(pictures, Sized) or any(map(holds_pictures, _paths(first))):
+        return [*first, *rest]
+    return chain(first, rest)
 
 
-def _paths(given: Sequence[Given]) -> list[Path]:
+def _paths(given: Iterable[Given]) -> list[Path]:
     return [Path(picture) for picture in given if isinstance(picture, str | os.PathLike)]
 
 
-def _questions(given: Sequence[Given]) -> list[Question]:
-    if len(paths := _paths(given)) == len(given):
-        return [Question(entry.name, entry.path) for entry in list_pictures(paths).entries]
-    questions = []
+def _tasks(given: Iterable[Given]) -> Iterator[Task]:
+    if isinstance(given, list) and len(paths := _paths(given)) == len(given):
+        yield from (Task(e.path, Request(e.name)) for e in list_pictures(paths).entries)
+        return
     for place, picture in enumerate(given):
         if isinstance(picture, Image.Image | np.ndarray):
-            questions.append(Question(str(place), picture))
+            yield Task(picture, Request(str(place)))
+        elif isinstance(picture, str | os.PathLike):
+            yield from _tasks([picture])
         else:
-            questions += _questions([picture])
-    return questions
+            raise UsageError(
+                f"A {type(picture).__name__} is not a picture. Give paths, PIL images or arrays."
+            )
 
 
-def _predict_into(
-    destination: Destination, trained: Trained, given: Sequence[Given], run: Run
-) -> Iterator[Result]:
+def _files(given: list[Given]) -> list[Path]:
     if not given or len(paths := _paths(given)) != len(given):
         raise UsageError("A results folder refers to files. Save the pictures, or leave out `out`.")
-    dataset = list_pictures(paths, exclude=destination.out)
-    yield from (record.result for record in destination.answering(trained, dataset, run))
+    return paths

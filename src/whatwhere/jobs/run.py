@@ -1,24 +1,22 @@
 """What one job runs on, and what it has to tell the user."""
 
-import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from itertools import chain
-from typing import TypeAlias, TypeVar
+from itertools import chain, islice
+from typing import TypeVar
 
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
-from whatwhere.runtime.cache import Cache
+from whatwhere.outputs.records import Skipped
+from whatwhere.runtime.atomic import AnyPath
+from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.parallel import Workers, usable_cores
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted
-from whatwhere.store.records import Skipped
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-Place: TypeAlias = str | os.PathLike[str]
 
 MOST_SKIPS_SHOWN = 20
 
@@ -36,12 +34,22 @@ class Run:
     started: float = field(default_factory=time.monotonic)
 
     def map(
-        self, step: Callable[[Sequence[T]], list[R]], items: Sequence[T], doing: str, batch: int = 1
+        self,
+        step: Callable[[Sequence[T]], list[R]],
+        items: Iterable[T],
+        doing: str,
+        batch: int = 1,
+        *,
+        light: bool = False,
     ) -> Iterator[R]:
-        """One answer for each item, in order, from a ``step`` that takes ``batch`` at a time."""
-        batches = [items[first : first + batch] for first in range(0, len(items), batch)]
-        answers = chain.from_iterable(self.workers.map(step, batches))
-        for answer in self.progress.track(answers, doing, len(items)):
+        """One answer for each item, in order, from a ``step`` that takes ``batch`` at a time.
+
+        Items of unknown number are taken only as they are needed.
+        """
+        total, rest = len(items) if isinstance(items, Sized) else None, iter(items)
+        batches = iter(lambda: list(islice(rest, batch)), [])
+        replies = self.workers.map(step, batches if total is None else list(batches), light=light)
+        for answer in self.progress.track(chain.from_iterable(replies), doing, total):
             self.cache.trim_if_due()
             yield answer
 
@@ -64,31 +72,35 @@ class Run:
         return WhatwhereError(f"No picture could be read. {first.picture}: {first.reason}.")
 
 
-@contextmanager
-def start_run(
-    *,
-    jobs: int | None = None,
-    cluster: str | None = None,
-    cache: Place | None = None,
-    strict: bool = False,
-    progress: Progress | None = None,
-) -> Iterator[Run]:
-    """Take the options that all jobs share. At the end, the skipped pictures are counted."""
-    if jobs is not None and jobs < 1:
-        raise UsageError(f"--jobs is a number of cores, from 1, not {jobs}.")
-    cores, shelf = min(jobs or usable_cores(), 4 * usable_cores()), Cache.at(cache)
-    with _workers(cores, cluster, shelf) as workers:
-        run = Run(shelf, workers, progress or Progress(), strict)
-        yield run
-    run.cache.trim_if_due()
-    if len(run.skipped) > 1:
-        rest = " With -o, skipped.csv lists them all." * (len(run.skipped) > MOST_SKIPS_SHOWN)
-        run.progress.warn(f"Skipped {counted(len(run.skipped), 'picture')} in all.{rest}")
+@dataclass(frozen=True)
+class RunOptions:
+    """The options that all jobs share. ``whatwhere.train`` explains them."""
 
+    strict: bool = False
+    jobs: int | None = None
+    cluster: str | None = None
+    cache: AnyPath | None = None
+    progress: Progress | None = None
 
-def _workers(jobs: int, cluster: str | None, cache: Cache) -> AbstractContextManager[Workers]:
-    if cluster is None:
-        return nullcontext(Workers(jobs))
-    from whatwhere.runtime.cluster import connect
+    @contextmanager
+    def start(self, writes: Writes = Writes.ALWAYS) -> Iterator[Run]:
+        """Open the cache and the workers. At the end, the skipped pictures are counted."""
+        if self.jobs is not None and self.jobs < 1:
+            raise UsageError(f"--jobs is a number of cores, from 1, not {self.jobs}.")
+        cache = Cache.at(self.cache, writes)
+        with self._workers(cache) as workers:
+            run = Run(cache, workers, self.progress or Progress(), self.strict)
+            yield run
+        cache.trim_if_due()
+        if len(run.skipped) > 1:
+            rest = " With -o, skipped.csv lists them all." * (len(run.skipped) > MOST_SKIPS_SHOWN)
+            run.progress.warn(f"Skipped {counted(len(run.skipped), 'picture')} in all.{rest}")
 
-    return connect(cluster, jobs, cache.folder)
+    def _workers(self, cache: Cache) -> AbstractContextManager[Workers]:
+        cores = usable_cores()
+        jobs = min(self.jobs or cores, 4 * cores)
+        if self.cluster is None:
+            return nullcontext(Workers(jobs))
+        from whatwhere.runtime.cluster import connect
+
+        return connect(self.cluster, jobs, cache.folder if cache.writes is Writes.ALWAYS else None)

@@ -6,29 +6,28 @@ from pathlib import Path
 import numpy as np
 
 from whatwhere.arrays import Arrays
+from whatwhere.data.pictures import read_picture
 from whatwhere.errors import UsageError
-from whatwhere.jobs.run import Place
-from whatwhere.jobs.stages import CODEBOOK, Stages
+from whatwhere.jobs.extraction import CachedExtractor
+from whatwhere.methods.extractor import CODEBOOK, Extractor
 from whatwhere.methods.registry import make_method
-from whatwhere.pictures import read_picture
-from whatwhere.report.segmentations import draw_segmentations, without_overlap
-from whatwhere.runtime.atomic import write_bytes
-from whatwhere.runtime.cache import Cache
+from whatwhere.outputs.report.segmentations import draw_segmentations, without_overlap
+from whatwhere.runtime.atomic import AnyPath, write_bytes
+from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.parallel import one_thread
-from whatwhere.runtime.tensors import digest, generator
 from whatwhere.runtime.wording import counted
 
 SHOWN_PIXELS = 300_000
 
 
 def segment(
-    picture: Place,
-    out: Place,
+    picture: AnyPath,
+    out: AnyPath,
     *,
     method: str = "milss",
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
-    cache: Place | None = None,
+    cache: AnyPath | None = None,
 ) -> list[str]:
     """Draw the segmentations to the PNG ``out``, and return the title of each."""
     source, target = Path(picture), Path(out)
@@ -39,13 +38,14 @@ def segment(
     if target.exists() and target.samefile(source):
         raise UsageError(f"-o {target} would overwrite the picture itself. Choose another name.")
 
-    stages = Stages.new(chosen, seed, Cache.at(cache))
-    seen, rng = stages.read(source), generator(digest(CODEBOOK, seed))
+    extractor = Extractor(chosen, seed)
+    cached = CachedExtractor.of(extractor, Cache.at(cache, Writes.IF_POSSIBLE))
+    decoded, rng = extractor.read(source), extractor.rng(CODEBOOK)
     with one_thread():
-        signatures = description = stages.describe([seen])[0]
+        signatures = description = cached.signatures([decoded])[0]
         if chosen.encode_key() is not None:
             signatures = chosen.encode(description, chosen.fit_codebook([description], rng, 1), rng)
-        groups = without_overlap(chosen.localise(seen, signatures, {}, []).regions)
+        groups = without_overlap(chosen.proposals(decoded, signatures))
     titles = [
         counted(len(group), "segment") + _scores(description, place, len(groups))
         for place, group in enumerate(groups)

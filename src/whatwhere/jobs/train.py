@@ -1,34 +1,33 @@
 """Learn a model from a data set."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
-from whatwhere.datasets import read_dataset
-from whatwhere.jobs.answers import Question, answer
-from whatwhere.jobs.learning import Recipe, learn
+from whatwhere.data import read_dataset
+from whatwhere.jobs.learning import TrainingConfig, learn
 from whatwhere.jobs.predict import Model
-from whatwhere.jobs.run import Place, start_run
-from whatwhere.methods.model_file import check_model_place
+from whatwhere.jobs.run import RunOptions
+from whatwhere.model.file import check_model_place
+from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.progress import Progress
 
 
 def train(
-    data: Place,
-    out: Place | None = None,
+    data: AnyPath,
+    out: AnyPath | None = None,
     *,
     method: str = "deep",
     settings: Mapping[str, object] | None = None,
     background: str | None = None,
     unlabelled: str | None = None,
     layout: str | None = None,
-    ignore: Place | None = None,
+    ignore: AnyPath | None = None,
     recall: float | None = None,
     seed: int = 0,
     strict: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
-    cache: Place | None = None,
+    cache: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Model:
     """Learn from the labelled and negative pictures of ``data``.
@@ -50,22 +49,12 @@ def train(
         cache: The cache folder; by default ``$WHATWHERE_CACHE``, or the user's own.
         progress: Receives messages and progress.
     """
-    recipe = Recipe.of(method, settings, seed, ignore, recall)
+    config = TrainingConfig.of(method, settings, seed, ignore, recall)
     if out is not None:
         check_model_place(Path(out))
     dataset = read_dataset(Path(data), background=background, unlabelled=unlabelled, layout=layout)
-    with start_run(
-        jobs=jobs, cluster=cluster, cache=cache, strict=strict, progress=progress
-    ) as run:
-        learning = learn(dataset, recipe, run, describe_unlabelled=False)
-        entries = {place: learning.pictures[place].entry for place in sorted(learning.exemplary)}
-        questions = [
-            Question(entry.name, entry.path, entry.labels, learning.exemplary[place])
-            for place, entry in entries.items()
-        ]
-        replies = answer(learning.trained, questions, run, "Keeping examples", candidates=False)
-        exemplars = tuple(exemplar for _, reply in replies for exemplar in reply.exemplars)
-    model = Model(replace(learning.trained, exemplars=exemplars))
+    with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
+        model = Model(learn(dataset, config, run, describe_unlabelled=False).predictor)
     if out is not None:
         model.save(out)
     return model

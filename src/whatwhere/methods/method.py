@@ -1,42 +1,56 @@
-"""What every method provides: describe, encode, learn and localise.
+"""What every method provides: describe, encode, learn and infer.
 
 A method object holds its settings and nothing learned, and is sent to worker processes. The
 per-picture steps are pure and single-threaded; their generator is seeded by the job's seed and
-the picture's content. Whatever is learned is a dictionary of flat arrays.
+the picture's content.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from whatwhere.arrays import Arrays, Bools, Floats, Ints
-from whatwhere.pictures import Picture
+from whatwhere.data.pictures import Picture
+from whatwhere.data.targets import Targets
 from whatwhere.results import Mask
 from whatwhere.runtime.parallel import Workers
 from whatwhere.runtime.progress import Progress
 
+
+class Parameters(Protocol):
+    """What a method has learned: a frozen dataclass, which is cached and saved as flat arrays."""
+
+    def to_arrays(self) -> Arrays:
+        """Under the names that model files have."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        """The inverse of ``to_arrays``, for every released format."""
+
+
 SettingsT = TypeVar("SettingsT")
+ParametersT = TypeVar("ParametersT", bound=Parameters)
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The labelled and negative pictures of a job.
+    """The pictures of a job, each under the one index that it has throughout.
 
     Attributes:
         signatures: Each picture's encoded arrays. Indexing reads from the disk cache, so a
             learner iterates, or keeps a bounded sample.
-        targets: (pictures, classes). A negative picture's row is all False.
-        folds: (pictures,) numbered from 0. A fold never parts a group or near-duplicates.
+        folds: (pictures,) numbered from 0, and -1 for an unlabelled picture. A fold never parts a
+            group or near-duplicates.
         corrections: Picture index to class index to the whole outline that a person settled on.
-        workers: For a step on every picture, which may run on a cluster. A slice of
-            ``signatures`` can be sent there. Their ``jobs`` are the cores of this machine.
+        workers: For a step on every picture, which may run on a cluster. Their ``jobs`` are the
+            cores of this machine.
     """
 
     signatures: Sequence[Arrays]
-    targets: Bools
+    targets: Targets
     folds: Ints
     corrections: Mapping[int, Mapping[int, Mask]] = field(default_factory=dict)
     workers: Workers = field(default_factory=Workers)
@@ -44,36 +58,39 @@ class TrainingSet:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """A picture's uncalibrated scores.
+class Scores:
+    """What is in a picture, before calibration.
 
     Attributes:
         logits: (classes,) on the scale of log-odds or log-probabilities. Highest is best.
-        strangeness: How unlike the training pictures of its best class the picture is, on any
-            scale. It lets a model trained without negatives answer "none of them".
-        oddness: How unlike the negative pictures its oddest region is, on any scale. None where
-            there were no negatives, or the method cannot tell.
+        ood_score: Out of distribution: how unlike the training pictures of its best class the
+            picture is, on any scale. It lets a model without negatives answer "none of them".
+        anomaly_score: How unlike the negative pictures its most anomalous region is, on any scale.
+            None where there were no negatives, or the method cannot tell.
     """
 
     logits: Floats
-    strangeness: float = 0.0
-    oddness: float | None = None
+    ood_score: float = 0.0
+    anomaly_score: float | None = None
 
 
 @dataclass(frozen=True)
-class Learned:
-    """A method's state, and by picture index the evidence of models that never saw that fold.
+class Fit(Generic[ParametersT]):
+    """The parameters from all folds, and by picture the scores of a model that never saw it.
 
     A method for which folds are costly may hold out only some of them.
     """
 
-    state: Arrays
-    held_out: Mapping[int, Evidence]
+    parameters: ParametersT
+    out_of_fold: Mapping[int, Scores]
 
 
 @dataclass(frozen=True)
 class Outline:
-    """One object: its class index, how far to trust the outline, in [0, 1], and its pixels."""
+    """One object: its class index, how far to trust the outline, in [0, 1], and its pixels.
+
+    The mask spans the whole picture, at any resolution.
+    """
 
     label: int
     score: float
@@ -81,29 +98,53 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Localisation:
-    """Where the wanted classes are. Every mask spans the whole picture, at any resolution.
+class Regions:
+    """The regions that a method weighed: the evidence that is shown, and what a review picks from.
 
     Attributes:
-        outlines: The objects; none for a class that was not found.
-        regions: (regions, height, width), all that the method weighed.
-        region_scores: (regions, wanted classes), in [0, 1]; above ½ speaks for the class.
-        region_signatures: (regions, features). Like regions have a high cosine.
-        odd_region: The region that ``Evidence.oddness`` speaks of.
+        masks: (regions, height, width) over the whole picture, at any resolution.
+        scores: (regions, wanted classes), in [0, 1]; above ½ speaks for the class.
+        signatures: (regions, features). Like regions have a high cosine.
     """
 
-    outlines: Sequence[Outline]
-    regions: Bools
-    region_scores: Floats
-    region_signatures: Floats
-    odd_region: Bools | None = None
+    masks: Bools
+    scores: Floats
+    signatures: Floats
 
 
-class Method(ABC, Generic[SettingsT]):
-    """The steps of one method, under a frozen dataclass of int, float, bool and str settings."""
+class Inference(ABC):
+    """One picture under a trained model. What the answers share is computed once, when asked."""
+
+    @abstractmethod
+    def scores(self) -> Scores:
+        """What is in the picture."""
+
+    @abstractmethod
+    def outlines(self, wanted: Sequence[int]) -> list[Outline]:
+        """The objects of one or more classes, given that the picture shows those and no others."""
+
+    @abstractmethod
+    def regions(self, wanted: Sequence[int]) -> Regions:
+        """The regions, scored for those classes."""
+
+    def anomalous_region(self) -> Bools | None:
+        """The region that ``Scores.anomaly_score`` speaks of."""
+        return None
+
+
+class Method(ABC, Generic[SettingsT, ParametersT]):
+    """The steps of one method, under a frozen dataclass of int, float, bool and str settings.
+
+    Attributes:
+        unnamed_settings: What each setting means in a model file that does not name it. Such a
+            file is older than the setting, so this is the value that gives the behaviour of that
+            time, whatever the default has become. Entries are added, and never changed.
+    """
 
     name: ClassVar[str]
     settings_type: ClassVar[type[Any]]
+    unnamed_settings: ClassVar[Mapping[str, object]]
+    parameters_type: type[ParametersT]
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
@@ -122,7 +163,8 @@ class Method(ABC, Generic[SettingsT]):
     def describe_key(self) -> Mapping[str, object]:
         """The version, settings and weights that ``describe`` depends on, as JSON values.
 
-        Methods with equal keys share their cached descriptions.
+        Methods with equal keys share their cached descriptions. A model file keeps the key, and
+        answers only under the same one.
         """
 
     @abstractmethod
@@ -154,22 +196,20 @@ class Method(ABC, Generic[SettingsT]):
         return {}
 
     def encode(self, description: Arrays, codebook: Arrays, rng: np.random.Generator) -> Arrays:
-        """The signatures of a picture's regions, with all that ``localise`` needs."""
+        """The signatures of a picture's regions, with all that ``infer`` needs."""
         return description
 
     @abstractmethod
-    def learn(self, training: TrainingSet, rng: np.random.Generator) -> Learned:
+    def proposals(self, picture: Picture, signatures: Arrays) -> Bools:
+        """(regions, height, width): the candidate regions, which need no model."""
+
+    @abstractmethod
+    def learn(self, training: TrainingSet, rng: np.random.Generator) -> Fit[ParametersT]:
         """Fit the model, and score held-out folds."""
 
     @abstractmethod
-    def score(self, signatures: Arrays, state: Arrays) -> Evidence:
-        """What is in a picture."""
+    def infer(self, picture: Picture, signatures: Arrays, parameters: ParametersT) -> Inference:
+        """Put a picture before the model."""
 
-    @abstractmethod
-    def localise(
-        self, picture: Picture, signatures: Arrays, state: Arrays, wanted: Sequence[int]
-    ) -> Localisation:
-        """Where the ``wanted`` classes are, given that the picture shows them.
 
-        With none wanted, the state may be empty, and the regions are still given.
-        """
+AnyMethod = Method[Any, Any]

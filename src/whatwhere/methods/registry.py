@@ -1,24 +1,25 @@
 """The methods by name, and their settings from what users type."""
 
-import dataclasses
 import difflib
 import math
 import os
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, get_type_hints
+from dataclasses import fields
+from typing import get_type_hints
 
 import numpy as np
 
 from whatwhere.errors import UsageError
-from whatwhere.methods.method import Method
+from whatwhere.methods.method import AnyMethod
+from whatwhere.methods.settings import of_kind
 
 # By name, so that a job imports only the method that it runs.
 METHODS = {
     "deep": "whatwhere.methods.deep:Deep",
     "milss": "whatwhere.methods.milss:Milss",
-    "bag": "whatwhere.methods.bag:Bag",
-    "compositions": "whatwhere.methods.compositions:Compositions",
+    "bag": "whatwhere.methods.compositions.bag:Bag",
+    "compositions": "whatwhere.methods.compositions.pipeline:Compositions",
 }
 
 _TRUTHS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
@@ -27,16 +28,22 @@ _TRUTHS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def make_method(name: str, settings: Mapping[str, object] | None = None) -> Method[Any]:
-    """A method with some of its defaults replaced, by values or by their text."""
+def method_named(name: str) -> type[AnyMethod]:
+    """The class of a method, from its name in any letter case."""
     if (name := name.lower()) not in METHODS:
         raise UsageError(f"There is no method {name}. Choose from {', '.join(METHODS)}.")
-    method_type: type[Method[Any]] = pkgutil.resolve_name(METHODS[name])
-    defaults = dataclasses.asdict(method_type.settings_type())
+    method_type: type[AnyMethod] = pkgutil.resolve_name(METHODS[name])
+    return method_type
+
+
+def make_method(name: str, settings: Mapping[str, object] | None = None) -> AnyMethod:
+    """A method with some of its defaults replaced, by values or by their text."""
+    method_type, name = method_named(name), name.lower()
+    defaults = {field.name: field.default for field in fields(method_type.settings_type)}
     kinds = get_type_hints(method_type.settings_type)
     values = {}
     for written, value in (settings or {}).items():
-        setting = written.lower().replace("-", "_")
+        setting = setting_name(written)
         if setting not in defaults:
             guess = difflib.get_close_matches(setting, defaults, n=1)
             raise UsageError(
@@ -52,9 +59,14 @@ def make_method(name: str, settings: Mapping[str, object] | None = None) -> Meth
         raise UsageError(f"Wrong setting for {name}: {error}") from error
 
 
-def settings_of(method: Method[Any]) -> dict[str, object]:
+def setting_name(written: str) -> str:
+    """A setting's name, from any letter case, and with hyphens or underscores."""
+    return written.lower().replace("-", "_")
+
+
+def settings_of(method: AnyMethod) -> dict[str, object]:
     """Every setting, by name."""
-    return dataclasses.asdict(method.settings)
+    return of_kind(method.settings)
 
 
 def _convert(setting: str, value: object, kind: type) -> object:

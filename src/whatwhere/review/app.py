@@ -8,9 +8,9 @@ from flask import Flask, Response, abort, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
-from whatwhere.review.desk import CurrentDesk, UnknownPictureError
+from whatwhere.outputs.decisions import StaleDecisionError
 from whatwhere.review.queue import STATES, UNDECIDED
-from whatwhere.store.decisions import StaleDecisionError
+from whatwhere.review.session import CurrentSession, UnknownPictureError
 
 LARGEST_REQUEST = 1 << 20
 HEADERS = {
@@ -23,7 +23,7 @@ STATUS = {UsageError: 400, UnknownPictureError: 404, PictureError: 404, StaleDec
 
 def create_app(out: Path) -> Flask:
     """The review page of the results folder ``out``."""
-    desk = CurrentDesk(out)
+    session = CurrentSession(out)
     app = Flask(__name__)
     # A site that points its own name at 127.0.0.1 still sends that name as the Host.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=LARGEST_REQUEST)
@@ -37,45 +37,45 @@ def create_app(out: Path) -> Flask:
     @app.get("/")
     def page() -> str:
         name = out.resolve().name
-        return render_template("review.html", name=name, classes=desk().classes, states=STATES)
+        return render_template("review.html", name=name, classes=session().classes, states=STATES)
 
     @app.get("/theme.css")
     def theme() -> Response:
-        shared = files("whatwhere.report") / "templates" / "theme.css"
+        shared = files("whatwhere.outputs.report") / "templates" / "theme.css"
         return Response(shared.read_bytes(), mimetype="text/css")
 
     @app.get("/pictures/<content>/<any(small, large):size>.jpg")
     def image(content: str, size: str) -> Response:
         forever = {"Cache-Control": "private, max-age=86400, immutable"}
-        return Response(desk().image(content, size), mimetype="image/jpeg", headers=forever)
+        return Response(session().image(content, size), mimetype="image/jpeg", headers=forever)
 
     @app.get("/api/queue")
     def queue() -> dict[str, Any]:
         label, state = request.args.get("label", ""), request.args.get("state", UNDECIDED)
-        return {"pictures": desk().queue(label, state), "tally": desk().tally()}
+        return {"pictures": session().queue(label, state), "tally": session().tally()}
 
     @app.get("/api/pictures/<content>")
     def picture(content: str) -> dict[str, Any]:
-        return desk().view(content)
+        return session().view(content)
 
     @app.post("/api/preview")
     def preview() -> dict[str, Any]:
         match request.json:
             case {"content": str(content), "seen": str(seen), "edits": list(edits)}:
-                return desk().view(content, seen, edits)
+                return session().view(content, seen, edits)
         raise UsageError("A preview needs content, seen and edits.")
 
     @app.post("/api/decisions")
     def decide() -> dict[str, Any]:
         match request.json:
             case {"decisions": list(decisions)}:
-                desk().decide(decisions)
-                return {"tally": desk().tally()}
+                session().decide(decisions)
+                return {"tally": session().tally()}
         raise UsageError("The request holds no list of decisions.")
 
     @app.post("/api/undo")
     def undo() -> dict[str, Any]:
-        return {"pictures": desk().undo(), "tally": desk().tally()}
+        return {"pictures": session().undo(), "tally": session().tally()}
 
     return app
 

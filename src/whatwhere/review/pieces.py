@@ -55,7 +55,7 @@ def connected(inside: Bools, point: tuple[int, int]) -> Bools:
     return piece
 
 
-def ladder(pieces: Sequence[Bools], belief: Floats) -> tuple[list[Mask], int]:
+def nested_proposals(pieces: Sequence[Bools], belief: Floats) -> tuple[list[Mask], int]:
     """The distinct pieces from small to large, and the place of the best guess among them.
 
     ``belief`` is proportional to the probability that each piece is the one meant.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from whatwhere.store.decisions import Verdict
-from whatwhere.store.records import Record
+from whatwhere.outputs.decisions import Verdict
+from whatwhere.outputs.records import Record
 
 UNDECIDED = "undecided"
 ANY_STATE = "all"
@@ -13,7 +13,7 @@ STATES = (UNDECIDED, *map(str, Verdict), ANY_STATE)
 EMPTY_WEIGHT = 0.25
 
 
-class Place(NamedTuple):
+class QueueItem(NamedTuple):
     """A picture's number in the store, and the labels that it is filed under."""
 
     number: int
@@ -50,20 +50,20 @@ def _trust(record: Record, label: str) -> float:
     return score * (1 + record.held_out.get(label, 1)) / 2 if record.held_out else score
 
 
-def least_sure_first(records: Iterable[Record]) -> dict[str, Place]:
+def least_sure_first(records: Iterable[Record]) -> dict[str, QueueItem]:
     """Pictures by content hash. Copies of one file share a decision, and come up once."""
     ranked = sorted(
         (-doubt(record), number, record.digest, proposed_labels(record))
         for number, record in enumerate(records)
     )
-    places: dict[str, Place] = {}
+    items: dict[str, QueueItem] = {}
     for _, number, content, labels in ranked:
-        places.setdefault(content, Place(number, labels))
-    return places
+        items.setdefault(content, QueueItem(number, labels))
+    return items
 
 
-def tally(places: Mapping[str, Place], verdicts: Mapping[str, Verdict]) -> dict[str, int]:
+def tally(items: Mapping[str, QueueItem], verdicts: Mapping[str, Verdict]) -> dict[str, int]:
     """How many of the job's pictures are in each state."""
-    decided = [verdict for content, verdict in verdicts.items() if content in places]
+    decided = [verdict for content, verdict in verdicts.items() if content in items]
     counts = {str(verdict): decided.count(verdict) for verdict in Verdict}
-    return counts | {UNDECIDED: len(places) - len(decided)}
+    return counts | {UNDECIDED: len(items) - len(decided)}

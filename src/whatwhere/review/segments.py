@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from whatwhere.arrays import Bools, Floats
-from whatwhere.pictures import Picture
+from whatwhere.data.pictures import Picture
 from whatwhere.results import Mask, Result
-from whatwhere.review.pieces import ALIKE, Patches, connected, ladder
+from whatwhere.review.pieces import ALIKE, Patches, connected, nested_proposals
 
 WORKING_PIXELS = 120_000
 # A click's prior on a patch of colour, and on a region that the model speaks wholly against.
@@ -26,7 +26,7 @@ class Segments:
     def __init__(self, result: Result, read: Callable[[int], Picture]) -> None:
         self._result = result
         self._read = read
-        self._ladder = lru_cache(REMEMBERED_CLICKS)(self._find_ladder)
+        self._proposals = lru_cache(REMEMBERED_CLICKS)(self._find_proposals)
 
     def alternatives(self, label: str, mask: Mask | None) -> list[Mask]:
         """Other outlines for an object, likeliest first, without repeats."""
@@ -62,11 +62,11 @@ class Segments:
     def _piece(
         self, mask: Mask, label: str, point: tuple[int, int], size: int
     ) -> tuple[Bools, tuple[int, int]]:
-        pieces, guess = self._ladder(mask, label, point)
+        pieces, guess = self._proposals(mask, label, point)
         least, greatest = -guess, len(pieces) - 1 - guess
         return pieces[guess + min(max(size, least), greatest)].to_array(), (least, greatest)
 
-    def _find_ladder(
+    def _find_proposals(
         self, mask: Mask, label: str, point: tuple[int, int]
     ) -> tuple[list[Mask], int]:
         """The pieces round a point that lie on its side of the mask's edge."""
@@ -77,7 +77,7 @@ class Segments:
         weighed += zip(self._regions, (LEAST_WEIGHT + support).tolist(), strict=True)
         weighed = [(connected(r & within, point), prior) for r, prior in weighed if r[point]]
         belief = [prior * self._patches.likelihood(piece, point) for piece, prior in weighed]
-        return ladder([piece for piece, _ in weighed], np.array(belief))
+        return nested_proposals([piece for piece, _ in weighed], np.array(belief))
 
     def _evidence(self, label: str) -> Floats:
         return np.array([c.scores.get(label, 0.5) for c in self._result.candidates])

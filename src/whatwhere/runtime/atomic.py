@@ -5,8 +5,11 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
 from whatwhere.errors import WhatwhereError
+
+AnyPath: TypeAlias = str | os.PathLike[str]
 
 PARTIAL = ".whatwhere-partial-"
 """Starts the name of anything unfinished. Only a kill leaves one behind; it may be deleted."""

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -19,7 +20,8 @@ import platformdirs
 import safetensors.numpy
 
 from whatwhere.arrays import Arrays
-from whatwhere.runtime.atomic import PARTIAL, write_bytes, write_text
+from whatwhere.errors import WhatwhereError
+from whatwhere.runtime.atomic import PARTIAL, AnyPath, write_bytes, write_text
 from whatwhere.runtime.tensors import contiguous, to_bytes
 
 DEFAULT_LIMIT = 20 * 10**9
@@ -38,6 +40,14 @@ _ENTRY = re.compile(r"[0-9a-f]{64}\.arrays")
 _CRC_BYTES = 4
 
 
+class Writes(Enum):
+    """Whether a job adds to the cache. Any job takes what it finds there."""
+
+    ALWAYS = "it needs its entries again, so a cache that cannot be written stops it"
+    IF_POSSIBLE = "it can do without"
+    NEVER = "it sees each picture once"
+
+
 class CachedFile(NamedTuple):
     """An entry on disk. They sort from the least recently used."""
 
@@ -52,18 +62,20 @@ class Cache:
     """Arrays by stage and key. A key is a ``digest`` of all that the arrays depend on."""
 
     folder: Path
+    writes: Writes = Writes.ALWAYS
 
     @classmethod
-    def at(cls, folder: str | os.PathLike[str] | None = None) -> Self:
+    def at(cls, folder: AnyPath | None = None, writes: Writes = Writes.ALWAYS) -> Self:
         """The cache in ``folder``, else in ``$WHATWHERE_CACHE``, else in the user's own."""
         chosen = folder or os.environ.get("WHATWHERE_CACHE")
-        return cls(Path(chosen or platformdirs.user_cache_path("whatwhere")).absolute())
+        return cls(Path(chosen or platformdirs.user_cache_path("whatwhere")).absolute(), writes)
 
     def has(self, stage: str, key: str) -> bool:
         """Whether there is an entry, sound or not. Asking counts as a use."""
         path = self._path(stage, key)
         _mark_used(path)
-        return path.exists()
+        # Path.exists would raise in a forbidden folder.
+        return os.path.exists(path)  # noqa: PTH110
 
     def size_of(self, stage: str, key: str) -> int:
         """The bytes of an entry; 0 if there is none."""
@@ -86,8 +98,11 @@ class Cache:
 
     def put(self, stage: str, key: str, arrays: Arrays) -> None:
         """Store an entry. It does not wait for the disk: the checksum catches a torn file."""
+        if self.writes is Writes.NEVER:
+            return
         body = to_bytes(arrays)
-        write_bytes(self._path(stage, key), body + _checksum(body), durable=False)
+        with suppress(*[WhatwhereError] * (self.writes is Writes.IF_POSSIBLE)):
+            write_bytes(self._path(stage, key), body + _checksum(body), durable=False)
 
     def fetch(self, stage: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
         """The entry, computed and stored first if need be."""
@@ -136,6 +151,8 @@ class Cache:
 
     def trim_if_due(self) -> None:
         """Trim to the limit, unless some run did so a moment ago."""
+        if self.writes is Writes.NEVER:
+            return
         stamp = self.folder / ".whatwhere-trimmed"
         with suppress(OSError):
             started = time.time()

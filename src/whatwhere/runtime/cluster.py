@@ -3,7 +3,7 @@
 import asyncio
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class ClusterWorkers(Workers):
         return max(sum(self.client.nthreads().values()), 1)
 
     def map(
-        self, step: Callable[[T], R], items: Sequence[T], *, light: bool = False
+        self, step: Callable[[T], R], items: Iterable[T], *, light: bool = False
     ) -> Iterator[R]:
         # As the result of a task, the step travels to each worker once and, unlike scattered
         # data, is made again if the workers that hold it die.
@@ -79,8 +79,8 @@ class _Parcel:
 
 
 @contextmanager
-def connect(address: str, jobs: int, shared: Path) -> Iterator[ClusterWorkers]:
-    """Join the cluster at ``address``, whose workers must all see the folder ``shared``."""
+def connect(address: str, jobs: int, shared: Path | None) -> Iterator[ClusterWorkers]:
+    """Join the cluster at ``address``, whose workers must all see any folder ``shared``."""
     if not (match := _ADDRESS.fullmatch(address)) or int(match["port"]) >= 2**16:
         raise UsageError(f"--cluster {address}: give an address like tcp://HOST:8786.")
     try:
@@ -94,7 +94,9 @@ def connect(address: str, jobs: int, shared: Path) -> Iterator[ClusterWorkers]:
             "and give --cluster the address that it prints."
         ) from error
     try:
-        _check_workers(client, address, shared)
+        _check_workers(client, address)
+        if shared is not None:
+            _check_shared(client, shared)
         yield ClusterWorkers(jobs, client)
     finally:
         client.close()
@@ -107,13 +109,22 @@ async def _greet(address: str) -> None:
         await (await distributed.comm.connect(address, **security)).close()
 
 
-def _check_workers(client: Any, address: str, shared: Path) -> None:
+def _check_workers(client: Any, address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WORKER_WAIT)
     except TimeoutError as error:
         raise WhatwhereError(
             f"The cluster has no workers. Start some with `dask worker {address}`."
         ) from error
+    for worker, version in client.run(_version, on_error="return").items():
+        if version != __version__ and not isinstance(version, OSError):
+            raise WhatwhereError(
+                f"The worker {worker} does not run whatwhere {__version__}. "
+                "Install the same version on every machine."
+            )
+
+
+def _check_shared(client: Any, shared: Path) -> None:
     try:
         shared.mkdir(parents=True, exist_ok=True)
         probe = tempfile.NamedTemporaryFile(dir=shared, prefix=PARTIAL)  # noqa: SIM115
@@ -126,12 +137,6 @@ def _check_workers(client: Any, address: str, shared: Path) -> None:
             f"The worker {blind[0]} cannot see the cache {shared}. Give --cache a folder that "
             "every machine has at the same path, as they must have the pictures."
         )
-    for worker, version in client.run(_version, on_error="return").items():
-        if version != __version__ and not isinstance(version, OSError):
-            raise WhatwhereError(
-                f"The worker {worker} does not run whatwhere {__version__}. "
-                "Install the same version on every machine."
-            )
 
 
 def _version() -> str:

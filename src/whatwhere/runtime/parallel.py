@@ -5,9 +5,9 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -56,7 +56,7 @@ class Workers:
         return self.jobs
 
     def map(
-        self, step: Callable[[T], R], items: Sequence[T], *, light: bool = False
+        self, step: Callable[[T], R], items: Iterable[T], *, light: bool = False
     ) -> Iterator[R]:
         """``step`` of each item, in order, as the answers come.
 
@@ -65,9 +65,10 @@ class Workers:
         """
         if light and self.jobs > 1:
             return _map_in_threads(step, items, self.jobs)
-        if self.jobs == 1 or len(items) < FEW_ITEMS:
+        count = len(items) if isinstance(items, Sized) else FEW_ITEMS * self.jobs
+        if self.jobs == 1 or count < FEW_ITEMS:
             return _map_here(step, items)
-        return _map_in_processes(step, items, min(self.jobs, len(items) // 4))
+        return _map_in_processes(step, items, min(self.jobs, count // 4))
 
 
 def in_order(submit: Callable[[T], "Future[R]"], items: Iterable[T], window: int) -> Iterator[R]:
@@ -81,19 +82,34 @@ def in_order(submit: Callable[[T], "Future[R]"], items: Iterable[T], window: int
         yield pending.popleft().result()
 
 
+class _ThreadLimit:
+    """The libraries' limits are the whole process's, so the last holder to leave lifts them."""
+
+    lock = threading.Lock()
+    holders = 0
+    restore = ExitStack()
+
+
 @contextmanager
 def one_thread(libraries: ThreadpoolController | None = None) -> Iterator[None]:
     """Hold BLAS, OpenMP and OpenCV to one thread, as they are in a worker.
 
     Their sums depend on how many threads share them, and no answer may depend on ``--jobs``.
     """
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
+    with _ThreadLimit.lock:
+        if not _ThreadLimit.holders:
+            _ThreadLimit.restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+            limit = (libraries or ThreadpoolController()).limit(limits=1)
+            _ThreadLimit.restore.enter_context(limit)
+        _ThreadLimit.holders += 1
     try:
-        with (libraries or ThreadpoolController()).limit(limits=1):
-            yield
+        yield
     finally:
-        cv2.setNumThreads(before)
+        with _ThreadLimit.lock:
+            _ThreadLimit.holders -= 1
+            if not _ThreadLimit.holders:
+                _ThreadLimit.restore.close()
 
 
 def _map_here(step: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -105,7 +121,7 @@ def _map_here(step: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 
 def _map_in_threads(step: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
-    with ThreadPoolExecutor(jobs) as pool:
+    with one_thread(), ThreadPoolExecutor(jobs) as pool:
         yield from in_order(lambda item: pool.submit(step, item), items, AHEAD * jobs)
 
 

@@ -1,6 +1,6 @@
 """The default method: the papers' architecture on the tokens of a frozen DINOv2.
 
-picture → tokens → stable normalized cuts → Noisy-OR over segments → seeds
+picture → tokens → stable normalized cuts → Noisy-OR over segments → pseudo-labels
         → one token classifier for the data set → colour edges → objects
 """
 
@@ -8,25 +8,30 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from whatwhere.arrays import Arrays
-from whatwhere.backbones.loading import load_backbone, runs_on_onnx
-from whatwhere.backbones.weights import find_weights
-from whatwhere.backbones.windows import grid_features
-from whatwhere.methods.deep import learning, what, where
+from whatwhere.arrays import Arrays, Bools
+from whatwhere.data.pictures import Picture
+from whatwhere.methods.deep import learning
+from whatwhere.methods.deep.class_maps import ClassMaps
 from whatwhere.methods.deep.description import PIXELS_PER_TOKEN, Description, grid_of, pack
-from whatwhere.methods.deep.settings import DeepSettings
-from whatwhere.methods.deep.spots import Ordinary, Spots
-from whatwhere.methods.method import Evidence, Learned, Localisation, Method, TrainingSet
-from whatwhere.pictures import Picture
+from whatwhere.methods.deep.inference import DeepInference
+from whatwhere.methods.deep.parameters import DeepParameters
+from whatwhere.methods.deep.regions import scored_regions
+from whatwhere.methods.deep.settings import UNNAMED_SETTINGS, DeepSettings
+from whatwhere.methods.method import Fit, Inference, Method, TrainingSet
+from whatwhere.networks.loading import load_backbone, runs_on_onnx
+from whatwhere.networks.weights import find_weights
+from whatwhere.networks.windows import grid_features
 
 TOKENS_IN_A_GPU_BATCH = 25_600
 
 
-class Deep(Method[DeepSettings]):
+class Deep(Method[DeepSettings, DeepParameters]):
     """Cuts and multiple instance learning on a frozen backbone, then self-training."""
 
     name = "deep"
     settings_type = DeepSettings
+    unnamed_settings = UNNAMED_SETTINGS
+    parameters_type = DeepParameters
 
     @property
     def max_pixels(self) -> int:
@@ -58,21 +63,13 @@ class Deep(Method[DeepSettings]):
         grids = [grid_of(picture, settings.tokens) for picture in pictures]
         return list(map(pack, grid_features(backbone, [p.pixels for p in pictures], grids)))
 
-    def learn(self, training: TrainingSet, rng: np.random.Generator) -> Learned:
+    def proposals(self, picture: Picture, signatures: Arrays) -> Bools:
+        description = Description(signatures)
+        background = ClassMaps.empty(description.grid)
+        return scored_regions(picture.pixels, description, None, background).masks
+
+    def learn(self, training: TrainingSet, rng: np.random.Generator) -> Fit[DeepParameters]:
         return learning.learn(training, self.settings, rng)
 
-    def score(self, signatures: Arrays, state: Arrays) -> Evidence:
-        clues = what.Clues.of(*_read(signatures, state))
-        unlike = what.strangeness(clues.gist, state)
-        return what.evidence(what.opinions(clues, state), unlike, clues.oddness, state)
-
-    def localise(
-        self, picture: Picture, signatures: Arrays, state: Arrays, wanted: Sequence[int]
-    ) -> Localisation:
-        description, spots = _read(signatures, state)
-        return where.localise(picture, description, spots, state, list(wanted), self.settings)
-
-
-def _read(signatures: Arrays, state: Arrays) -> tuple[Description, Spots | None]:
-    description, ordinary = Description(signatures), Ordinary.from_state(state)
-    return description, ordinary.spots(description) if ordinary else None
+    def infer(self, picture: Picture, signatures: Arrays, parameters: DeepParameters) -> Inference:
+        return DeepInference(picture, Description(signatures), parameters, self.settings)

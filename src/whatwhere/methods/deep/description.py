@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, unit
-from whatwhere.backbones.backbone import Features
-from whatwhere.backbones.windows import grid_for
-from whatwhere.pictures import Picture
-from whatwhere.regions.token_cuts import cut_tokens, members
+from whatwhere.data.pictures import Picture
+from whatwhere.methods.deep.token_cuts import cut_tokens, members
+from whatwhere.networks.backbone import Features
+from whatwhere.networks.windows import grid_for
 
 PIXELS_PER_TOKEN = 14**2
 
@@ -46,14 +46,14 @@ class Description:
     """A view of those arrays. Tokens are numbered row by row.
 
     Attributes:
-        gist: (2 · width,) the class token beside the mean token, of length 1.
+        global_embedding: (2 · width,) the class token beside the mean token, of length 1.
         stability: (segments,) in (0, 1].
     """
 
     def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays
         self.grid: tuple[int, int] = arrays["attention"].shape
-        self.gist: Floats = arrays["gist"]
+        self.global_embedding: Floats = arrays["gist"]
         self.stability: Floats = arrays["stability"]
 
     @cached_property

@@ -1,23 +1,27 @@
 """Learning: what is in the pictures, checked on held-out folds, and then where it is."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
-from whatwhere.arrays import Arrays, Bools, Floats
-from whatwhere.learners.sampling import balanced_sample
-from whatwhere.learners.stacking import fit_weights
-from whatwhere.methods.deep import what
-from whatwhere.methods.deep.hearing import Juries
+from whatwhere.arrays import Bools, Floats
+from whatwhere.data.targets import Targets
+from whatwhere.methods.deep import classifier
+from whatwhere.methods.deep.anomaly import NormalModels
+from whatwhere.methods.deep.classifier import BaseClassifiers, PictureFeatures
+from whatwhere.methods.deep.fold_models import FoldModels
+from whatwhere.methods.deep.parameters import DeepParameters
 from whatwhere.methods.deep.reader import Reader
-from whatwhere.methods.deep.self_training import fit_salience, fit_tokens
+from whatwhere.methods.deep.self_training import fit_salience, fit_token_classifier
 from whatwhere.methods.deep.settings import DeepSettings
-from whatwhere.methods.deep.spots import Ordinary
-from whatwhere.methods.method import Learned, TrainingSet
+from whatwhere.methods.deep.stacking import fit_weights
+from whatwhere.methods.method import Fit, TrainingSet
 
-MOST_GISTS = 20_000
+MOST_EMBEDDINGS = 20_000
 MOST_BAGS = 1500
-"""So many pictures teach the models of segments, spots and tokens."""
+"""So many pictures teach the models of segments, patches and tokens."""
 
 MOST_BAGS_A_FOLD = 500
 """A fold's Noisy-OR models only score pictures, for which fewer will do."""
@@ -25,82 +29,87 @@ MOST_BAGS_A_FOLD = 500
 MOST_CLASSES_FOR_BAG_FOLDS = 40
 """With more classes, folds of the Noisy-OR models would cost more than the backbone."""
 
-FLAW_MARGIN = 0.05
-"""A class may be a flaw if its spots tell it nearly as well as its segments, in AUROC."""
+DEFECT_MARGIN = 0.05
+"""A class may be a defect if anomalies tell it nearly as well as its segments, in AUROC."""
 
-FLAW_AUROC = 0.7
-FLAW_EXTENT = 0.08
-"""And if, in the median picture, no more than this share of tokens has half the peak novelty."""
+DEFECT_AUROC = 0.7
+DEFECT_EXTENT = 0.08
+"""And if, in the median picture, no more than this share of tokens has half the peak anomaly."""
 
 
-def learn(training: TrainingSet, settings: DeepSettings, rng: np.random.Generator) -> Learned:
+def learn(
+    training: TrainingSet, settings: DeepSettings, rng: np.random.Generator
+) -> Fit[DeepParameters]:
     """Memory is bounded by the samples; past them, workers give each picture its held-out score."""
-    ordinary = Ordinary.learn(training, rng) if settings.novelty else None
-    reader = Reader(training, ordinary)
-    sample = sorted(
-        {*balanced_sample(training.targets, MOST_BAGS, rng).tolist(), *training.corrections}
+    normal_models = NormalModels.learn(training, rng) if settings.novelty else None
+    reader = Reader(training, normal_models)
+    drawn = training.targets.balanced_sample(MOST_BAGS, rng).tolist()
+    sample = sorted({*drawn, *training.corrections})
+    read = reader.map(reader.features, sample, "Reading segments")
+    features = dict(zip(sample, read, strict=True))
+    classifiers, *by_fold = _fit_classifiers(reader, features, rng)
+
+    extents = np.array([picture.anomaly_extent for picture in features.values()])
+    base = {i: by_fold[training.folds[i]].score(features.pop(i)) for i in sample}
+    logits, targets = (
+        np.stack([scores.logits for scores in base.values()]),
+        training.targets[sample],
     )
-    clues = dict(zip(sample, reader.map(reader.clues, sample, "Reading segments"), strict=True))
-    state, by_fold = _fit_scorers(reader, clues, rng)
+    present = logits.any(axis=(0, 1))
+    weights = classifier.PRIOR_WEIGHTS * present
+    if present.sum() > 1:
+        weights = fit_weights(logits, targets, weights)
+    out_of_fold = {index: scores.stacked(weights) for index, scores in base.items()}
+    if rest := [i for i in np.flatnonzero(training.targets.known).tolist() if i not in base]:
+        scored = FoldModels(by_fold, normal_models).score_on_workers(training, rest)
+        tracked = training.progress.track(scored, "Scoring held-out pictures", len(rest))
+        out_of_fold |= {i: scores.stacked(weights) for i, scores in zip(rest, tracked, strict=True)}
 
-    juries, folds = Juries(by_fold, ordinary), training.folds.tolist()
-    extents = np.array([picture.extent for picture in clues.values()])
-    hearings = {index: juries.hear(clues.pop(index), folds[index]) for index in sample}
-    sampled, targets = np.stack([h.opinions for h in hearings.values()]), training.targets[sample]
-    heard = sampled.any(axis=(0, 1))
-    state["trust"] = what.PRIOR_TRUST * heard
-    if heard.sum() > 1:
-        state["trust"] = fit_weights(sampled, targets, state["trust"])
-    everyone = hearings.values() if len(sample) == len(folds) else juries.hear_all(training)
-    tracked = training.progress.track(everyone, "Scoring held-out pictures", len(folds))
-    held_out = {index: what.evidence(*hearing, state) for index, hearing in enumerate(tracked)}
-
-    state |= ordinary.to_state() if ordinary else {}
-    state["flaws"] = _flaws(sampled, extents, targets)
+    normal_model = normal_models.whole if normal_models else None
+    parameters = DeepParameters(
+        classifiers, weights, _defects(logits, extents, targets), normal_model
+    )
     if settings.salience:
-        state["salience"] = fit_salience(reader, sample, rng)
+        parameters = replace(parameters, salience=fit_salience(reader, sample, rng))
     if settings.self_training:
-        state["tokens"] = fit_tokens(reader, sample, state, rng)
-    return Learned(state, held_out)
+        fitted = fit_token_classifier(reader, sample, parameters, rng)
+        parameters = replace(parameters, token_classifier=fitted)
+    return Fit(parameters, out_of_fold)
 
 
-def _fit_scorers(
-    reader: Reader, clues: Mapping[int, what.Clues], rng: np.random.Generator
-) -> tuple[Arrays, list[Arrays]]:
-    """The scorers from all folds, and for each fold those from the others."""
+def _fit_classifiers(
+    reader: Reader, features: Mapping[int, PictureFeatures], rng: np.random.Generator
+) -> list[BaseClassifiers]:
+    """The classifiers from all folds, and then for each fold those from the others."""
     targets, folds = reader.training.targets, reader.training.folds
-    many, few = balanced_sample(targets, MOST_GISTS, rng), np.array(list(clues))
-    gists = np.stack([(clues.get(i) or reader.description(i)).gist for i in many.tolist()])
-    lessons = {-1: few}
+    many, few = targets.balanced_sample(MOST_EMBEDDINGS, rng), np.array(list(features))
+    embeddings = np.stack(
+        [(features.get(i) or reader.description(i)).global_embedding for i in many.tolist()]
+    )
+    bags = {-1: few}
     for fold in range(folds.max() + 1):
         others = few[folds[few] != fold]
-        lessons[fold] = others[balanced_sample(targets[others], MOST_BAGS_A_FOLD, rng)]
+        bags[fold] = others[targets[others].balanced_sample(MOST_BAGS_A_FOLD, rng)]
 
-    def fit(without: int) -> Arrays:
-        kept, bags = folds[many] != without, lessons[without]
-        state = what.fit_gist(gists[kept], targets[many[kept]])
-        if without < 0 or targets.shape[1] <= MOST_CLASSES_FOR_BAG_FOLDS:
-            state |= what.fit_bags([clues[index] for index in bags], targets[bags])
-        return state
+    def fit(without: int) -> BaseClassifiers:
+        kept = folds[many] != without
+        fitted = BaseClassifiers.fit_probe(embeddings[kept], targets[many[kept]])
+        if without >= 0 and targets.classes > MOST_CLASSES_FOR_BAG_FOLDS:
+            return fitted
+        return fitted.with_mil([features[i] for i in bags[without]], targets[bags[without]])
 
-    whole, *by_fold = reader.map(fit, list(lessons), "Fitting folds")
-    return whole, by_fold
+    return list(reader.map(fit, list(bags), "Fitting folds"))
 
 
-def _flaws(opinions: Floats, extents: Floats, targets: Bools) -> Bools:
+def _defects(logits: Floats, extents: Floats, targets: Targets) -> Bools:
     """(classes,) whether a class is a small departure from the negatives, not a thing itself."""
-    negative = ~targets.any(axis=1)
-    flaws = np.zeros(targets.shape[1], bool)
-    for label, shows in enumerate(targets.T if opinions[..., what.ODDNESS].any() else ()):
-        compared = shows | negative
-        areas = _auroc(opinions[compared, label], shows[compared])
-        novelty = max(areas[what.SPOTS], areas[what.ODDNESS])
-        novel = novelty >= max(areas[what.SEGMENTS] - FLAW_MARGIN, FLAW_AUROC)
-        flaws[label] = novel and np.median(extents[shows]) <= FLAW_EXTENT
-    return flaws
-
-
-def _auroc(scores: Floats, present: Bools) -> Floats:
-    """(scorers,) from (pictures, scorers)."""
-    gaps = scores[present, None] - scores[~present]
-    return np.asarray(np.sign(gaps).sum(axis=(0, 1)) / max(2 * gaps[..., 0].size, 1) + 0.5)
+    defects = np.zeros(targets.classes, bool)
+    for label, shows in enumerate(
+        targets.matrix.T if logits[..., classifier.ANOMALY].any() else ()
+    ):
+        compared = shows | targets.negative
+        aurocs = [roc_auc_score(shows[compared], own) for own in logits[compared, label].T]
+        by_anomaly = max(aurocs[classifier.PATCHES], aurocs[classifier.ANOMALY])
+        anomalous = by_anomaly >= max(aurocs[classifier.SEGMENTS] - DEFECT_MARGIN, DEFECT_AUROC)
+        defects[label] = anomalous and np.median(extents[shows]) <= DEFECT_EXTENT
+    return defects

@@ -4,13 +4,25 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from whatwhere.arrays import Arrays
+from whatwhere.methods.deep.anomaly import AnomalyMap, NormalModels
+from whatwhere.methods.deep.classifier import PictureFeatures
 from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.spots import Ordinary, Spots
-from whatwhere.methods.deep.what import Clues
 from whatwhere.methods.method import TrainingSet
 from whatwhere.runtime.parallel import Workers
 
+T = TypeVar("T")
 R = TypeVar("R")
+
+
+def out_of_fold(
+    signatures: Arrays, fold: int, normal_models: NormalModels | None
+) -> tuple[Description, AnomalyMap | None]:
+    """A training picture, with its anomalies as found without the negatives of its own fold."""
+    description = Description(signatures)
+    if normal_models is None:
+        return description, None
+    return description, AnomalyMap.of(description, normal_models.for_fold(fold))
 
 
 @dataclass(frozen=True)
@@ -18,9 +30,9 @@ class Reader:
     """Reads training pictures by index."""
 
     training: TrainingSet
-    ordinary: Ordinary | None
+    normal_models: NormalModels | None
 
-    def map(self, step: Callable[[int], R], items: Sequence[int], doing: str) -> Iterable[R]:
+    def map(self, step: Callable[[T], R], items: Sequence[T], doing: str) -> Iterable[R]:
         """``step`` of each item, in order, on threads."""
         answers = Workers(self.training.workers.jobs).map(step, items, light=True)
         return self.training.progress.track(answers, doing, len(items))
@@ -28,11 +40,9 @@ class Reader:
     def description(self, index: int) -> Description:
         return Description(self.training.signatures[index])
 
-    def spots(self, index: int, description: Description) -> Spots | None:
-        """They are found without the negatives of the picture's own fold."""
+    def with_anomalies(self, index: int) -> tuple[Description, AnomalyMap | None]:
         fold = int(self.training.folds[index])
-        return self.ordinary.spots(description, fold) if self.ordinary else None
+        return out_of_fold(self.training.signatures[index], fold, self.normal_models)
 
-    def clues(self, index: int) -> Clues:
-        description = self.description(index)
-        return Clues.of(description, self.spots(index, description))
+    def features(self, index: int) -> PictureFeatures:
+        return PictureFeatures.of(*self.with_anomalies(index))

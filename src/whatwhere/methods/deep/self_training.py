@@ -1,13 +1,14 @@
-"""Token classifiers, taught by the noisy seeds of all pictures, whose mistakes even out."""
+"""Token classifiers, taught by the noisy pseudo-labels of all pictures, whose mistakes even out."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from whatwhere.arrays import Arrays, Floats, Ints
-from whatwhere.learners.linear import fit_softmax
+from whatwhere.arrays import Floats, Ints
+from whatwhere.methods.deep.linear import fit_softmax
+from whatwhere.methods.deep.parameters import DeepParameters
+from whatwhere.methods.deep.pseudo_labels import UNSURE, corrected, pseudo_labels
 from whatwhere.methods.deep.reader import Reader
-from whatwhere.methods.deep.seeds import UNSURE, corrected, sow
 
 ATTENDED = 0.85
 """The smoothed root of attention from which a token teaches what is salient."""
@@ -37,23 +38,25 @@ def fit_salience(reader: Reader, sample: Sequence[int], rng: np.random.Generator
     return model[:, 1] - model[:, 0]
 
 
-def fit_tokens(
-    reader: Reader, sample: Sequence[int], state: Arrays, rng: np.random.Generator
+def fit_token_classifier(
+    reader: Reader, sample: Sequence[int], parameters: DeepParameters, rng: np.random.Generator
 ) -> Floats:
     """(width + 1, classes + 1), the background last."""
-    training, ground = reader.training, len(state["flaws"])
+    training, background = reader.training, len(parameters.defects)
 
     def draw(index: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
-        description = reader.description(index)
-        spots = reader.spots(index, description) if state["flaws"].any() else None
-        shown = np.flatnonzero(training.targets[index]).tolist()
-        seeds = sow(description, spots, state, shown)
+        if parameters.defects.any():
+            description, anomalies = reader.with_anomalies(index)
+        else:
+            description, anomalies = reader.description(index), None
+        shown = training.targets.labels(index)
+        seeds = pseudo_labels(description, anomalies, parameters, shown)
         if outlines := training.corrections.get(index):
-            seeds = corrected(seeds, description.grid, outlines, ground)
+            seeds = corrected(seeds, description.grid, outlines, background)
         strata = seeds.copy()
-        if spots is not None and (outlines or not shown):
-            # Spots that are known to be nothing are the background's hardest examples.
-            strata[spots.places[seeds[spots.places] == ground]] = ground + 1
+        if anomalies is not None and (outlines or not shown):
+            # Anomalous patches that are known to be nothing are the hard negatives.
+            strata[anomalies.patches[seeds[anomalies.patches] == background]] = background + 1
         chosen = np.flatnonzero(seeds != UNSURE)
         if len(chosen):
             odds = np.bincount(strata[chosen])[strata[chosen]] ** -0.5
@@ -61,11 +64,11 @@ def fit_tokens(
             chosen = rng.choice(chosen, count, p=odds / odds.sum())
         return description.tokens[chosen], seeds[chosen]
 
-    tokens, labels = _gather(reader, draw, sample, rng, "Seeding outlines")
-    sizes = np.maximum(np.bincount(labels, minlength=ground + 1), 1)
-    weights = np.where(np.r_[state["flaws"], False], np.sqrt(sizes[ground] / sizes), 1)
+    tokens, labels = _gather(reader, draw, sample, rng, "Making pseudo-labels")
+    sizes = np.maximum(np.bincount(labels, minlength=background + 1), 1)
+    weights = np.where(np.r_[parameters.defects, False], np.sqrt(sizes[background] / sizes), 1)
     return fit_softmax(
-        tokens, labels, ground + 1, weights[labels], penalty=CLASS_PENALTY, steps=CLASS_STEPS
+        tokens, labels, background + 1, weights[labels], penalty=CLASS_PENALTY, steps=CLASS_STEPS
     )
 
 

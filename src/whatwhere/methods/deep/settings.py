@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from whatwhere.methods.settings import feature, inference, training
+
 FEWEST_TOKENS, MOST_TOKENS = 16, 100_000
 
 
@@ -11,7 +13,8 @@ class DeepSettings:
 
     Attributes:
         tokens: At most about so many squares of 14 pixels are seen of a picture.
-        backbone: A folder, or a name on the Hugging Face hub.
+        backbone: A folder, or a name on the Hugging Face hub. After training it only says where
+            the same weights lie.
         device: Where the backbone runs, as torch names it.
         int8: DINOv2 on a CPU multiplies in eight bits.
         salience: What the backbone attends to steers the seeds.
@@ -21,16 +24,30 @@ class DeepSettings:
         instances: Touching objects of one class are parted.
     """
 
-    tokens: int = 600
-    backbone: str = "facebook/dinov2-small"
-    device: str = "cpu"
-    int8: bool = True
-    salience: bool = True
-    novelty: bool = True
-    self_training: bool = True
-    refine: bool = True
-    instances: bool = True
+    tokens: int = feature(600)
+    backbone: str = inference("facebook/dinov2-small")
+    device: str = inference("cpu")
+    int8: bool = feature(True)
+    salience: bool = training(True)
+    novelty: bool = training(True)
+    self_training: bool = training(True)
+    refine: bool = inference(True)
+    instances: bool = inference(True)
 
     def __post_init__(self) -> None:
         if not FEWEST_TOKENS <= self.tokens <= MOST_TOKENS:
             raise ValueError(f"tokens must be from {FEWEST_TOKENS} to {MOST_TOKENS:,}.")
+
+
+UNNAMED_SETTINGS = {
+    "tokens": 600,
+    "backbone": "facebook/dinov2-small",
+    "device": "cpu",
+    "int8": True,
+    "salience": True,
+    "novelty": True,
+    "self_training": True,
+    "refine": True,
+    "instances": True,
+}
+"""See ``Method.unnamed_settings``."""

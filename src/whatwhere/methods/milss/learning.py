@@ -5,16 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_expit, logsumexp
 
+from whatwhere.algorithms.milboost.binning import Binned
+from whatwhere.algorithms.milboost.boosting import Schedule, boost_classes
+from whatwhere.algorithms.milboost.descent import Bags
+from whatwhere.algorithms.milboost.predictor import Stumps
+from whatwhere.algorithms.noisy_or import bag_logits, bag_offsets
 from whatwhere.arrays import Bools, Floats, Ints
-from whatwhere.learners.milboost.binning import Binned
-from whatwhere.learners.milboost.boosting import Schedule, boost_classes
-from whatwhere.learners.milboost.descent import Bags
-from whatwhere.learners.milboost.predictor import Stumps
-from whatwhere.learners.noisy_or import bag_logits, bag_offsets
-from whatwhere.learners.sampling import balanced_sample
-from whatwhere.methods.method import Evidence, TrainingSet
+from whatwhere.methods.method import Scores, TrainingSet
 from whatwhere.methods.milss.location import corrected_shares
-from whatwhere.regions.outlines import overlaps
+from whatwhere.methods.milss.outlines import overlaps
 from whatwhere.runtime.wording import counted
 
 BINS = 64
@@ -28,12 +27,12 @@ NEAR_BEST = 0.75
 
 def bounded_sample(training: TrainingSet, rng: np.random.Generator) -> list[int]:
     """The pictures to learn from: the corrected ones, and as many others as fit."""
-    pictures = len(training.targets)
-    room = max(2, MOST_BYTES // training.signatures[0]["counts"].size)
-    if pictures <= room:
-        return list(range(pictures))
+    known: list[int] = np.flatnonzero(training.targets.known).tolist()
+    room = max(2, MOST_BYTES // training.signatures[known[0]]["counts"].size)
+    if len(known) <= room:
+        return known
     training.progress.say(f"Learning from {counted(room, 'picture')}, spread over the classes.")
-    sample = balanced_sample(training.targets, room - len(training.corrections), rng)
+    sample = training.targets.balanced_sample(room - len(training.corrections), rng)
     return sorted({*sample.tolist(), *training.corrections})
 
 
@@ -43,16 +42,16 @@ def boost(
     """The model, and by picture the (segments, classes) logits of a model that never saw it."""
     offsets = bag_offsets(len(training.signatures[picture]["counts"]) for picture in pictures)
     binned = Binned.of(lambda bag: training.signatures[pictures[bag]]["counts"], offsets, BINS, rng)
-    suspects = _suspects(training, pictures, offsets)
+    positives = _positive_instances(training, pictures, offsets)
     folds = training.folds[list(pictures)]
 
     def fit(used: Bools) -> tuple[Stumps, Floats]:
-        classes = [Bags(offsets, used.astype(np.float64), row) for row in suspects]
+        classes = [Bags(offsets, used.astype(np.float64), row) for row in positives]
         jobs = training.workers.jobs
         return boost_classes(binned, classes, schedule, rng, jobs, training.progress)
 
     held_out = {}
-    affordable = max(1, HELD_OUT_WORK // (len(pictures) * len(suspects)))
+    affordable = max(1, HELD_OUT_WORK // (len(pictures) * len(positives)))
     for fold in np.unique(folds)[:affordable]:
         if (folds != fold).any():
             _, logits = fit(folds != fold)
@@ -61,24 +60,24 @@ def boost(
     return fit(np.ones(len(pictures), np.bool_))[0], held_out
 
 
-def decide(logits: Floats, exclusive: bool) -> Evidence:
-    """A picture's evidence from its (segments, classes) logits.
+def decide(logits: Floats, exclusive: bool) -> Scores:
+    """A picture's scores from its (segments, classes) logits.
 
     Where every picture has exactly one class, it is the log of eq. 9's sum of probabilities.
     Otherwise each class answers for itself, by its Noisy-OR (eq. 3).
     """
     present = bag_logits(logits, bag_offsets([len(logits)]))[0]
     scores = logsumexp(log_expit(logits), axis=0) if exclusive else present
-    return Evidence(scores, strangeness=-float(present[scores.argmax()]))
+    return Scores(scores, ood_score=-float(present[scores.argmax()]))
 
 
-def _suspects(training: TrainingSet, pictures: Sequence[int], offsets: Ints) -> Bools:
+def _positive_instances(training: TrainingSet, pictures: Sequence[int], offsets: Ints) -> Bools:
     """(classes, segments): any segment of a positive picture, or those that fit its correction."""
-    suspects = np.repeat(training.targets[list(pictures)].T, np.diff(offsets), axis=1)
+    positives = np.repeat(training.targets.matrix[list(pictures)].T, np.diff(offsets), axis=1)
     for bag, picture in enumerate(pictures):
         if picture in training.corrections:
             signatures = training.signatures[picture]
             for label, shares in corrected_shares(training, picture, signatures["nodes"]).items():
                 ious = overlaps(signatures["segments"], shares, signatures["areas"])
-                suspects[label, offsets[bag] : offsets[bag + 1]] &= ious >= NEAR_BEST * ious.max()
-    return np.ascontiguousarray(suspects)
+                positives[label, offsets[bag] : offsets[bag + 1]] &= ious >= NEAR_BEST * ious.max()
+    return np.ascontiguousarray(positives)

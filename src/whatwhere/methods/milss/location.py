@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
+from whatwhere.algorithms.milboost.predictor import Stumps
 from whatwhere.arrays import Arrays, Bools, Floats, Ints
-from whatwhere.learners.milboost.predictor import Stumps
-from whatwhere.learners.word_odds import WordOdds
 from whatwhere.methods.method import Outline, TrainingSet
-from whatwhere.regions import superpixels
-from whatwhere.regions.objectness import Layout, standardised
-from whatwhere.regions.outlines import disjoint_segments, peaks, relief
+from whatwhere.methods.milss import superpixels
+from whatwhere.methods.milss.objectness import Layout, standardised
+from whatwhere.methods.milss.outlines import disjoint_segments, peaks, smoothed_scores
+from whatwhere.methods.milss.word_odds import WordOdds
 
 SEGMENT_WEIGHT = 0.3
 """Of the segments' vote; objectness and words weigh 1."""
@@ -57,16 +57,17 @@ def by_votes(
 
 def learn_word_odds(training: TrainingSet, pictures: Sequence[int], stumps: Stumps) -> Floats:
     """(classes, words), from corrected outlines and those that the other two votes give."""
-    tally = WordOdds(training.targets.shape[1], training.signatures[0]["counts"].shape[1])
+    tally = WordOdds(training.targets.classes, training.signatures[pictures[0]]["counts"].shape[1])
     for picture in training.progress.track(pictures, "Learning outlines", len(pictures)):
-        signatures, labels = training.signatures[picture], np.flatnonzero(training.targets[picture])
+        signatures = training.signatures[picture]
+        labels = np.flatnonzero(training.targets.matrix[picture])
         logits = stumps.of_classes(labels).logits(signatures["counts"])
         found = _peaks(signatures, logits, 0.0, most=1)
         guessed = {c: own[0][0] * 1.0 for c, own in zip(labels.tolist(), found, strict=True)}
         corrected = corrected_shares(training, picture, signatures["nodes"])
         weights = signatures["areas"] / signatures["areas"].mean()
-        trust = CORRECTION_WEIGHT if corrected else 1.0
-        tally.add(signatures["words"], trust * weights, guessed | corrected)
+        weight = CORRECTION_WEIGHT if corrected else 1.0
+        tally.add(signatures["words"], weight * weights, guessed | corrected)
     return tally.log_odds()
 
 
@@ -87,7 +88,7 @@ def _peaks(
     votes = standardised(signatures["segments"].T @ logits)
     behind = votes.max(axis=1, keepdims=True, initial=-np.inf) - votes
     scores = layout.objectness[:, None] + words + SEGMENT_WEIGHT * votes - RIVAL_WEIGHT * behind
-    return [peaks(layout, heights, most) for heights in relief(layout, scores).T]
+    return [peaks(layout, heights, most) for heights in smoothed_scores(layout, scores).T]
 
 
 def _drawn(region: Bools, nodes: Ints) -> Bools:

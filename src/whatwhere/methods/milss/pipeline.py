@@ -3,27 +3,28 @@
 A description holds the ``grey`` picture and the fields of ``Segmentations`` and ``Layout``.
 Signatures hold ``nodes``, the ``Layout``, the (segments, superpixels) ``segments``, their
 (segments, words) ``counts``, and a (superpixels, samples) sample of ``words``.
-The state holds the fields of ``Stumps``, ``word_odds`` and the flag ``exclusive``.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import cv2
 import numpy as np
 from scipy.special import expit
 
-from whatwhere.arrays import Arrays, Pixels
-from whatwhere.codebooks.tree import count_words, fit_tree, leaves
-from whatwhere.learners.milboost.predictor import Stumps
-from whatwhere.methods.method import Evidence, Learned, Localisation, Method, TrainingSet
+from whatwhere.algorithms.milboost.predictor import Stumps
+from whatwhere.arrays import Arrays, Bools, Floats, Pixels
+from whatwhere.data.pictures import Picture
+from whatwhere.methods.method import Fit, Inference, Method, Outline, Regions, Scores, TrainingSet
 from whatwhere.methods.milss import learning, location
-from whatwhere.methods.milss.settings import MilssSettings
-from whatwhere.parts.sift import random_levels, sift
-from whatwhere.pictures import Picture
-from whatwhere.regions.objectness import Layout, lay_out
-from whatwhere.regions.sampling import sample_regions
-from whatwhere.regions.stable_cuts import segments_of, stable_cuts
+from whatwhere.methods.milss.objectness import Layout, lay_out
+from whatwhere.methods.milss.sampling import sample_regions
+from whatwhere.methods.milss.settings import UNNAMED_SETTINGS, MilssSettings
+from whatwhere.methods.milss.sift import random_levels, sift
+from whatwhere.methods.milss.stable_cuts import segments_of, stable_cuts
+from whatwhere.methods.milss.vocabulary_tree import count_words, fit_tree, leaves
 
 PIXELS = 256 * 256
 """Every picture is scaled to this area, so that its size cannot give its class away."""
@@ -33,11 +34,36 @@ CODEBOOK_SAMPLES = 250_000
 SAMPLES_A_SUPERPIXEL = 64
 
 
-class Milss(Method[MilssSettings]):
+@dataclass(frozen=True)
+class MilssParameters:
+    """One MILBoost for each class.
+
+    Attributes:
+        word_odds: (classes, words), for the votes on superpixels.
+        exclusive: Every training picture had exactly one class.
+    """
+
+    stumps: Stumps
+    word_odds: Floats
+    exclusive: bool
+
+    def to_arrays(self) -> Arrays:
+        flag = np.array([self.exclusive])
+        return self.stumps._asdict() | {"word_odds": self.word_odds, "exclusive": flag}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        stumps = Stumps(*(arrays[name] for name in Stumps._fields))
+        return cls(stumps, arrays["word_odds"], bool(arrays["exclusive"][0]))
+
+
+class Milss(Method[MilssSettings, MilssParameters]):
     """Stable Normalized Cuts, bags of SIFT words, and MILBoost."""
 
     name: ClassVar[str] = "milss"
     settings_type: ClassVar[type[Any]] = MilssSettings
+    unnamed_settings = UNNAMED_SETTINGS
+    parameters_type = MilssParameters
 
     @property
     def max_pixels(self) -> int:
@@ -77,36 +103,53 @@ class Milss(Method[MilssSettings]):
             "words": words[pool.by_superpixel].astype(np.uint16),
         }
 
-    def learn(self, training: TrainingSet, rng: np.random.Generator) -> Learned:
+    def proposals(self, picture: Picture, signatures: Arrays) -> Bools:
+        return _segment_masks(signatures)
+
+    def learn(self, training: TrainingSet, rng: np.random.Generator) -> Fit[MilssParameters]:
         pictures = learning.bounded_sample(training, rng)
         stumps, held_out = learning.boost(training, pictures, self.settings.schedule(), rng)
-        exclusive = bool((training.targets.sum(axis=1) == 1).all())
-        state = stumps._asdict() | {
-            "word_odds": location.learn_word_odds(training, pictures, stumps),
-            "exclusive": np.array([exclusive]),
-        }
-        return Learned(state, {i: learning.decide(h, exclusive) for i, h in held_out.items()})
+        exclusive = training.targets.exclusive and not training.targets.negative.any()
+        word_odds = location.learn_word_odds(training, pictures, stumps)
+        return Fit(
+            MilssParameters(stumps, word_odds, exclusive),
+            {index: learning.decide(logits, exclusive) for index, logits in held_out.items()},
+        )
 
-    def score(self, signatures: Arrays, state: Arrays) -> Evidence:
-        logits = _stumps(state).logits(signatures["counts"])
-        return learning.decide(logits, bool(state["exclusive"][0]))
-
-    def localise(
-        self, picture: Picture, signatures: Arrays, state: Arrays, wanted: Sequence[int]
-    ) -> Localisation:
-        regions = signatures["segments"][:, signatures["nodes"]]
-        hellinger = np.sqrt(signatures["counts"], dtype=np.float32)
-        if not wanted:
-            return Localisation((), regions, np.zeros((len(regions), 0)), hellinger)
-        logits, most = _stumps(state).logits(signatures["counts"]), self.settings.outlines
-        if self.settings.location == "segments":
-            outlines = location.by_segments(signatures, logits, wanted, most)
-        else:
-            outlines = location.by_votes(signatures, logits, state["word_odds"], wanted, most)
-        return Localisation(outlines, regions, expit(logits[:, wanted]), hellinger)
+    def infer(self, picture: Picture, signatures: Arrays, parameters: MilssParameters) -> Inference:
+        return _MilssInference(signatures, parameters, self.settings)
 
     def _key(self, version: int, *settings: str) -> Mapping[str, object]:
         return {self.name: version} | {name: getattr(self.settings, name) for name in settings}
+
+
+@dataclass(frozen=True)
+class _MilssInference(Inference):
+    signatures: Arrays
+    parameters: MilssParameters
+    settings: MilssSettings
+
+    @cached_property
+    def logits(self) -> Floats:
+        """(segments, classes)."""
+        return self.parameters.stumps.logits(self.signatures["counts"])
+
+    def scores(self) -> Scores:
+        return learning.decide(self.logits, self.parameters.exclusive)
+
+    def outlines(self, wanted: Sequence[int]) -> list[Outline]:
+        signatures, most = self.signatures, self.settings.outlines
+        if self.settings.location == "segments":
+            return location.by_segments(signatures, self.logits, wanted, most)
+        return location.by_votes(signatures, self.logits, self.parameters.word_odds, wanted, most)
+
+    def regions(self, wanted: Sequence[int]) -> Regions:
+        hellinger = np.sqrt(self.signatures["counts"], dtype=np.float32)
+        return Regions(_segment_masks(self.signatures), expit(self.logits[:, wanted]), hellinger)
+
+
+def _segment_masks(signatures: Arrays) -> Bools:
+    return np.asarray(signatures["segments"][:, signatures["nodes"]])
 
 
 def _working_grey(pixels: Pixels) -> Pixels:
@@ -115,7 +158,3 @@ def _working_grey(pixels: Pixels) -> Pixels:
     size = np.clip(sides, SHORTEST_SIDE, PIXELS // SHORTEST_SIDE).astype(int).tolist()
     scaled: Pixels = cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR)
     return scaled
-
-
-def _stumps(state: Arrays) -> Stumps:
-    return Stumps(*(state[name] for name in Stumps._fields))

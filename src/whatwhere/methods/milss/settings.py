@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from whatwhere.codebooks.tree import word_count
-from whatwhere.learners.milboost.boosting import Schedule
+from whatwhere.algorithms.milboost.boosting import Schedule
+from whatwhere.methods.milss.vocabulary_tree import word_count
+from whatwhere.methods.settings import feature, inference, training
 
 LOCATIONS = ("votes", "segments")
 MOST_WORDS = 20_000
@@ -33,18 +34,18 @@ class MilssSettings:
         outlines: The most objects of one class in a picture: the paper's n.
     """
 
-    min_segments: int = 2
-    max_segments: int = 6
-    perturbations: int = 5
-    samples: int = 5000
-    branches: int = 17
-    depth: int = 3
-    stumps: int = 500
-    learning_rate: float = 0.1
-    feature_share: float = 0.1
-    search_instances: int = 256
-    location: str = "votes"
-    outlines: int = 1
+    min_segments: int = feature(2)
+    max_segments: int = feature(6)
+    perturbations: int = feature(5)
+    samples: int = feature(5000)
+    branches: int = feature(17)
+    depth: int = feature(3)
+    stumps: int = training(500)
+    learning_rate: float = training(0.1)
+    feature_share: float = training(0.1)
+    search_instances: int = training(256)
+    location: str = inference("votes")
+    outlines: int = inference(1)
 
     def __post_init__(self) -> None:
         for name, (least, most) in RANGES.items():
@@ -61,3 +62,20 @@ class MilssSettings:
     def schedule(self) -> Schedule:
         """The settings of boosting, which check themselves."""
         return Schedule(self.stumps, self.learning_rate, self.feature_share, self.search_instances)
+
+
+UNNAMED_SETTINGS = {
+    "min_segments": 2,
+    "max_segments": 6,
+    "perturbations": 5,
+    "samples": 5000,
+    "branches": 17,
+    "depth": 3,
+    "stumps": 500,
+    "learning_rate": 0.1,
+    "feature_share": 0.1,
+    "search_instances": 256,
+    "location": "votes",
+    "outlines": 1,
+}
+"""See ``Method.unnamed_settings``."""

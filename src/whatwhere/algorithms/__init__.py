@@ -1,0 +1,1 @@
+"""What two methods, or the public, share: normalized cuts, Noisy-OR, MILBoost and NKDA."""

@@ -1,1 +1,0 @@
-"""Bounded summaries of many descriptors."""

@@ -1,0 +1,6 @@
+"""Folders and tables to pictures with labels and groups."""
+
+from whatwhere.data.dataset import Dataset, Entry
+from whatwhere.data.reading import list_pictures, read_dataset
+
+__all__ = ["Dataset", "Entry", "list_pictures", "read_dataset"]

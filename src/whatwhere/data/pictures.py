@@ -1,0 +1,234 @@
+"""A file, a PIL image or an array to upright 8-bit RGB."""
+
+import hashlib
+import math
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from whatwhere.arrays import Pixels
+from whatwhere.data.tones import eight_bits, to_rgb
+from whatwhere.errors import PictureError
+
+Source: TypeAlias = Path | Image.Image | NDArray[Any]
+
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".avif"}
+    | {".heic", ".heif", ".ppm", ".pgm", ".pbm"}
+)
+
+MAX_PIXELS = 250_000_000
+# Phones take 200 megapixels, which is past Pillow's own limit.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+# Of Pillow's other formats some start programs, as EPS does.
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "PPM")
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_TOO_LARGE = f"more than the limit of {MAX_PIXELS // 10**6} megapixels; shrink it or cut it up"
+_FRAMES_NOTE = "only the first of several frames was read"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Upright RGB pixels, perhaps shrunk, with the size of the upright original.
+
+    Attributes:
+        note: What the user should be told about how it was read.
+    """
+
+    pixels: Pixels
+    width: int
+    height: int
+    note: str | None = None
+
+    @cached_property
+    def pixel_digest(self) -> str:
+        """The SHA-256 of the pixels."""
+        return hashlib.sha256(self.pixels.tobytes()).hexdigest()
+
+
+def read_picture(source: Source, max_pixels: int | None = None) -> Picture:
+    """Decode a picture, shrunk to at most about ``max_pixels`` pixels with its shape kept.
+
+    A JPEG is decoded straight to an eighth, a quarter or half of its size where that is enough.
+    An array is (height, width) or has 1 to 4 channels last, in RGB order.
+    """
+    with _reasons(source):
+        if isinstance(source, np.ndarray):
+            return _finish(Image.fromarray(eight_bits(_checked(source))), max_pixels)
+        if isinstance(source, Image.Image):
+            source.load()
+            return _finish(source, max_pixels, _orientation(source))
+        with source.open("rb") as file:
+            return _read_file(file, max_pixels)
+
+
+def is_plain(path: Path) -> bool:
+    """Whether any tool would see a file as we do: an upright 8-bit JPEG or PNG with no alpha."""
+    with _reasons(path), path.open("rb") as file:
+        image = _open(file)
+        if image is None or image.mode not in ("RGB", "L") or image.has_transparency_data:
+            return False
+        suffixes = {"JPEG": (".jpg", ".jpeg"), "MPO": (".jpg", ".jpeg"), "PNG": (".png",)}
+        named_right = path.suffix.lower() in suffixes.get(image.format or "", ())
+        return named_right and not _is_deep_colour(image) and _orientation(image) == 1
+
+
+@contextmanager
+def _reasons(source: Source) -> Iterator[None]:
+    """Decoders raise a dozen kinds of error on damaged input; all mean one picture is skipped."""
+    place = source if isinstance(source, Path) else None
+    try:
+        yield
+    except PictureError as error:
+        raise PictureError(error.reason, place) from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise PictureError(_TOO_LARGE, place) from error
+    except MemoryError as error:
+        raise PictureError("too large for the memory that is free", place) from error
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or f"damaged ({error})"
+        raise PictureError(reason, place) from error
+
+
+def _read_file(file: IO[bytes], max_pixels: int | None) -> Picture:
+    image = _open(file)
+    if image is None:
+        return _finish(_decode_deep_colour(file), max_pixels)
+    # A phone's JPEG carries previews and depth maps as further frames.
+    several = image.format != "MPO" and getattr(image, "is_animated", False)
+    if _is_deep_colour(image):
+        # OpenCV turns a TIFF upright itself.
+        orientation = 1 if image.format == "TIFF" else _orientation(image)
+        picture = _finish(_decode_deep_colour(file), max_pixels, orientation)
+    else:
+        size = image.size
+        draft = image.draft(None, _shrunk(size, max_pixels))
+        image.load()
+        picture = _finish(
+            image, max_pixels, _orientation(image), (size, draft[1]) if draft else None
+        )
+    return replace(picture, note=_FRAMES_NOTE) if several else picture
+
+
+def _open(file: IO[bytes]) -> Image.Image | None:
+    """Read the header and check the size. None is a TIFF that Pillow has no mode for."""
+    start = file.read(12)
+    formats: tuple[str, ...] = _FORMATS
+    if start[4:8] == b"ftyp" and start[8:] not in (b"avif", b"avis"):
+        formats += _heif()
+    try:
+        image = Image.open(file, formats=formats)
+    except UnidentifiedImageError:
+        if not start.startswith((b"II*\0", b"MM\0*")):
+            raise PictureError("not a picture, or damaged" if start else "an empty file") from None
+        file.seek(0)
+        (tags := Image.Exif()).load_from_fp(file)
+        _check_size(tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength])
+        return None
+    _check_size(*image.size)
+    return image
+
+
+def _heif() -> tuple[str]:
+    try:
+        import pillow_heif
+    except ImportError:
+        raise PictureError("HEIC needs an extra: pip install 'whatwhere[heif]'") from None
+    pillow_heif.register_heif_opener()
+    return ("HEIF",)
+
+
+def _is_deep_colour(image: Image.Image) -> bool:
+    """Whether Pillow would keep only the high byte of 16, which leaves 12-bit data black."""
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if image.format == "TIFF":
+        return 16 in np.ravel(image.getexif().get(ExifTags.Base.BitsPerSample, 8))
+    return image.format == "PNG" and ";16" in str(getattr(image, "tile", ""))
+
+
+def _decode_deep_colour(file: IO[bytes]) -> Image.Image:
+    import cv2
+
+    file.seek(0)
+    samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None:
+        raise PictureError("damaged, or a kind of TIFF that cannot be read; save it as PNG")
+    pixels = eight_bits(samples)
+    if pixels.ndim == 3 and pixels.shape[2] > 2:
+        pixels[..., [0, 2]] = pixels[..., [2, 0]]
+    return Image.fromarray(pixels)
+
+
+def _checked(array: NDArray[Any]) -> NDArray[Any]:
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or not 1 <= channels <= 4 or array.dtype.kind not in "biuf":
+        raise PictureError(
+            f"an array of {array.dtype} and shape {array.shape} is not a picture; "
+            "give numbers as (height, width) or (height, width, channels)"
+        )
+    _check_size(array.shape[1], array.shape[0])
+    return array.reshape(array.shape[:2]) if channels == 1 else array
+
+
+def _check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS:
+        raise PictureError(f"{width}×{height} is {_TOO_LARGE if width * height else 'empty'}")
+
+
+def _orientation(image: Image.Image) -> int:
+    """The turn that is still owed. Pillow has turned a loaded TIFF or HEIC already."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, struct.error):
+        # Viewers show a picture whose EXIF is damaged as it is stored.
+        return 1
+    return int(orientation) if orientation in _UPRIGHT else 1
+
+
+def _shrunk(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
+    width, height = size
+    if max_pixels is None or width * height <= max_pixels:
+        return size
+    scale = math.sqrt(max_pixels / (width * height))
+    width, height = (min(max(1, round(side * scale)), max_pixels) for side in size)
+    return width, height
+
+
+def _finish(
+    image: Image.Image,
+    max_pixels: int | None,
+    orientation: int = 1,
+    draft: tuple[tuple[int, int], tuple[float, float, float, float]] | None = None,
+) -> Picture:
+    """Shrink, and then turn, which is cheaper than the other way round.
+
+    Args:
+        draft: Where the image was decoded small: its full size, and the box that this became.
+    """
+    (width, height), box = draft or (image.size, None)
+    _check_size(width, height)
+    image = to_rgb(image, _shrunk((width, height), max_pixels), box)
+    if orientation in _UPRIGHT:
+        image = image.transpose(_UPRIGHT[orientation])
+    if orientation > 4:
+        width, height = height, width
+    return Picture(np.asarray(image), width, height)

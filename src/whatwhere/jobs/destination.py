@@ -1,0 +1,68 @@
+"""Where a job puts its results: checked before the work, and replaced only at its end."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from whatwhere.data import Dataset
+from whatwhere.jobs.export import export
+from whatwhere.jobs.prediction import predict_entries
+from whatwhere.jobs.run import Run
+from whatwhere.methods.registry import settings_of
+from whatwhere.model.predictor import Predictor
+from whatwhere.outputs.folder import check_folder, complete_folder, new_store
+from whatwhere.outputs.formats.writers import format_named
+from whatwhere.outputs.records import Job, Record
+from whatwhere.outputs.store import StoreWriter
+from whatwhere.runtime.atomic import AnyPath
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A results folder that may be written.
+
+    Attributes:
+        kind: ``label``, ``predict`` or ``evaluate``.
+        formats: Each is exported to a subfolder of its name.
+    """
+
+    out: Path
+    kind: str
+    formats: Sequence[str]
+
+    @classmethod
+    def of(cls, out: AnyPath, kind: str, formats: str | Iterable[str]) -> Self:
+        formats = list(map(format_named, [formats] if isinstance(formats, str) else formats))
+        check_folder(Path(out), kind)
+        return cls(Path(out), kind, formats)
+
+    @contextmanager
+    def writing(self, predictor: Predictor, root: Path, run: Run) -> Iterator[StoreWriter]:
+        """Yield a store to add records to. Earlier results give way if the block ends well."""
+        with new_store(self.out, predictor.classes, root) as store:
+            yield store
+            thresholds = predictor.rule.thresholds.tolist()
+            job = Job(
+                kind=self.kind,
+                method=predictor.method.name,
+                classes=predictor.classes,
+                root=root,
+                thresholds=dict(zip(predictor.classes, thresholds, strict=True)),
+                exclusive=predictor.rule.exclusive,
+                settings=settings_of(predictor.method),
+                seed=predictor.extractor.seed,
+                notes=tuple(run.notes),
+                seconds=time.monotonic() - run.started,
+            )
+            store.finish(job, self.out, run.skipped)
+            complete_folder(store.path.parent, self.out, predictor)
+        for name in self.formats:
+            export(self.out, self.out / name, format=name, progress=run.progress)
+
+    def predicting(self, predictor: Predictor, dataset: Dataset, run: Run) -> Iterator[Record]:
+        """A model's answers, as they are stored. The folder is written once the last is taken."""
+        with self.writing(predictor, dataset.root, run) as store:
+            yield from predict_entries(predictor, dataset.entries, run, store)

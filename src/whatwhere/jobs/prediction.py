@@ -1,0 +1,109 @@
+"""A ``Predictor`` mapped over many pictures, on the workers and behind the cache."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass, replace
+from itertools import tee
+from pathlib import Path
+from typing import NamedTuple
+
+from whatwhere.data import Entry
+from whatwhere.data.pictures import Picture, Source
+from whatwhere.jobs.extraction import CachedExtractor, try_to_read
+from whatwhere.jobs.forecast import Forecast
+from whatwhere.jobs.run import Run
+from whatwhere.methods.extractor import identify
+from whatwhere.model.predictor import Predictor, Request
+from whatwhere.outputs.records import Record
+from whatwhere.outputs.store import StoreWriter, deflate
+from whatwhere.results import Result
+from whatwhere.runtime.tensors import digest_file
+
+
+class Task(NamedTuple):
+    """A picture, and what is asked about it."""
+
+    source: Source
+    request: Request
+
+
+class Prediction(NamedTuple):
+    """What a worker made of a task.
+
+    Attributes:
+        result: Without its ``candidates``, which come deflated for the store.
+        content: The digest of the picture's file. Empty for a picture in memory.
+        seconds: None if the picture's description was cached.
+    """
+
+    result: Result
+    candidates: bytes
+    content: str
+    seconds: float | None
+
+
+def predict_all(
+    predictor: Predictor, tasks: Iterable[Task], run: Run, doing: str
+) -> Iterator[tuple[int, Prediction]]:
+    """Each task's place and prediction, in order. Pictures that cannot be read are skipped."""
+    predictor.check_features()
+    step = _Predicting(predictor, CachedExtractor.of(predictor.extractor, run.cache))
+    total = len(tasks) if isinstance(tasks, Sized) else None
+    sent, named = (tasks, tasks) if total is not None else tee(tasks)
+    forecast, answered = Forecast(run, doing, total), 0
+    replies = run.map(step, sent, doing, predictor.method.batch_size)
+    for place, (reply, task) in enumerate(zip(replies, named, strict=True)):
+        if isinstance(reply, str):
+            run.skip(task.request.name, reply)
+            continue
+        forecast.add(reply.seconds)
+        answered += 1
+        yield place, reply
+    if run.skipped and not answered:
+        raise run.nothing_read()
+
+
+def predict_entries(
+    predictor: Predictor, entries: Sequence[Entry], run: Run, store: StoreWriter | None = None
+) -> Iterator[Record]:
+    """The records of files, whose given labels the model is not told. ``store`` gets them too."""
+    tasks = [Task(e.path, Request(e.name, candidates=store is not None)) for e in entries]
+    for place, prediction in predict_all(predictor, tasks, run, "Predicting"):
+        record = Record(entries[place], prediction.content, prediction.result)
+        if store is not None:
+            store.add(record, prediction.candidates)
+        yield record
+
+
+@dataclass(frozen=True)
+class _Predicting:
+    """The step that workers run. In place of a prediction it gives the reason for none."""
+
+    predictor: Predictor
+    cached: CachedExtractor
+
+    def __call__(self, tasks: Sequence[Task]) -> list[Prediction | str]:
+        started, predictor = time.perf_counter(), self.predictor
+        read = [try_to_read(predictor.extractor, task.source) for task in tasks]
+        pictures = [picture for picture in read if isinstance(picture, Picture)]
+        if any(isinstance(task.source, Path) for task in tasks):
+            fresh = sum(not self.cached.has(identify(picture)) for picture in pictures)
+            signatures = iter(self.cached.signatures(pictures))
+        else:
+            fresh, signatures = len(pictures), iter(predictor.extractor.signatures(pictures))
+        results = [
+            predictor.result(picture, predictor.infer(picture, next(signatures)), task.request)
+            if isinstance(picture, Picture)
+            else picture
+            for task, picture in zip(tasks, read, strict=True)
+        ]
+        seconds = (time.perf_counter() - started) / fresh if fresh else None
+        return [
+            result if isinstance(result, str) else _packed(result, task.source, seconds)
+            for task, result in zip(tasks, results, strict=True)
+        ]
+
+
+def _packed(result: Result, source: Source, seconds: float | None) -> Prediction:
+    content = digest_file(source) if isinstance(source, Path) else ""
+    return Prediction(replace(result, candidates=()), deflate(result.candidates), content, seconds)

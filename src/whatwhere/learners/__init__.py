@@ -1,1 +1,0 @@
-"""Learners and calibration. They know nothing of pictures."""

@@ -1,1 +1,0 @@
-"""From region scores to outlines."""

@@ -1,0 +1,71 @@
+"""From scores on segments or superpixels to the outlines of objects.
+
+A region is a row of booleans, one for each superpixel.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from whatwhere.arrays import Bools, Floats, Ints
+from whatwhere.methods.milss.objectness import Layout
+
+SMOOTHING = 4.0
+LEVEL = 0.6
+"""The height, between a picture's lowest and highest score, at which an outline runs."""
+LEVEL_PLAY = 0.1
+SMALLEST_PEAK = 0.25
+"""The least share of the heaviest peak's weight that makes another object."""
+
+
+def disjoint_segments(segments: Bools, order: Ints, most: int) -> list[int]:
+    """The first ``most`` segments of ``order`` that overlap no earlier choice."""
+    taken = np.zeros(segments.shape[1], np.bool_)
+    chosen: list[int] = []
+    for segment in order.tolist():
+        if len(chosen) < most and not (taken & segments[segment]).any():
+            chosen.append(segment)
+            taken |= segments[segment]
+    return chosen
+
+
+def overlaps(regions: Bools, covered: Floats, areas: Floats) -> Floats:
+    """Each region's IoU with a mask that covers the given share of each superpixel."""
+    shared = regions @ (covered * areas)
+    ious: Floats = shared / (regions @ areas + covered @ areas - shared)
+    return ious
+
+
+def smoothed_scores(layout: Layout, scores: Floats) -> Floats:
+    """(superpixels, classes) ``scores`` smoothed up to edges and stretched to [0, 1]; frames get 0.
+
+    The smoothed u minimises Σ (u − score)² + λ Σ bond · (u − u′)².
+    """
+    bonds = np.zeros((len(scores), len(scores)))
+    bonds[*layout.pairs] = SMOOTHING * layout.bonds
+    bonds += bonds.T
+    smooth = np.linalg.solve(np.diag(1 + bonds.sum(axis=1)) - bonds, scores)
+    lowest, highest = smooth[~layout.framed].min(axis=0), smooth[~layout.framed].max(axis=0)
+    heights: Floats = 1 - (highest - smooth) / (highest - lowest + 1e-9)
+    heights[layout.framed] = 0
+    return heights
+
+
+def peaks(layout: Layout, heights: Floats, most: int) -> list[tuple[Bools, float]]:
+    """The connected regions above the level in one column of a ``smoothed_scores``, heaviest first.
+
+    Each has a score in [0, 1]: its weight against the heaviest, times the share of the area that
+    stays as the level rises through its play. An outline on a cliff scores higher than on a slope.
+    """
+    above = heights > LEVEL
+    joined = layout.pairs[:, above[layout.pairs].all(axis=0)]
+    graph = csr_array((np.ones(joined.shape[1]), joined), [len(heights)] * 2)
+    _, parts = connected_components(graph, directed=False)
+    masses = np.bincount(parts, above * heights * layout.areas)
+    weights = masses / masses.max()
+    high, low = (layout.areas @ (heights > LEVEL + play) for play in (LEVEL_PLAY, -LEVEL_PLAY))
+    return [
+        (parts == part, float(weights[part] * high / low))
+        for part in np.argsort(-weights, kind="stable")[:most]
+        if weights[part] >= SMALLEST_PEAK
+    ]

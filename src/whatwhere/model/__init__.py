@@ -1,0 +1,1 @@
+"""A trained model: its predictor, its calibration and thresholds, and its file."""

@@ -1,0 +1,172 @@
+"""A trained model, and its file: flat arrays in safetensors under a JSON header.
+
+Loading runs no code. A checksum covers the header and every array, so that the methods' kernels
+never meet a damaged index.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from whatwhere.arrays import Arrays
+from whatwhere.data.ignore import IgnoredArea
+from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.methods.extractor import Extractor
+from whatwhere.methods.method import AnyMethod
+from whatwhere.methods.registry import make_method, method_named, setting_name, settings_of
+from whatwhere.methods.settings import Kind, of_kind
+from whatwhere.model.calibration import Calibration
+from whatwhere.model.decision import DecisionRule
+from whatwhere.model.exemplars import Exemplar
+from whatwhere.model.predictor import Predictor
+from whatwhere.runtime.atomic import check_writable, write_bytes
+from whatwhere.runtime.tensors import digest, digest_arrays, nest, to_bytes, under
+from whatwhere.runtime.wording import listed
+
+FORMAT_VERSION = 1
+
+_HEADER = "whatwhere"
+
+
+def save_model(predictor: Predictor, path: Path) -> None:
+    """Write the file, whole or not at all. Equal models give equal bytes."""
+    limit, exemplars = predictor.rule.ood_limit, predictor.exemplars
+    extractor = predictor.extractor
+    header = {
+        "format": FORMAT_VERSION,
+        "method": predictor.method.name,
+        "settings": settings_of(predictor.method),
+        "classes": list(predictor.classes),
+        "seed": extractor.seed,
+        "describe_key": dict(predictor.describe_key),
+        "ignored": extractor.ignored.to_json() if extractor.ignored else None,
+        "exclusive": predictor.calibration.exclusive,
+        "slope": predictor.calibration.slope,
+        "none_logit": predictor.calibration.none_logit,
+        "strangeness_limit": limit if math.isfinite(limit) else None,
+        "exemplars": [[e.label, e.picture, len(e.jpeg)] for e in exemplars],
+    }
+    arrays = {
+        "biases": predictor.calibration.biases,
+        "thresholds": predictor.rule.thresholds,
+        "negative_oddness": predictor.negative_anomaly_scores,
+        "exemplar_signatures": np.array([e.signature for e in exemplars], np.float16),
+        "exemplar_jpegs": np.frombuffer(b"".join(e.jpeg for e in exemplars), np.uint8),
+        **nest("codebook/", extractor.codebook),
+        **nest("state/", predictor.parameters.to_arrays()),
+    }
+    header["checksum"] = digest(header, digest_arrays(arrays))
+    write_bytes(path, to_bytes(arrays, {_HEADER: json.dumps(header, sort_keys=True)}))
+
+
+def load_model(path: Path, settings: Mapping[str, object] | None = None) -> Predictor:
+    """Read and check a model file. ``settings`` may hold only inference settings."""
+    header, arrays = _read(path)
+    try:
+        name = header["method"]
+        # The machine that trained a model says nothing about the one that runs it.
+        stored = {key: value for key, value in header["settings"].items() if key != "device"}
+        method = make_method(name, {**method_named(name).unnamed_settings, **stored})
+    except UsageError as error:
+        raise WhatwhereError(f"{path} needs a newer whatwhere. {error}") from error
+    except (KeyError, AttributeError, TypeError) as error:
+        raise _damaged(path) from error
+    method = with_inference_settings(method, settings or {})
+    try:
+        return _assemble(method, header, arrays)
+    except (KeyError, TypeError, ValueError) as error:
+        raise _damaged(path) from error
+
+
+def with_inference_settings(method: AnyMethod, settings: Mapping[str, object]) -> AnyMethod:
+    """The method with other settings, none of which may have shaped what it learned."""
+    fixed = of_kind(method.settings, Kind.FEATURE, Kind.TRAINING)
+    for name in settings:
+        if setting_name(name) in fixed:
+            free = list(of_kind(method.settings, Kind.INFERENCE))
+            rest = f"Only these can change afterwards: {listed(free)}." if free else "Train again."
+            raise UsageError(f"The setting {name} was fixed in training. {rest}")
+    return make_method(method.name, {**settings_of(method), **settings})
+
+
+def check_model_place(path: Path) -> None:
+    """Fail if a model cannot be saved at ``path``, or only over something else."""
+    if path.exists() and not is_model(path) and (path.is_dir() or path.stat().st_size):
+        raise WhatwhereError(
+            f"{path} exists and is not a model, so it is left alone. "
+            "Give the model another name, such as model.whatwhere."
+        )
+    check_writable(path.parent)
+
+
+def is_model(path: Path) -> bool:
+    """Whether a file has a model's header, of any format version."""
+    try:
+        with safe_open(path, "numpy") as file:
+            return _HEADER in (file.metadata() or {})
+    except (OSError, SafetensorError):
+        return False
+
+
+def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
+    if not path.is_file():
+        inside = path / "model.whatwhere"
+        remedy = f"Did you mean {inside}?" if inside.exists() else "`whatwhere train` makes one."
+        raise WhatwhereError(f"{path}: no such model file. {remedy}")
+    if not is_model(path):
+        raise WhatwhereError(
+            f"{path} is not a whatwhere model, or was cut short. "
+            "Copy it again, or make one with `whatwhere train`."
+        )
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()[_HEADER])
+            if header["format"] > FORMAT_VERSION:
+                raise WhatwhereError(
+                    f"{path} has format {header['format']}, and this whatwhere reads up to "
+                    f"{FORMAT_VERSION}. Upgrade whatwhere."
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        sound = header.pop("checksum") == digest(header, digest_arrays(arrays))
+    except (SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise _damaged(path) from error
+    if not sound:
+        raise _damaged(path)
+    return header, arrays
+
+
+def _assemble(method: AnyMethod, header: dict[str, Any], arrays: Arrays) -> Predictor:
+    classes, exclusive = tuple(header["classes"]), header["exclusive"]
+    if not arrays["biases"].shape == arrays["thresholds"].shape == (len(classes),):
+        raise ValueError("The classes do not match the arrays.")
+    if not all(isinstance(label, str) for label in classes):
+        raise ValueError("A class is not text.")
+    limit, none_logit = header["strangeness_limit"], header["none_logit"]
+    limit = math.inf if limit is None else float(limit)
+    none_logit = None if none_logit is None else float(none_logit)
+    jpegs, exemplars, start = arrays["exemplar_jpegs"].tobytes(), [], 0
+    for (label, picture, length), signature in zip(
+        header["exemplars"], arrays["exemplar_signatures"], strict=True
+    ):
+        exemplars.append(Exemplar(label, picture, signature, jpegs[start : start + length]))
+        start += length
+    ignored = IgnoredArea.from_json(header["ignored"]) if header["ignored"] else None
+    return Predictor(
+        extractor=Extractor(method, int(header["seed"]), ignored, under("codebook/", arrays)),
+        classes=classes,
+        describe_key=dict(header["describe_key"]),
+        parameters=method.parameters_type.from_arrays(under("state/", arrays)),
+        calibration=Calibration(exclusive, float(header["slope"]), arrays["biases"], none_logit),
+        rule=DecisionRule(exclusive, arrays["thresholds"], limit),
+        negative_anomaly_scores=arrays["negative_oddness"],
+        exemplars=tuple(exemplars),
+    )
+
+
+def _damaged(path: Path) -> WhatwhereError:
+    return WhatwhereError(f"{path} is damaged. Copy it again, or train it again.")

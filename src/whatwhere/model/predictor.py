@@ -1,0 +1,136 @@
+"""A trained model: pixels to a ``Result``, with no file, cache or worker."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whatwhere.arrays import Arrays, Bools, Floats
+from whatwhere.data.pictures import Picture
+from whatwhere.errors import WhatwhereError
+from whatwhere.methods.extractor import Extractor
+from whatwhere.methods.method import AnyMethod, Inference, Parameters, Regions
+from whatwhere.model.calibration import Calibration
+from whatwhere.model.decision import DecisionRule, share_below
+from whatwhere.model.exemplars import Exemplar
+from whatwhere.results import Candidate, Mask, Object, Result
+
+UNUSUAL = "unusual"
+
+_FREE_TO_DIFFER = ("precision",)
+"""Entries of a describe key that follow the device, which is the user's choice."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked about a picture.
+
+    Attributes:
+        labels: The classes to outline, where they are known. None leaves them to the model.
+        anomaly_score: Stands in for the picture's own, which says nothing if it was trained on.
+        candidates: Whether the result should hold the regions that were weighed.
+    """
+
+    name: str
+    labels: frozenset[str] | None = None
+    anomaly_score: float | None = None
+    candidates: bool = False
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """All that was learned, which is all that a model file holds.
+
+    Attributes:
+        describe_key: As it was in training. Its entry ``weights``, if any, names the backbone's.
+        negative_anomaly_scores: Quantiles, from held-out negatives. Empty where nothing can be
+            unusual.
+    """
+
+    extractor: Extractor
+    classes: tuple[str, ...]
+    describe_key: Mapping[str, object]
+    parameters: Parameters
+    calibration: Calibration
+    rule: DecisionRule
+    negative_anomaly_scores: Floats
+    exemplars: tuple[Exemplar, ...] = ()
+
+    @property
+    def method(self) -> AnyMethod:
+        return self.extractor.method
+
+    def check_features(self) -> None:
+        """Fail unless pictures would be described as they were in training."""
+        now, then = self.method.describe_key(), self.describe_key
+        if now.get("weights") != then.get("weights"):
+            raise WhatwhereError(
+                "The backbone's weights are not those that the model was trained with. "
+                "Give --backbone the same ones, or train again."
+            )
+        if any(now.get(n) != then.get(n) for n in {*now, *then} if n not in _FREE_TO_DIFFER):
+            raise WhatwhereError(
+                "The model was trained on features that this whatwhere does not compute. "
+                "Upgrade whatwhere, or train again."
+            )
+
+    def predict(self, picture: Picture, request: Request) -> Result:
+        """The answer for a picture that ``extractor.read`` gave."""
+        return self.result(picture, self.infer(picture), request)
+
+    def infer(self, picture: Picture, signatures: Arrays | None = None) -> Inference:
+        """The first half of ``predict``, for a caller that has the signatures, or wants more."""
+        if signatures is None:
+            [signatures] = self.extractor.signatures([picture])
+        return self.method.infer(picture, signatures, self.parameters)
+
+    def result(self, picture: Picture, inference: Inference, request: Request) -> Result:
+        """The second half: calibrated labels, and the objects of those or of the known ones."""
+        classes, scores = self.classes, inference.scores()
+        probabilities = self.calibration.probabilities(scores.logits)
+        given = self.rule.decide(probabilities, scores.ood_score)
+        predicted = [int(c) for c in np.argsort(-probabilities, kind="stable") if given[c]]
+        if request.labels is None:
+            presence = {label: float(probabilities[label]) for label in predicted}
+        else:
+            presence = {c: 1.0 for c, label in enumerate(classes) if label in request.labels}
+        wanted = list(presence)
+        objects = (
+            _object(classes[o.label], o.score * presence[o.label], o.inside, picture)
+            for o in (inference.outlines(wanted) if wanted else ())
+        )
+        unusual = None
+        anomaly = scores.anomaly_score if request.anomaly_score is None else request.anomaly_score
+        if anomaly is not None and len(self.negative_anomaly_scores):
+            share = share_below(anomaly, self.negative_anomaly_scores)
+            unusual = _object(UNUSUAL, share, inference.anomalous_region(), picture)
+        names = [classes[label] for label in wanted]
+        result = Result(
+            picture=request.name,
+            width=picture.width,
+            height=picture.height,
+            labels=tuple(classes[label] for label in predicted),
+            scores=dict(zip(classes, probabilities.tolist(), strict=True)),
+            objects=tuple(sorted(filter(None, objects), key=lambda found: -found.score)),
+            unusual=unusual,
+            candidates=_candidates(inference.regions(wanted), names) if request.candidates else (),
+        )
+        ignored = self.extractor.ignored
+        return ignored.clip(result) if ignored else result
+
+
+def _object(label: str, score: float, inside: Bools | None, picture: Picture) -> Object | None:
+    """At the picture's original size, unless nothing is left of it there."""
+    if inside is None:
+        return None
+    mask = Mask.from_array(inside).scaled(picture.width, picture.height)
+    return Object(label, float(score), mask) if mask.area else None
+
+
+def _candidates(regions: Regions, wanted: Sequence[str]) -> tuple[Candidate, ...]:
+    rounded = regions.scores.astype(float).round(4).tolist()
+    return tuple(
+        Candidate(Mask.from_array(mask), dict(zip(wanted, scores, strict=True)))
+        for mask, scores in zip(regions.masks, rounded, strict=True)
+        if mask.any()
+    )

@@ -1,0 +1,96 @@
+"""What every export writes, and the files that several of them share."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from PIL import Image
+
+from whatwhere.data.pictures import is_plain, read_picture
+from whatwhere.results import Result
+from whatwhere.runtime.progress import Progress
+
+_JPEG = (".jpg", ".jpeg")
+_PHOTOS = (*_JPEG, ".jpe", ".jfif", ".heic", ".heif", ".avif")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Item:
+    """One picture to export.
+
+    Attributes:
+        path: Where its file is.
+        stem: Names its exported files. It is safe in a path, and no other item has it.
+        split: "train" or "val".
+    """
+
+    result: Result
+    path: Path
+    stem: str
+    split: str = "train"
+
+
+@dataclass(frozen=True)
+class Export:
+    """Pictures and their objects, best first.
+
+    Attributes:
+        failures: The pictures that could not be read, each with the reason.
+        url_prefix: What goes before a picture's name to make its address.
+    """
+
+    classes: Sequence[str]
+    items: Sequence[Item]
+    failures: Sequence[tuple[str, str]] = ()
+    url_prefix: str = ""
+    progress: Progress = field(default_factory=Progress)
+
+    def each(self, doing: str) -> Iterable[Item]:
+        """The items, counted off for the user."""
+        return self.progress.track(self.items, doing, len(self.items))
+
+    @property
+    def splits(self) -> dict[str, list[Item]]:
+        """The items of each split that has any."""
+        splits = {name: [i for i in self.items if i.split == name] for name in ("train", "val")}
+        return {name: items for name, items in splits.items() if items}
+
+
+def copy_picture(item: Item, folder: Path, *, jpeg: bool = False) -> str:
+    """Put a picture in ``folder`` as the boxes see it, and return its file name.
+
+    Training tools differ on EXIF orientation, 16 bits and alpha, so such a picture is written
+    anew, upright and in RGB: as JPEG if it is a photo or ``jpeg`` is set, and else as PNG.
+    """
+    source = item.path.suffix.lower()
+    jpeg = jpeg or source in _PHOTOS
+    target = folder / (item.stem + (".jpg" if jpeg else ".png"))
+    if source in (_JPEG if jpeg else (".png",)) and is_plain(item.path):
+        shutil.copyfile(item.path, target)
+    else:
+        options = {"quality": 95, "subsampling": 0} if jpeg else {"compress_level": 3}
+        Image.fromarray(read_picture(item.path).pixels).save(target, None, **options)
+    return target.name
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """Write UTF-8 text with Unix line endings."""
+    text = "".join(f"{line}\n" for line in lines)
+    path.write_bytes(text.encode(errors="backslashreplace"))
+
+
+def json_lines(records: Iterable[dict[str, Any]]) -> str:
+    """A JSON list with one record on each line."""
+    return "[\n" + ",\n".join(json.dumps(record, allow_nan=False) for record in records) + "\n]"
+
+
+def write_xml(path: Path, root: ElementTree.Element) -> None:
+    """Write indented UTF-8. The few characters that XML cannot hold become U+FFFD."""
+    ElementTree.indent(root)
+    write_lines(path, [_NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode"))])

@@ -1,0 +1,88 @@
+"""What a results folder knows of a job and of each picture."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from whatwhere.data.dataset import Entry
+from whatwhere.results import Result
+
+STRONG_DOUBT = 0.95
+"""The score from which a suspect is counted apart. Most of the others are the model's mistakes."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What was done.
+
+    Attributes:
+        kind: ``label``, ``predict`` or ``evaluate``.
+        root: The folder that the pictures' names are relative to.
+        thresholds: By class, the probability from which a picture gets the label.
+        exclusive: No training picture had two labels, so a picture's probabilities sum to at
+            most one; the rest is the probability of "none of them".
+        notes: What the job told the user, as plain sentences.
+    """
+
+    kind: str
+    method: str
+    classes: tuple[str, ...]
+    root: Path
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    exclusive: bool = True
+    settings: Mapping[str, object] = field(default_factory=dict)
+    seed: int = 0
+    notes: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Record:
+    """One picture that was read.
+
+    Attributes:
+        entry: The picture with the labels that the job went by, a reviewer's included.
+        digest: The SHA-256 of the file, in hexadecimal.
+        result: ``labels`` and ``scores`` are the model's view. After ``label``, the objects of
+            a labelled picture are those of its given labels, and a negative picture has none.
+        held_out: Class probabilities from a model that never saw the picture, where there is one.
+    """
+
+    entry: Entry
+    digest: str
+    result: Result
+    held_out: Mapping[str, float] | None = None
+
+    @property
+    def not_found(self) -> frozenset[str]:
+        """The given labels for which there is no object."""
+        return (self.entry.labels or frozenset()) - {found.label for found in self.result.objects}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A picture that could not be read."""
+
+    picture: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A picture whose labels look wrong. No labels stand for a negative picture.
+
+    Attributes:
+        index: The picture's place in the store.
+        score: In [0, 1]; the higher, the surer the held-out model is of the mistake.
+    """
+
+    index: int
+    picture: str
+    labels: tuple[str, ...]
+    suggested: tuple[str, ...]
+    score: float
+
+
+def count_strong(suspects: Iterable[Suspect]) -> int:
+    """How many are in strong doubt."""
+    return sum(suspect.score >= STRONG_DOUBT for suspect in suspects)

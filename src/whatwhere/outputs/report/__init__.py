@@ -1,0 +1,5 @@
+"""Results as pages and figures."""
+
+from whatwhere.outputs.report.page import write_report
+
+__all__ = ["write_report"]

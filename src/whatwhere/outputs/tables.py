@@ -1,0 +1,66 @@
+"""Write tables that a spreadsheet opens right, and in which users' text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from whatwhere.data import Entry
+from whatwhere.data.sheet import FORMULA
+from whatwhere.results import Result
+
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
+
+
+def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV, with the byte-order mark that Excel needs wherever the text is not ASCII."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    text = buffer.getvalue()
+    path.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
+
+
+def _cell(value: object) -> object:
+    """An apostrophe goes before whatever a spreadsheet would run as a formula."""
+    if isinstance(value, float):
+        return round(value, 4)
+    if isinstance(value, str) and FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return value
+
+
+def write_pictures_csv(path: Path, pictures: Iterable[tuple[Entry, Result]]) -> None:
+    """A row a picture: its given and predicted labels, and then the user's other columns."""
+    rows: list[tuple[dict[str, object], Mapping[str, str]]] = []
+    for given, result in pictures:
+        ours: dict[str, object] = {
+            "picture": result.picture,
+            "labels": "?" if given.labels is None else ";".join(sorted(given.labels)),
+            "predicted": ";".join(result.labels),
+            "score": float(max(result.scores.values(), default=0)),
+            "objects": len(result.objects),
+        }
+        if result.unusual:
+            ours["unusual"] = float(result.unusual.score)
+        if given.group is not None:
+            ours["group"] = given.group
+        rows.append((ours, given.columns))
+    names = ["picture", "labels", "predicted", "score", "objects"]
+    names += [name for name in ("unusual", "group") if any(name in ours for ours, _ in rows)]
+    others = list(dict.fromkeys(name for _, theirs in rows for name in theirs))
+    header = names + [f"{name} (given)" if name.casefold() in names else name for name in others]
+    cells = ([*map(ours.get, names), *map(theirs.get, others)] for ours, theirs in rows)
+    write_sheet(path, header, cells)
+
+
+def write_skipped_csv(path: Path, skipped: Iterable[tuple[str, str]]) -> None:
+    """Each picture that was passed over, with the reason."""
+    write_sheet(path, ("picture", "reason"), skipped)
+
+
+def write_suspects_csv(path: Path, suspects: Iterable[tuple[str, str, str, float]]) -> None:
+    """Labels that look wrong, in the order given."""
+    write_sheet(path, ("picture", "label", "suggested", "score"), suspects)

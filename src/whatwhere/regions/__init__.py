@@ -1,1 +1,0 @@
-"""Ways to group a picture's parts into regions."""

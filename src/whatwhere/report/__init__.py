@@ -1,5 +1,0 @@
-"""Results as pages and figures."""
-
-from whatwhere.report.page import write_report
-
-__all__ = ["write_report"]

@@ -1,0 +1,164 @@
+"""``bag`` and ``compositions`` on generated pictures of small patterned patches."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from whatwhere.data.pictures import Picture
+from whatwhere.data.targets import Targets
+from whatwhere.errors import UsageError
+from whatwhere.methods.compositions import outcomes
+from whatwhere.methods.compositions.parts import salient_parts
+from whatwhere.methods.method import TrainingSet
+from whatwhere.methods.registry import make_method
+from whatwhere.runtime.parallel import Workers
+
+WIDTH, HEIGHT, PATCH = 300, 240, 56
+COLOURS = {"r": (230, 30, 30), "g": (30, 200, 30), "b": (30, 30, 230), "w": (250, 250, 250)}
+BOTH = pytest.mark.parametrize("name", ["bag", "compositions"])
+
+
+@cache
+def picture(patches, seed):
+    """Patches of coloured checks from left to right, 140 pixels apart, anywhere on grey."""
+    rng, pixels = np.random.default_rng([seed, *patches.encode()]), np.full((HEIGHT, WIDTH, 3), 110)
+    left, top = rng.integers(10, 90), rng.integers(10, 170)
+    for place, patch in enumerate(patches):
+        rows, columns = (np.indices((PATCH, PATCH, 1))[axis] + rng.integers(7) for axis in (0, 1))
+        checks = (rows // 7 + columns // 7) % 2
+        x = left + 140 * place
+        pixels[top : top + PATCH, x : x + PATCH] = checks * COLOURS[patch]
+    parts = salient_parts(pixels.astype(np.uint8), 20)
+    return Picture(pixels.astype(np.uint8), WIDTH, HEIGHT), parts, (left, top)
+
+
+class Model:
+    """Learns from ``kinds``, which maps patches to class numbers."""
+
+    def __init__(self, name, kinds, each=5, folds=1, jobs=1, **settings):
+        self.method, rng = make_method(name, {"words": 24, **settings}), np.random.default_rng(0)
+        parts = [picture(kind, seed)[1] for kind in kinds for seed in range(each)]
+        classes = range(max(max(labels, default=0) for labels in kinds.values()) + 1)
+        self.targets = np.repeat([[c in kinds[kind] for c in classes] for kind in kinds], each, 0)
+        self.codebook = self.method.fit_codebook(parts, rng, jobs)
+        signatures = [self.method.encode(one, self.codebook, rng) for one in parts]
+        numbers = np.arange(len(parts)) % folds if isinstance(folds, int) else np.array(folds)
+        training = TrainingSet(
+            signatures, Targets.all_known(self.targets), numbers, workers=Workers(jobs)
+        )
+        learned = self.method.learn(training, rng)
+        self.parameters, self.held_out = learned.parameters, learned.out_of_fold
+
+    def encode(self, kind, seed):
+        return self.method.encode(picture(kind, seed)[1], self.codebook, np.random.default_rng(0))
+
+    def score(self, kind, seed=100):
+        return self.method.score(self.encode(kind, seed), self.parameters)
+
+    def infer(self, kind, seed=100):
+        signatures = self.encode(kind, seed)
+        return self.method.infer(picture(kind, seed)[0], signatures, self.parameters)
+
+
+def arrangement_accuracy(name, **settings):
+    model = Model(name, {"rb": [0], "br": [1]}, each=10, **settings)
+    trials = [(label, kind, seed) for label, kind in enumerate(["rb", "br"]) for seed in range(20)]
+    return np.mean([model.score(kind, 100 + n).logits.argmax() == c for c, kind, n in trials])
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"scales": 2}, {"layers": 2}, {"similarity": True}, {"continuity": True}]
+)
+def test_compositions_tell_apart_two_arrangements_of_the_same_parts(settings):
+    assert arrangement_accuracy("compositions", **settings) >= 0.95
+
+
+def test_without_the_shape_model_the_arrangements_look_alike():
+    assert arrangement_accuracy("bag") < 0.7
+    assert arrangement_accuracy("compositions", shape=False) < 0.7
+
+
+@BOTH
+def test_a_blank_picture_gets_an_answer_and_is_strange(name):
+    model = Model(name, {"r": [0], "b": [1]})
+    blank = model.score("")
+    assert np.isfinite(blank.logits).all()
+    assert blank.ood_score > 2 * model.score("r").ood_score
+    assert model.infer("").outlines([0])[0].inside.any()
+
+
+@BOTH
+def test_training_on_blank_pictures_alone_gives_even_odds(name):
+    model = Model(name, {"": [0, 1]}, each=2)
+    assert model.score("r").logits == pytest.approx([0, 0], abs=1e-3)
+
+
+@BOTH
+def test_one_class_is_scored_against_the_negatives(name):
+    model = Model(name, {"r": [0], "w": []})
+    assert model.score("r").logits[0] > 0 > model.score("w").logits[0]
+
+
+@BOTH
+def test_a_picture_may_have_several_labels(name):
+    kinds = {"r": [0], "g": [1], "b": [2], "rg": [0, 1], "gb": [1, 2], "w": []}
+    model = Model(name, kinds, each=12)
+    rg, gb, none = (
+        np.array([model.score(kind, seed).logits for seed in range(100, 110)])
+        for kind in ("rg", "gb", "w")
+    )
+    assert np.mean(rg.argmin(axis=1) == 2) >= 0.8 and np.mean(gb.argmin(axis=1) == 0) >= 0.8
+    assert np.mean(rg[:, :2] > 0) >= 0.8 and np.mean(none < 0) >= 0.8
+
+
+@BOTH
+def test_a_fold_that_holds_a_whole_class_is_scored_without_it(name):
+    model = Model(name, {"r": [0], "b": [1]}, each=3, folds=[0, 0, 0, 1, 2, 2])
+    assert [model.held_out[index].logits.argmax() for index in range(6)] == [1] * 6
+
+
+def test_large_sets_are_sampled_and_only_their_first_folds_held_out(monkeypatch):
+    monkeypatch.setattr(outcomes, "ENOUGH_HELD_OUT", 4)
+    monkeypatch.setattr(outcomes, "MOST_PICTURES", 0)
+    monkeypatch.setattr(outcomes, "FEWEST_PER_OUTCOME", 3)
+    model = Model("bag", {"r": [0], "b": [1]}, folds=5)
+    assert sorted(model.held_out) == [0, 1, 5, 6]
+    assert model.parameters.bag.weights.shape == (2, 3, 2)
+
+
+def test_the_outline_is_the_patch_that_gives_the_class_away():
+    model = Model("compositions", {"wr": [0], "wb": [1]}, each=8)
+    inference, (left, top) = model.infer("wr"), picture("wr", 100)[2]
+    inside, found = inference.outlines([0, 1])[0].inside, inference.regions([0, 1])
+    assert inside[top : top + PATCH, left + 140 : left + 140 + PATCH].mean() > 0.8
+    assert not inside[:, : left + PATCH].any()
+    on_red = found.masks[:, top + PATCH // 2, left + 140 + PATCH // 2]
+    assert found.scores[on_red, 0].min() > 0.5 > found.scores[on_red, 1].max()
+
+
+@pytest.mark.parametrize(("name", "count"), [("bag", 1), ("compositions", 30)])
+def test_without_a_model_every_candidate_region_is_given(name, count):
+    model = Model(name, {"r": [0], "b": [1]}, each=1)
+    proposals = model.method.proposals(picture("rb", 0)[0], model.encode("rb", 0))
+    assert proposals.shape == (count, HEIGHT, WIDTH)
+    assert model.infer("rb").regions([]).scores.shape[1] == 0
+
+
+def test_the_model_does_not_depend_on_the_number_of_threads():
+    one, two = (Model("compositions", {"r": [0], "g": [1], "b": [2]}, jobs=n) for n in (1, 2))
+    for name, array in one.parameters.to_arrays().items():
+        np.testing.assert_array_equal(array, two.parameters.to_arrays()[name])
+
+
+def test_selection_changes_nothing_that_is_learned():
+    few, every = (Model("compositions", {"rg": [0], "gb": [1]}, relevant=r) for r in (0, 1))
+    for name, array in few.parameters.to_arrays().items():
+        np.testing.assert_array_equal(array, every.parameters.to_arrays()[name])
+    assert [len(model.infer("rg").regions([0]).masks) for model in (few, every)] == [5, 30]
+
+
+@pytest.mark.parametrize("wrong", [{"scales": 3}, {"words": 0}, {"relevant": 250}, {"layers": 0}])
+def test_a_setting_out_of_range_is_refused_by_name(wrong):
+    with pytest.raises(UsageError, match=f"{next(iter(wrong))} must be from"):
+        make_method("compositions", wrong)

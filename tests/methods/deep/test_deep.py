@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+import whatwhere
+from benchmarks.plates import write_plates
+from whatwhere.data.targets import Targets
+from whatwhere.methods.deep.anomaly import AnomalyMap, NormalModels
+from whatwhere.methods.deep.description import Description
+from whatwhere.methods.deep.pseudo_labels import UNSURE, corrected
+from whatwhere.methods.method import TrainingSet
+from whatwhere.outputs.store import Store
+from whatwhere.results import Box, Mask
+from whatwhere.scenes import draw_scene, write_scenes
+
+pytestmark = pytest.mark.slow
+QUICK = {"settings": {"tokens": 200}, "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def job(scenes, tmp_path_factory):
+    return whatwhere.label(scenes.table, tmp_path_factory.mktemp("deep") / "out", **QUICK).out
+
+
+def test_whole_objects_are_outlined(job, scenes):
+    metrics = whatwhere.evaluate(job, truth=scenes.truth)
+    assert metrics["corloc"] == 100 and metrics["mask_iou"] > 85
+    assert not whatwhere.load(job / "model.whatwhere").predictor.parameters.defects.any()
+
+
+def test_each_of_several_objects_gets_its_own_outline(job):
+    scene = draw_scene(["fish", "fish", "fish"], np.random.default_rng(3))
+    (result,) = whatwhere.load(job / "model.whatwhere").predict(scene.pixels)
+    assert [found.label for found in result.objects] == ["fish"] * 3
+    for true in scene.objects:
+        assert max(true.mask.iou(found.mask) for found in result.objects) > 0.6
+
+
+def test_with_no_negatives_an_empty_scene_gets_no_label(tmp_path):
+    files = write_scenes(tmp_path, per_class=6, negatives=0, unlabelled=0)
+    rng = np.random.default_rng(5)
+    pictures = [draw_scene(labels, rng).pixels for labels in ([], ["fish"])]
+    empty, fish = whatwhere.train(files.table, **QUICK).predict(pictures)
+    assert (empty.labels, empty.objects, fish.labels) == ((), (), ("fish",))
+
+
+def test_a_flaw_smaller_than_a_token_is_found_and_so_is_a_new_kind(tmp_path):
+    shape = {"size": (280, 210), "flaw_pixels": 12}
+    known = write_plates(tmp_path / "known", per_class=8, negatives=8, **shape)
+    out = whatwhere.label(known.table, tmp_path / "out", settings={"tokens": 300}, jobs=1).out
+    metrics = whatwhere.evaluate(out, truth=known.truth)
+    assert metrics["corloc"] >= 87.5 and metrics["mask_iou"] > 60
+
+    new = write_plates(
+        tmp_path / "new", classes=["scratch"], per_class=3, negatives=3, seed=1, **shape
+    )
+    results = whatwhere.load(out / "model.whatwhere").predict(new.table, jobs=1)
+    ranked = sorted(results, key=lambda result: -result.unusual.score)
+    assert all("scratch" in result.picture for result in ranked[:3])
+    assert all(result.unusual.mask.area < 200 for result in ranked[:3])
+
+
+@pytest.mark.parametrize("name", ["google/vit-base-patch16-224", "microsoft/resnet-50"])
+def test_other_backbones_run_on_torch(name, scenes, tmp_path):
+    pytest.importorskip("transformers")
+    settings = {"backbone": name, "tokens": 80}
+    out = whatwhere.label(scenes.table, tmp_path / "out", settings=settings, jobs=1).out
+    metrics = whatwhere.evaluate(out, truth=scenes.truth)
+    assert metrics["accuracy"] > 60 and metrics["corloc30"] > 50
+
+
+def test_a_held_out_negative_looks_as_anomalous_as_a_new_one():
+    rng = np.random.default_rng(0)
+
+    def negative():
+        tokens = 12 * (rng.normal(size=64) + rng.normal(0, 0.3, (6, 6, 64)))
+        return {"tokens": tokens, "attention": np.ones((6, 6)), "gist": None, "stability": None}
+
+    known, folds = [negative() for _ in range(40)], np.arange(40) % 5
+    targets = Targets.all_known(np.zeros((40, 1), bool))
+    models = NormalModels.learn(TrainingSet(known, targets, folds), rng)
+    new = np.mean([AnomalyMap.of(Description(negative()), models.whole).score for _ in range(40)])
+    held_out = [
+        AnomalyMap.of(Description(k), models.for_fold(f)).score
+        for k, f in zip(known, folds, strict=True)
+    ]
+    assert new <= np.mean(held_out) < new + 1
+
+
+def test_a_correction_replaces_its_own_class_and_keeps_the_others():
+    seeds = np.array([0, 0, 1, UNSURE, 2, 2])
+    crack = Mask.from_box(Box(220, 100, 230, 200), 300, 200)
+    assert corrected(seeds, (2, 3), {0: crack}, 2).tolist() == [2, 2, 1, 2, 2, 0]
+
+
+def test_past_the_sample_workers_give_the_same_held_out_scores(scenes, tmp_path, monkeypatch):
+    """A model's calibration and thresholds come from those scores."""
+    monkeypatch.setattr("whatwhere.methods.deep.learning.MOST_BAGS", 12)
+    monkeypatch.setattr("whatwhere.methods.deep.fold_models.PICTURES_A_TASK", 1)
+    for jobs in (1, 2):
+        monkeypatch.setattr("whatwhere.jobs.learning.source_digest", lambda jobs=jobs: str(jobs))
+        out = whatwhere.label(scenes.table, tmp_path / str(jobs), **QUICK | {"jobs": jobs}).out
+    assert (out / "model.whatwhere").read_bytes() == (tmp_path / "1/model.whatwhere").read_bytes()
+    with Store(out) as store:
+        known = [record for record in store.records() if record.entry.labels]
+    right = [max(r.held_out, key=r.held_out.get) in r.entry.labels for r in known]
+    assert len(right) > 12 and np.mean(right) > 0.9

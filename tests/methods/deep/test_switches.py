@@ -1,0 +1,58 @@
+"""Each switch of ``deep`` takes away its own step, and only that."""
+
+import numpy as np
+import pytest
+
+import whatwhere
+from whatwhere.scenes import draw_scene
+
+pytestmark = pytest.mark.slow
+
+QUICK = {"tokens": 150}
+STEPS = {"novelty": "normal_model", "salience": "salience", "self_training": "token_classifier"}
+
+
+@pytest.fixture(scope="module")
+def saved(scenes, tmp_path_factory):
+    path = tmp_path_factory.mktemp("switches") / "model.whatwhere"
+    whatwhere.train(scenes.table, path, settings=QUICK, jobs=1)
+    return path
+
+
+def overlap(model, seeds=range(4)):
+    scenes = [draw_scene(["fish"], np.random.default_rng(seed)) for seed in seeds]
+    results = model.predict([scene.pixels for scene in scenes], jobs=1)
+    pairs = zip(scenes, results, strict=True)
+    return np.mean([scene.objects[0].mask.iou(result.objects[0].mask) for scene, result in pairs])
+
+
+@pytest.mark.parametrize("switch", STEPS)
+def test_a_training_switch_leaves_its_step_out_of_a_model_that_still_works(switch, scenes, saved):
+    model = whatwhere.train(scenes.table, settings=QUICK | {switch: False}, jobs=1)
+    missing = {name for name in STEPS.values() if getattr(model.predictor.parameters, name) is None}
+    assert missing == {STEPS[switch]}
+    assert overlap(model) > 0.6
+    assert (model.predict(np.zeros((64, 64, 3)))[0].unusual is None) == (switch == "novelty")
+    with pytest.raises(whatwhere.UsageError, match="fixed in training"):
+        whatwhere.load(saved, {switch: False})
+
+
+def test_without_refinement_outlines_are_coarser(saved):
+    assert 0.5 < overlap(whatwhere.load(saved, {"refine": False})) < overlap(whatwhere.load(saved))
+
+
+def test_without_instances_no_piece_is_cut(saved, monkeypatch):
+    for limit in ("DEAREST_CUT", "MOST_UNLIKE"):
+        monkeypatch.setattr(f"whatwhere.methods.deep.instances.{limit}", np.inf)
+    pixels = draw_scene(["flower"], np.random.default_rng(1)).pixels
+    parted, whole = (
+        whatwhere.load(saved, {"instances": on}).predict(pixels)[0].objects for on in (True, False)
+    )
+    assert len(parted) > len(whole) == 1
+    assert whatwhere.Mask.union(found.mask for found in parted) == whole[0].mask
+
+
+def test_float_features_agree_with_eight_bit_ones(scenes, saved):
+    exact = whatwhere.train(scenes.table, settings=QUICK | {"int8": False}, jobs=1)
+    assert exact.predictor.describe_key["precision"] == "float32"
+    assert overlap(exact) == pytest.approx(overlap(whatwhere.load(saved)), abs=0.05)

@@ -1,0 +1,278 @@
+"""Every export, read back to the pixel by a reader that is not ours."""
+
+import json
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import yaml
+from globox import AnnotationSet
+from matplotlib.path import Path as Polygon
+from PIL import ExifTags, Image
+from pycocotools.coco import COCO
+from staged_exports import HEIGHT, WIDTH, boxed, finished_job, record
+
+from whatwhere.data.annotated import read_truth
+from whatwhere.jobs.export import export
+from whatwhere.outputs.formats.writers import WRITERS
+from whatwhere.outputs.records import Skipped
+from whatwhere.results import Mask, Object
+
+RING = np.zeros((HEIGHT, WIDTH), bool)
+RING[3:20, 4:25], RING[8:13, 9:15], RING[10, 11], RING[24:27, 30:33] = True, False, True, True
+CORNER = np.zeros_like(RING)
+CORNER[35:, 50:] = True
+FIRST_PIXEL = np.zeros_like(RING)
+FIRST_PIXEL[0, 0] = True
+TRUE = {
+    "a": [("dog", (4, 3, 33, 27), RING), ("cat", (50, 35, WIDTH, HEIGHT), CORNER)],
+    "b": [("cat", (0, 0, 1, 1), FIRST_PIXEL)],
+    "empty": [],
+}
+BOXES = {stem: [(label, box) for label, box, _ in own] for stem, own in TRUE.items()}
+
+
+@pytest.fixture
+def out(tmp_path):
+    records = [
+        record(tmp_path, f"{stem}.jpg", [Object(n, 0.75, Mask.from_array(m)) for n, _, m in own])
+        for stem, own in TRUE.items()
+    ]
+    return finished_job(tmp_path, records, skipped=[Skipped("bad.jpg", "an empty file")])
+
+
+def boxes_of(annotations, digits=3):
+    return {
+        each.image_id.removesuffix(".jpg"): [
+            (box.label, tuple(round(edge, digits) for edge in box.ltrb)) for box in each.boxes
+        ]
+        for each in annotations
+    }
+
+
+def centres_inside(corners):
+    centres = np.argwhere(np.ones_like(RING))[:, ::-1] + 0.5
+    return Polygon(corners).contains_points(centres).reshape(HEIGHT, WIDTH)
+
+
+def test_coco(out):
+    path = export(out, format="coco").folder / "annotations.json"
+    coco = COCO(path)
+    for image, own in zip(coco.dataset["images"], TRUE.values(), strict=True):
+        for annotation, (label, _, mask) in zip(coco.imgToAnns[image["id"]], own, strict=True):
+            assert coco.cats[annotation["category_id"]]["name"] == label
+            assert np.array_equal(coco.annToMask(annotation), mask)
+            assert (annotation["area"], annotation["score"]) == (mask.sum(), 0.75)
+    assert boxes_of(AnnotationSet.from_coco(path)) == BOXES
+
+
+def test_coco_with_boxes_only(out):
+    path = export(out, format="coco-boxes").folder / "annotations.json"
+    assert boxes_of(AnnotationSet.from_coco(path)) == BOXES
+    assert [each["segmentation"] for each in COCO(path).anns.values()] == [[], [], []]
+
+
+@pytest.mark.parametrize("format", ["yolo", "yolo-seg"])
+def test_yolo(out, format):
+    folder = export(out, format=format).folder
+    data = yaml.safe_load((folder / "data.yaml").read_text())
+    assert (data["nc"], data["names"]) == (2, {0: "cat", 1: "dog"})
+    assert (folder / data["val"]).is_dir()
+    labels = folder / "labels" / "train"
+    assert (labels / "empty.txt").read_bytes() == b""
+    read = AnnotationSet.from_yolo_v5 if format == "yolo" else AnnotationSet.from_yolo_seg
+    annotations = read(labels, image_folder=folder / data["train"])
+    assert (
+        boxes_of(annotations.map_labels({"0": "cat", "1": "dog"}), 3 if format == "yolo" else 0)
+        == BOXES
+    )
+
+
+def test_yolo_polygons_keep_holes_and_pieces(out):
+    labels = export(out, format="yolo-seg").folder / "labels" / "train"
+    for stem, own in TRUE.items():
+        lines = (labels / f"{stem}.txt").read_text().splitlines()
+        for line, (_, _, mask) in zip(lines, own, strict=True):
+            shares = np.array(line.split()[1:], float).reshape(-1, 2)
+            assert len(shares) >= 3 and shares.min() >= 0 and shares.max() <= 1
+            assert np.array_equal(centres_inside(shares * (WIDTH, HEIGHT)), mask)
+
+
+def test_voc_counts_from_one_and_includes_the_far_edge(out):
+    folder = export(out, format="voc").folder
+    assert boxes_of(AnnotationSet.from_pascal_voc(folder / "Annotations")) == {
+        "a": [("dog", (5, 4, 33, 27)), ("cat", (51, 36, WIDTH, HEIGHT))],
+        "b": [("cat", (1, 1, 1, 1))],
+        "empty": [],
+    }
+    assert (folder / "ImageSets/Main/train.txt").read_text().split() == list(TRUE)
+    assert (folder / "JPEGImages/a.jpg").read_bytes() == (out.parent / "a.jpg").read_bytes()
+
+
+@pytest.mark.parametrize(("format", "truth"), [("voc", "."), ("coco", "annotations.json")])
+def test_an_export_serves_as_truth(out, format, truth):
+    truth = read_truth(export(out, format=format).folder / truth)
+    for stem, own in TRUE.items():
+        picture = truth.find(f"{stem}.jpg")
+        assert [(each.label, each.box) for each in picture.objects] == BOXES[stem]
+        assert picture.read_outlines(WIDTH, HEIGHT) == {n: Mask.from_array(m) for n, _, m in own}
+
+
+def test_indexed_masks(out):
+    folder = export(out, format="masks").folder
+    with Image.open(folder / "masks/a.png") as image:
+        assert image.mode == "P"
+        assert np.array_equal(image, 1 * CORNER + 2 * RING)
+        assert image.getpalette()[:9] == [0, 0, 0, 128, 0, 0, 0, 128, 0]
+    names = (folder / "labelmap.txt").read_text().splitlines()[1:]
+    assert names == ["background:0,0,0::", "cat:128,0,0::", "dog:0,128,0::"]
+
+
+def test_masks_hold_more_classes_than_a_palette_and_the_higher_score_on_top(tmp_path):
+    objects = [boxed("299", (0, 0, 9, 9), 0.9), boxed("254", (5, 5, 20, 20), 0.4)]
+    out = finished_job(tmp_path, [record(tmp_path, "p.png", objects)], [*map(str, range(300))])
+    with Image.open(export(out, format="masks").folder / "masks/p.png") as image:
+        assert [image.getpixel((at, at)) for at in (6, 12, 30)] == [300, 255, 0]
+
+
+def test_megadetector(out):
+    document = json.loads(
+        (export(out, format="megadetector").folder / "megadetector.json").read_text()
+    )
+    *images, failed = document["images"]
+    assert failed == {"file": "bad.jpg", "failure": "an empty file", "detections": None}
+    assert float(document["info"]["format_version"]) >= 1.3
+    for image, (stem, own) in zip(images, BOXES.items(), strict=True):
+        assert image["file"] == f"{stem}.jpg"
+        for found, (label, (x0, y0, x1, y1)) in zip(image["detections"], own, strict=True):
+            assert (document["detection_categories"][found["category"]], found["conf"]) == (
+                label,
+                0.75,
+            )
+            pixels = np.multiply(found["bbox"], (WIDTH, HEIGHT, WIDTH, HEIGHT))
+            assert pixels == pytest.approx([x0, y0, x1 - x0, y1 - y0], abs=0.001)
+
+
+def brush_alpha(packed, width, height):
+    """Label Studio's run lengths, decoded a bit at a time."""
+    bits = iter(np.unpackbits(np.array(packed, np.uint8)).tolist())
+
+    def take(count):
+        return int("".join(str(next(bits)) for _ in range(count)), 2)
+
+    total, word = take(32), take(5) + 1
+    length_bits, values = [take(4) + 1 for _ in range(4)], []
+    while len(values) < total:
+        repeated, length = take(1), take(length_bits[take(2)]) + 1
+        values += [take(word)] * length if repeated else [take(word) for _ in range(length)]
+    return np.reshape(values, (height, width, 4))[..., 3]
+
+
+def test_label_studio(out):
+    folder = export(out, format="label-studio", url_prefix="https://example.org/p").folder
+    config = ElementTree.parse(folder / "config.xml").getroot()
+    tasks = json.loads((folder / "tasks.json").read_text())
+    for task, (stem, own) in zip(tasks, TRUE.items(), strict=True):
+        assert task["data"] == {
+            config.find("Image").get("value")[1:]: f"https://example.org/p/{stem}.jpg"
+        }
+        regions = task["predictions"][0]["result"]
+        for box, brush, (label, (x0, y0, x1, y1), mask) in zip(
+            regions[::2], regions[1::2], own, strict=True
+        ):
+            percent = [box["value"][key] for key in ("x", "y", "width", "height")]
+            size = box["original_width"], box["original_height"]
+            assert np.multiply(percent, size * 2) / 100 == pytest.approx([x0, y0, x1 - x0, y1 - y0])
+            assert np.array_equal(brush_alpha(brush["value"]["rle"], *size), 255 * mask)
+            for region in (box, brush):
+                control = config.find(f"*[@name='{region['from_name']}']")
+                assert (control.tag.lower(), control.get("toName")) == (
+                    region["type"],
+                    region["to_name"],
+                )
+                assert region["value"][region["type"]] == [label]
+                assert label in [choice.get("value") for choice in control]
+
+
+def test_a_brush_run_may_be_longer_than_its_length_field(tmp_path):
+    inside = np.zeros((300, 200), bool)
+    inside[100:, :] = True
+    picture = record(
+        tmp_path, "p.png", [Object("cat", 1, Mask.from_array(inside))], size=(200, 300)
+    )
+    folder = export(finished_job(tmp_path, [picture]), format="label-studio").folder
+    brush = json.loads((folder / "tasks.json").read_text())[0]["predictions"][0]["result"][1]
+    assert np.array_equal(brush_alpha(brush["value"]["rle"], 200, 300), 255 * inside)
+
+
+@pytest.mark.parametrize(("format", "images"), [("yolo", "images/train"), ("voc", "JPEGImages")])
+def test_copied_pictures_are_as_the_boxes_see_them(tmp_path, format, images):
+    turns = Image.Transpose
+    stored = [None, turns.FLIP_LEFT_RIGHT, turns.ROTATE_180, turns.FLIP_TOP_BOTTOM]
+    stored += [turns.TRANSPOSE, turns.ROTATE_90, turns.TRANSVERSE, turns.ROTATE_270]
+    upright = Image.fromarray(CORNER.astype(np.uint8) * 255)
+    for orientation, turn in enumerate(stored, 1):
+        (tags := Image.Exif())[ExifTags.Base.Orientation] = orientation
+        image = upright if turn is None else upright.transpose(turn)
+        image.save(tmp_path / f"{orientation}.jpg", exif=tags, quality=95)
+    Image.fromarray(CORNER.astype(np.uint16) * 4095).save(tmp_path / "twelve-bits.png")
+    found = [Object("cat", 0.9, Mask.from_array(CORNER))]
+    out = finished_job(tmp_path, [record(tmp_path, p.name, found) for p in tmp_path.iterdir()])
+    copies = list((export(out, format=format).folder / images).iterdir())
+    assert len(copies) == 9
+    for path in copies:
+        with Image.open(path) as image:
+            assert image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+            assert np.array_equal(np.asarray(image.convert("L")) > 128, CORNER)
+
+
+AWKWARD = ("../x", "<script>&", "=1+1", "007", "no", "a: b", "#1", "猫 'q\"")
+NAMES = (
+    "a/1.jpg",
+    "b/1.jpg",
+    "b/1.png",
+    "a_1.jpg",
+    "A/1.JPG",
+    "../up.jpg",
+    "<b>#%.jpg",
+    "=1+1.jpg",
+)
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_awkward_names_stay_text_and_never_collide(tmp_path, format):
+    (root := tmp_path / "data").mkdir()
+    records = [record(root, n, [boxed(label)]) for n, label in zip(NAMES, AWKWARD, strict=True)]
+    out, folder = finished_job(root, records, AWKWARD), tmp_path / "deep" / "export"
+    before = {*tmp_path.rglob("*"), folder.parent}
+    export(out, folder, format=format)
+    assert all(path.is_relative_to(folder) for path in set(tmp_path.rglob("*")) - before)
+    if format.startswith("coco"):
+        coco = COCO(folder / "annotations.json")
+        assert tuple(image["file_name"] for image in coco.imgs.values()) == NAMES
+        labels = [category["name"] for category in coco.cats.values()]
+    elif format.startswith("yolo"):
+        names = yaml.safe_load((folder / "data.yaml").read_bytes())["names"]
+        labels = [names[int(path.read_text().split()[0])] for path in folder.glob("labels/*/*")]
+        assert len({path.stem.casefold() for path in folder.glob("images/*/*")}) == len(NAMES)
+    elif format == "voc":
+        labels = [
+            box.label for box in AnnotationSet.from_pascal_voc(folder / "Annotations").all_boxes
+        ]
+    elif format == "masks":
+        lines = (folder / "labelmap.txt").read_text("utf-8").splitlines()[1:]
+        numbers = [np.max(Image.open(path)) for path in folder.glob("masks/*")]
+        labels = [lines[number].rsplit(":", 3)[0] for number in numbers]
+    elif format == "label-studio":
+        addresses = [t["data"]["image"] for t in json.loads((folder / "tasks.json").read_text())]
+        assert tuple(unquote(address.partition("?d=")[2]) for address in addresses) == NAMES
+        assert not set("<>#") & set("".join(addresses))
+        labels = [
+            e.get("value") for e in ElementTree.parse(folder / "config.xml").find("BrushLabels")
+        ]
+    else:
+        labels = json.loads((folder / "megadetector.json").read_text())[
+            "detection_categories"
+        ].values()
+    assert sorted(labels) == sorted(AWKWARD)
