@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import onnxruntime
 from onnx import helper, numpy_helper
 
 from benchmarks.harness import Ratio, timed
+from whatwhere.networks.graph import Precision
 from whatwhere.networks.loading import load_backbone
+from whatwhere.networks.sessions import start_session
 from whatwhere.networks.weights import find_weights
 from whatwhere.runtime.parallel import one_thread
 
@@ -53,7 +54,9 @@ def rows() -> Iterator[Ratio]:
         fp32 = max(2 * SIDE**3 / _fastest(lambda: square @ square), _rate("MatMul", square, square))
         int8 = _rate("MatMulInteger", square.astype(np.uint8), square.astype(np.int8))
         for name, rate in (("fp32", fp32), ("int8", int8)):
-            backbone = load_backbone(BACKBONE, "cpu", int8=name == "int8")
+            backbone = load_backbone(
+                BACKBONE, "cpu", Precision.INT8 if name == "int8" else Precision.FLOAT32
+            )
             ours = _fastest(lambda run=backbone: run([pixels.astype(np.uint8)]))
             limit = linear / rate + other / fp32
             note = f"{limit / ours:.0%} of the limit; {rate / 1e9:.0f} G operations a second"
@@ -72,9 +75,7 @@ def _rate(operator: str, left: np.ndarray, right: np.ndarray) -> float:
         [numpy_helper.from_array(right, "b")],
     )
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = start_session(model.SerializeToString())
     return 2 * SIDE**3 / _fastest(lambda: session.run(None, {"a": left}))
 
 

@@ -3,11 +3,14 @@ import shutil
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from whatwhere.arrays import unit
 from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.methods.registry import make_method
 from whatwhere.networks.dinov2 import Dinov2
-from whatwhere.networks.loading import runs_on_onnx
+from whatwhere.networks.graph import Precision
+from whatwhere.networks.loading import checked_precision, runs_on_onnx
 from whatwhere.networks.weights import find_weights
 from whatwhere.scenes import draw_scene
 
@@ -34,7 +37,7 @@ def by_transformers(weights, pixels):
 
 def assert_matches_transformers(weights, pixels):
     tokens, attention = by_transformers(weights, pixels)
-    (ours,) = Dinov2(weights, int8=False)([pixels])
+    (ours,) = Dinov2(weights, Precision.FLOAT32)([pixels])
     np.testing.assert_allclose(ours.summary, tokens[0], atol=5e-3)
     np.testing.assert_allclose(ours.tokens.reshape(tokens[1:].shape), tokens[1:], atol=5e-3)
     np.testing.assert_allclose(ours.attention.ravel(), attention, rtol=5e-3, atol=1e-3)
@@ -59,10 +62,35 @@ def test_other_sizes_load_from_a_folder(tmp_path, swiglu):
 
 def test_eight_bits_keep_the_tokens_direction():
     pixels, weights = scene(252, 196), find_weights(SMALL)
-    (exact,), (quick,) = (Dinov2(weights, int8=int8)([pixels]) for int8 in (False, True))
+    (exact,), (quick,) = (Dinov2(weights, p)([pixels]) for p in (Precision.FLOAT32, Precision.INT8))
     cosines = (unit(exact.tokens) * unit(quick.tokens)).sum(axis=2)
     assert 0.97 < cosines.mean() < 0.99999
     assert unit(exact.summary) @ unit(quick.summary) > 0.97
+
+
+def test_a_network_that_eight_bits_would_ruin_keeps_that_layer_in_float(tmp_path):
+    """One huge activation, which its layer ignores, starves all the others of levels."""
+    source = find_weights(SMALL)
+    arrays = source.load()
+    for layer in range(12):
+        arrays[f"encoder.layer.{layer}.mlp.fc1.bias"][0] = 3000
+        arrays[f"encoder.layer.{layer}.mlp.fc2.weight"][:, 0] = 0
+    save_file(arrays, tmp_path / "model.safetensors")
+    shutil.copy(source.folder / "config.json", tmp_path)
+    assert checked_precision(str(tmp_path)) is Precision.MIXED
+    assert checked_precision(SMALL) is Precision.INT8
+    unchecked = make_method("deep", {"backbone": tmp_path, "int8_check": False})
+    assert unchecked.describe_key()["precision"] == "int8"
+
+
+def test_a_graph_is_built_once(monkeypatch):
+    Dinov2(find_weights(SMALL), Precision.INT8)
+    monkeypatch.delattr("whatwhere.networks.dinov2.build_graph")
+    assert Dinov2(find_weights(SMALL), Precision.INT8)([scene(28, 28)])[0].tokens.shape == (
+        2,
+        2,
+        384,
+    )
 
 
 def test_torch_gives_the_same_features_in_a_batch_of_mixed_sizes():
@@ -71,7 +99,9 @@ def test_torch_gives_the_same_features_in_a_batch_of_mixed_sizes():
 
     pictures, weights = [scene(98, 70), scene(70, 84), scene(98, 70, 1)], find_weights(SMALL)
     pairs = zip(
-        TorchBackbone(weights, "cpu")(pictures), Dinov2(weights, int8=False)(pictures), strict=True
+        TorchBackbone(weights, "cpu")(pictures),
+        Dinov2(weights, Precision.FLOAT32)(pictures),
+        strict=True,
     )
     for theirs, ours in pairs:
         for first, second in zip(theirs, ours, strict=True):
@@ -95,7 +125,7 @@ def test_a_folder_without_weights_or_with_half_of_them_is_named(tmp_path):
     with source.file.open("rb") as file:
         (tmp_path / "model.safetensors").write_bytes(file.read(100_000))
     with pytest.raises(WhatwhereError, match=r"model\.safetensors is damaged"):
-        Dinov2(find_weights(str(tmp_path)), int8=True)
+        Dinov2(find_weights(str(tmp_path)), Precision.INT8)
 
 
 def test_weights_are_known_by_their_content(tmp_path):

@@ -5,36 +5,31 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-import onnxruntime
-import safetensors.numpy
 
 from whatwhere.arrays import Floats, Pixels
-from whatwhere.errors import WhatwhereError
 from whatwhere.networks.backbone import Features, summary_attention
 from whatwhere.networks.dinov2_graph import build_graph
+from whatwhere.networks.graph import Precision
+from whatwhere.networks.quantisation import cached_graph
+from whatwhere.networks.sessions import start_session
 from whatwhere.networks.weights import Weights
+
+_POSITIONS = "embeddings.position_embeddings"
 
 
 class Dinov2:
-    """Any size of DINOv2. With ``int8``, its linear layers multiply in eight bits."""
+    """Any size of DINOv2. Unless it is only being tried, its graph is kept in the cache."""
 
-    def __init__(self, weights: Weights, *, int8: bool) -> None:
+    def __init__(self, weights: Weights, precision: Precision, *, keep: bool = True) -> None:
+        def build() -> bytes:
+            return build_graph(weights.load(), weights.config, precision)
+
         self._weights = weights
         self.patch: int = weights.config["patch_size"]
-        try:
-            stored = safetensors.numpy.load_file(weights.file)
-            arrays = {name: array.astype(np.float32, copy=False) for name, array in stored.items()}
-            graph = build_graph(arrays, weights.config, int8=int8)
-        except (safetensors.SafetensorError, KeyError, TypeError) as error:
-            raise WhatwhereError(
-                f"{weights.file} is damaged, or is not a plain DINOv2 ({error}). Fetch it again."
-            ) from error
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        # A memory plan is kept for each shape of input, and pictures come in many.
-        options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self._trained_positions = arrays["embeddings.position_embeddings"][0]
+        with weights.reading("DINOv2"):
+            self._trained_positions = weights.load(_POSITIONS)[_POSITIONS][0]
+            graph = cached_graph(weights, precision, build) if keep else build()
+        self._session = start_session(graph)
         self._positions = functools.lru_cache(8)(self._interpolate_positions)
 
     def __call__(self, pictures: Sequence[Pixels]) -> list[Features]:

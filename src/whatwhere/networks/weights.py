@@ -1,19 +1,27 @@
-"""A backbone's files, from a folder or from the Hugging Face hub."""
+"""A network's files, from a folder or from the Hugging Face hub."""
 
 import functools
-import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
-from whatwhere.arrays import Floats
+from whatwhere.arrays import Arrays, Floats
 from whatwhere.errors import WhatwhereError
+from whatwhere.networks.hub import CONFIG, PREPROCESSOR, WEIGHTS, HubError, fetch
+from whatwhere.runtime.tensors import digest_file
 
-CONFIG, WEIGHTS, PREPROCESSOR = "config.json", "model.safetensors", "preprocessor_config.json"
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+
+_REMEDIES = {
+    "backbone": ("--backbone FOLDER", "use --method milss, which needs no weights"),
+    "segmenter": ("--set segmenter=FOLDER", "go without it: --set segmenter=none"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,16 +44,36 @@ class Weights:
     @functools.cached_property
     def digest(self) -> str:
         """The SHA-256 of the weights, in hexadecimal."""
-        with self.file.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return digest_file(self.file)
+
+    def load(self, *prefixes: str) -> Arrays:
+        """In float32, the tensors whose names start with one of ``prefixes``, or else all."""
+        with safe_open(self.file, "numpy") as file:
+            names = [name for name in file.keys() if name.startswith(prefixes or "")]  # noqa: SIM118
+            return {name: file.get_tensor(name).astype(np.float32, copy=False) for name in names}
+
+    @contextmanager
+    def reading(self, network: str) -> Iterator[None]:
+        """Turns what goes wrong while a network is built from the files into a message."""
+        try:
+            yield
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise WhatwhereError(
+                f"{self.file} is damaged, or is not a plain {network} ({error}). Fetch it again."
+            ) from error
 
 
 @functools.cache
-def find_weights(name: str) -> Weights:
+def find_weights(name: str, role: str = "backbone") -> Weights:
     """The model in the folder ``name``, or else of that name on the hub, which is asked once."""
-    folder = Path(name).expanduser()
-    if not folder.exists():
-        folder = _from_hub(name)
+    folder, (option, without) = Path(name).expanduser(), _REMEDIES[role]
+    try:
+        folder = folder if folder.exists() else fetch(name)
+    except HubError as error:
+        raise WhatwhereError(
+            f"The {role} {name} is not a folder here, and {error} You can also copy its {CONFIG} "
+            f"and {WEIGHTS} into a folder and pass {option}, or {without}."
+        ) from error
     try:
         config = json.loads((folder / CONFIG).read_bytes())
         preprocessor = folder / PREPROCESSOR
@@ -55,25 +83,8 @@ def find_weights(name: str) -> Weights:
         (folder / WEIGHTS).stat()
     except (OSError, ValueError) as error:
         raise WhatwhereError(
-            f"{name} is not a backbone: {error}. "
-            f"--backbone takes a folder with {CONFIG} and {WEIGHTS}, or a name on the hub."
+            f"{name} is not a {role}: {error}. "
+            f"{option} takes a folder with {CONFIG} and {WEIGHTS}, or a name on the hub."
         ) from error
     mean, spread = (np.array(scaling[key], np.float32) for key in IMAGENET)
     return Weights(folder, config, 1 / (255 * spread), -mean / spread)
-
-
-def _from_hub(name: str) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
-    try:
-        cached = try_to_load_from_cache(name, WEIGHTS)
-        if isinstance(cached, str) and Path(cached).with_name(CONFIG).exists():
-            return Path(cached).parent
-        return Path(snapshot_download(name, allow_patterns=[CONFIG, WEIGHTS, PREPROCESSOR]))
-    # The hub's client raises its own errors, and those of whichever HTTP library it uses.
-    except Exception as error:
-        raise WhatwhereError(
-            f"The backbone {name} is not a folder here, and could not be fetched from the Hugging "
-            f"Face hub ({type(error).__name__}). Copy its {CONFIG} and {WEIGHTS} into a folder "
-            "and pass --backbone FOLDER, or use --method milss, which needs no weights."
-        ) from error

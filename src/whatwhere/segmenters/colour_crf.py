@@ -5,13 +5,16 @@ each pixel tied to a sparse star of neighbours instead of to all others. As in G
 et al., 2004), each step also learns which colours the classes have in this picture.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from whatwhere.algorithms.masks import resized
 from whatwhere.arrays import Arrays, Floats, Ints, Pixels
 from whatwhere.runtime.kernel import kernel
-from whatwhere.segmenters.segmenter import Segmenter
+from whatwhere.segmenters.segmenter import Masks, Prompt, Segmenter
 
 REACHES = (1, 2, 4, 8, 12)
 """Pixels to the neighbours, in each of eight directions."""
@@ -35,19 +38,61 @@ COLOUR_BAND = 2
 
 STEPS = 5
 
+AREA = 20_000
+"""Pixels of the embedding."""
+
+CELL = 4
+"""Pixels along a side of the cells that prompts are drawn in."""
+
+POINT_RADII = (0.1, 0.04, 0.1, 0.25)
+"""For each reading, how far a point reaches, as a share of the picture's mean side."""
+
 _STAR = np.array(
     [(r * y, r * x) for r in REACHES for y, x in ((0, 1), (1, -1), (1, 0), (1, 1))], np.intp
 )
 
 
 class ColourCrf(Segmenter):
-    """Needs no network: a picture's embedding is its colours."""
+    """Needs no network: a picture's embedding is its colours, and a prompt is a coarse map."""
 
     def embed(self, pixels: Pixels) -> Arrays:
-        return {"pixels": pixels}
+        height, width = pixels.shape[:2]
+        scale = (AREA / (height * width)) ** 0.5 / CELL
+        size = [
+            CELL * int(np.clip(round(scale * side), 1, AREA // CELL**2)) for side in (width, height)
+        ]
+        return {"pixels": cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)}
 
-    def refine(self, embedding: Arrays, probabilities: Floats) -> Floats:
-        return mean_field(probabilities, embedding["pixels"])
+    def segment(
+        self, embedding: Arrays, prompts: Sequence[Prompt], prior: Floats | None = None
+    ) -> list[Masks]:
+        pixels, found = embedding["pixels"], []
+        grid = pixels.shape[0] // CELL, pixels.shape[1] // CELL
+        for prompt in prompts:
+            hints = np.stack([_hint(prompt, prior, grid, radius) for radius in POINT_RADII])
+            fields = [mean_field(np.stack([hint, 1 - hint]), pixels) for hint in hints]
+            logits = np.stack([inside - outside for inside, outside in fields])
+            sure, possible = ((logits > level).sum(axis=(1, 2)) for level in (2, -2))
+            found.append(Masks(logits, sure / np.maximum(possible, 1)))
+        return found
+
+
+def _hint(prompt: Prompt, prior: Floats | None, grid: tuple[int, int], radius: float) -> Floats:
+    """(rows, columns) probabilities: the prior or the box, with a bump or a dip at each point."""
+    rows, columns = grid
+    y, x = np.indices(grid, np.float32) + 0.5
+    hint = np.zeros(grid, np.float32) if prior is None else expit(resized(prior[None], *grid)[0])
+    if prompt.box:
+        x0, y0, x1, y1 = np.multiply(prompt.box, [columns, rows] * 2)
+        within = (np.minimum(x - x0, x1 - x) + 0.5).clip(0, 1) * (
+            np.minimum(y - y0, y1 - y) + 0.5
+        ).clip(0, 1)
+        hint = within * (0.8 if prior is None else hint)
+    for points, goal in ((prompt.include, 1), (prompt.exclude, 0)):
+        for across, down in points:
+            squares = (x - across * columns) ** 2 + (y - down * rows) ** 2
+            hint += (goal - hint) * np.exp(-squares / (2 * radius**2 * rows * columns))
+    return hint.astype(np.float32)
 
 
 def mean_field(probabilities: Floats, pixels: Pixels) -> Floats:

@@ -5,6 +5,7 @@ picture → tokens → stable normalized cuts → Noisy-OR over segments → pse
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from whatwhere.methods.deep.parameters import DeepParameters
 from whatwhere.methods.deep.regions import scored_regions
 from whatwhere.methods.deep.settings import UNNAMED_SETTINGS, DeepSettings
 from whatwhere.methods.method import Fit, Inference, Method, TrainingSet
-from whatwhere.networks.loading import load_backbone, runs_on_onnx
+from whatwhere.networks.graph import Precision
+from whatwhere.networks.loading import checked_precision, load_backbone, runs_on_onnx
 from whatwhere.networks.weights import find_weights
 from whatwhere.networks.windows import grid_features
 
@@ -42,14 +44,19 @@ class Deep(Method[DeepSettings, DeepParameters]):
         on_cpu = self.settings.device == "cpu"
         return 1 if on_cpu else max(TOKENS_IN_A_GPU_BATCH // self.settings.tokens, 1)
 
+    @cached_property
+    def _precision(self) -> Precision:
+        settings = self.settings
+        if not (settings.int8 and runs_on_onnx(settings.backbone, settings.device)):
+            return Precision.FLOAT32
+        return checked_precision(settings.backbone) if settings.int8_check else Precision.INT8
+
     def describe_key(self) -> Mapping[str, object]:
-        backbone, device = self.settings.backbone, self.settings.device
-        int8 = self.settings.int8 and runs_on_onnx(backbone, device)
         return {
             "deep": 1,
             "tokens": self.settings.tokens,
-            "weights": find_weights(backbone).digest,
-            "precision": "int8" if int8 else "float32" if device == "cpu" else "float16",
+            "weights": find_weights(self.settings.backbone).digest,
+            "precision": str(self._precision) if self.settings.device == "cpu" else "float16",
         }
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
@@ -59,7 +66,7 @@ class Deep(Method[DeepSettings, DeepParameters]):
         self, pictures: Sequence[Picture], rngs: Sequence[np.random.Generator]
     ) -> list[Arrays]:
         settings = self.settings
-        backbone = load_backbone(settings.backbone, settings.device, int8=settings.int8)
+        backbone = load_backbone(settings.backbone, settings.device, self._precision)
         grids = [grid_of(picture, settings.tokens) for picture in pictures]
         return list(map(pack, grid_features(backbone, [p.pixels for p in pictures], grids)))
 

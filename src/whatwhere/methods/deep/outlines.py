@@ -16,7 +16,7 @@ from whatwhere.methods.deep.instances import instances
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.deep.trimming import trim
 from whatwhere.methods.method import Outline
-from whatwhere.segmenters.colour_crf import ColourCrf
+from whatwhere.segmenters.colour_crf import mean_field
 
 PIXELS_A_TOKEN = 5
 """Along a token's side, at the size where edges are refined and regions are drawn."""
@@ -43,9 +43,9 @@ def outlines(
     """The objects of each class of the maps, at the size of ``pixels``."""
     labels, maps = class_maps.labels, class_maps.raised
     if not defects[labels].all():
-        small, edges = at_edge_size(pixels, description.grid), ColourCrf()
+        small = at_edge_size(pixels, description.grid)
         if settings.refine:
-            winners = _winners(edges.refine(edges.embed(small), maps), pixels)
+            winners = _winners(mean_field(maps, small), pixels)
         else:
             winners = _winners(resized(maps, *small.shape[:2]), pixels)
     found: list[Outline] = []

@@ -17,6 +17,7 @@ class DeepSettings:
             the same weights lie.
         device: Where the backbone runs, as torch names it.
         int8: DINOv2 on a CPU multiplies in eight bits.
+        int8_check: Only as far as that leaves its tokens nearly as they are.
         salience: What the backbone attends to steers the seeds.
         novelty: Where there are negatives, what is unlike them may seed a class and score it.
         self_training: A token classifier is fitted to the seeds, which else serve as they are.
@@ -28,6 +29,7 @@ class DeepSettings:
     backbone: str = inference("facebook/dinov2-small")
     device: str = inference("cpu")
     int8: bool = feature(True)
+    int8_check: bool = feature(True)
     salience: bool = training(True)
     novelty: bool = training(True)
     self_training: bool = training(True)
@@ -44,6 +46,7 @@ UNNAMED_SETTINGS = {
     "backbone": "facebook/dinov2-small",
     "device": "cpu",
     "int8": True,
+    "int8_check": False,
     "salience": True,
     "novelty": True,
     "self_training": True,

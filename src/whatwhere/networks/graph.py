@@ -1,0 +1,100 @@
+"""Builds an ONNX graph node by node, from a network's weights."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from whatwhere.arrays import Arrays, Floats
+
+CONTRIB = "com.microsoft"
+
+# Without VNNI, x86 adds two 8-bit products in 16 bits: 2 · 255 · 63 is the most that fits.
+INT8_WEIGHT_RANGE = 63
+
+
+class Precision(StrEnum):
+    """How a transformer's linear layers multiply, from the fastest to the most exact."""
+
+    INT8 = "int8"
+    MIXED = "int8, with each block's last layer in float32"
+    FLOAT32 = "float32"
+
+
+class Graph:
+    """Collects nodes and constants. Each call adds a node and returns its output's name."""
+
+    def __init__(self, weights: Arrays, precision: Precision = Precision.FLOAT32) -> None:
+        self.weights, self.precision = weights, precision
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def node(self, op: str, *inputs: str | NDArray[Any], name: str = "", **attributes: Any) -> str:
+        names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
+        name = name or f"{op}{len(self.nodes)}"
+        # ONNX Runtime 1.21 names a fused node after its parts, and refuses two of one name.
+        self.nodes.append(helper.make_node(op, names, [name], name, **attributes))
+        return name
+
+    def constant(self, values: NDArray[Any]) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(values, order="C"), name))
+        return name
+
+    def parameters(self, *layers: str) -> tuple[Floats, Floats]:
+        """The weights and biases of layers that share an input, stacked."""
+        weight, bias = (
+            np.concatenate([self.weights[f"{layer}.{part}"] for layer in layers])
+            for part in ("weight", "bias")
+        )
+        return weight, bias
+
+    def reshape(self, x: str, *shape: int) -> str:
+        """A 0 keeps the length of that axis."""
+        return self.node("Reshape", x, np.array(shape, np.int64))
+
+    def columns(self, x: str, start: int, stop: int, axis: int = -1) -> str:
+        return self.node("Slice", x, *(np.array([n], np.int64) for n in (start, stop, axis)))
+
+    def norm(self, x: str, scale: Floats, shift: Floats, epsilon: float) -> str:
+        return self.node("LayerNormalization", x, scale, shift, epsilon=epsilon)
+
+    def linear(self, x: str, weight: Floats, bias: Floats, *, exact: bool = False) -> str:
+        """x · weightᵀ + bias, in eight bits unless the graph or this layer is exact."""
+        if exact or self.precision is Precision.FLOAT32:
+            return self.node("Add", self.node("MatMul", x, weight.T), bias)
+        step = np.maximum(np.abs(weight).max(axis=1), 1e-12) / INT8_WEIGHT_RANGE
+        levels = np.round(weight.T / step).astype(np.int8)
+        return self.node("DynamicQuantizeMatMul", x, levels, step, "", bias, domain=CONTRIB)
+
+    def normed_linear(self, x: str, norm: str, epsilon: float, *layers: str) -> str:
+        """Layer norm, then a linear layer.
+
+        Eight bits are spread over the whole input, so a few large channels would starve the rest.
+        Half of the norm's gain, in the log, therefore moves into the weights (as in SmoothQuant,
+        Xiao et al. 2023), and its shift into the bias.
+        """
+        gain, shift = self.parameters(norm)
+        weight, bias = self.parameters(*layers)
+        kept = np.sqrt(np.maximum(np.abs(gain), 1e-6))
+        x = self.norm(x, kept, np.zeros_like(shift), epsilon)
+        return self.linear(x, weight * (gain / kept), bias + weight @ shift)
+
+    def serialise(
+        self, inputs: Mapping[str, tuple[type, Sequence[int | None]]], outputs: Mapping[str, str]
+    ) -> bytes:
+        """The model, from its inputs' types and shapes, and the node behind each output."""
+        for name, node in outputs.items():
+            self.node("Identity", node, name=name)
+        declared = [
+            helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape)
+            for n, (kind, shape) in inputs.items()
+        ]
+        results = list(map(helper.make_empty_tensor_value_info, outputs))
+        body = helper.make_graph(self.nodes, "whatwhere", declared, results, self.constants)
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)]
+        model = helper.make_model(body, opset_imports=opsets, ir_version=9)
+        return bytes(model.SerializeToString())

@@ -1,0 +1,34 @@
+"""The segmenter for a name, loaded once in each process."""
+
+import functools
+
+from whatwhere.errors import WhatwhereError
+from whatwhere.networks.weights import find_weights
+from whatwhere.segmenters.segmenter import Segmenter
+
+DEFAULT = "facebook/sam2.1-hiera-tiny"
+NONE = "none"
+"""Stands for colour edges, which need no network."""
+
+
+def check_segmenter(name: str) -> str:
+    """Fetch a network's weights if need be, and return their digest."""
+    weights = find_weights(name, "segmenter")
+    if not str(weights.config.get("model_type")).startswith("sam2"):
+        raise WhatwhereError(
+            f"The segmenter {name} is not a SAM 2 model. Try --set segmenter={DEFAULT}."
+        )
+    return weights.digest
+
+
+@functools.lru_cache(maxsize=2)
+def load_segmenter(name: str) -> Segmenter:
+    """SAM 2 from a folder or the hub, or for ``NONE`` the colour CRF."""
+    if name == NONE:
+        from whatwhere.segmenters.colour_crf import ColourCrf
+
+        return ColourCrf()
+    from whatwhere.segmenters.sam2 import Sam2
+
+    check_segmenter(name)
+    return Sam2(find_weights(name, "segmenter"))
