@@ -13,6 +13,9 @@ from pycocotools import mask as coco
 
 from whatwhere.arrays import Bools
 
+LIKELY = 0.5
+"""The score from which an object is more likely right than wrong."""
+
 
 class Box(NamedTuple):
     """A rectangle of pixels, the far edge excluded."""

@@ -135,3 +135,49 @@ def test_exported_boxes_fit_a_turned_picture_as_people_see_it(cli, job, tmp_path
     folders = tmp_path / "yolo/labels/train", tmp_path / "yolo/images/train"
     (found,) = AnnotationSet.from_yolo_v5(folders[0], image_folder=folders[1]).all_boxes
     assert found.ltrb == pytest.approx(np.multiply(box, [2, 1, 2, 1]), abs=0.001)
+
+
+@pytest.fixture
+def crowd(tmp_path):
+    """Three true cats and a dog. Found: two of the cats, one of them twice, and a stray dog."""
+    a, b, c = (0, 0, 10, 10), (20, 0, 30, 10), (40, 0, 50, 10)
+    true = {"1.png": [boxed("cat", a), boxed("cat", b), boxed("cat", c)], "2.png": [boxed("dog")]}
+    found = {
+        "1.png": [
+            boxed("cat", a),
+            boxed("cat", b, 0.4),
+            boxed("cat", a, 0.3),
+            boxed("dog", c, 0.1),
+        ],
+        "2.png": [boxed("dog")],
+    }
+    results = [record(tmp_path, name, objects).result for name, objects in true.items()]
+    write_coco(tmp_path / "truth.json", ["cat", "dog"], results)
+    return finished_job(tmp_path, [record(tmp_path, *pair) for pair in found.items()])
+
+
+@pytest.mark.parametrize(
+    ("min_score", "cat", "dog"),
+    [(0, (200 / 3, 200 / 3, 0), (50, 100, 0.5)), (0.5, (100, 100 / 3, 2), (100, 100, 0))],
+)
+def test_objects_are_counted_from_the_least_score(crowd, min_score, cat, dog):
+    metrics = whatwhere.evaluate(crowd, truth=crowd.parent / "truth.json", min_score=min_score)
+    for at, name in enumerate(("object_precision", "object_recall", "count_error")):
+        figures = [metrics.per_class[label][name] for label in ("cat", "dog")]
+        assert figures == pytest.approx([cat[at], dog[at]])
+        assert metrics[name] == pytest.approx((cat[at] + dog[at]) / 2)
+
+
+def test_the_count_error_is_not_shown_as_a_percentage(cli, crowd):
+    out = cli("evaluate", crowd, "--truth", crowd.parent / "truth.json", "--min-score", 0.5).out
+    assert "Count error: 1.00 objects" in out and "not a percentage" in out
+    assert cli("evaluate", crowd, "--min-score", 50).code == 2
+
+
+def test_inference_settings_reach_the_model(cli, job, test_set, tmp_path):
+    model, truth = job / "out/model.whatwhere", test_set.with_name("truth.json")
+    done = cli("evaluate", model, truth, "--set", "faintest=1", "--json", "-j1")
+    assert json.loads(done.out)["object_recall"] == 0
+    assert cli("evaluate", job / "out", "--set", "faintest=1").code == 2
+    explain = "explain", model, tmp_path / "0.png", "-o", tmp_path / "why.png"
+    assert "fixed in training" in cli(*explain, "--set", "reach=1").err

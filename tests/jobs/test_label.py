@@ -175,6 +175,9 @@ def test_a_rerun_keeps_review_decisions_and_learns_from_them(tmp_path, colours):
     assert not results.suspects
     annotations = json.loads((out / "annotations.json").read_text())["annotations"]
     assert [a["bbox"] for a in annotations if a["image_id"] in (25, 27)] == [[1, 2, 8, 10]]
+    for name in ("objects.csv", "counts.csv"):
+        areas = {row["picture"]: row["area"] for row in read_rows(out / name)}
+        assert (areas["24.png"], "26.png" in areas) == ("80", False)
     with Store(out) as store:
         assert store[24].result.objects[0].box == draw("red", 24)[1]
 

@@ -9,6 +9,7 @@ import typer
 import whatwhere
 from whatwhere.cli import options
 from whatwhere.cli.console import Terminal, printable
+from whatwhere.errors import UsageError
 
 
 def evaluate(
@@ -28,9 +29,11 @@ def evaluate(
         Path | None,
         typer.Option("--out", "-o", metavar="OUT", help="Also write a report of the mistakes."),
     ] = None,
+    min_score: options.MinScore = 0.0,
     background: options.Background = None,
     unlabelled: options.Unlabelled = None,
     layout: options.Layout = None,
+    set_: options.Set = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
     strict: options.Strict = False,
@@ -41,15 +44,22 @@ def evaluate(
 ) -> None:
     """Score a model on DATA, or the finished job in OUT.
 
-    Labels give accuracy, mAP and calibration; --truth adds CorLoc, IoU and AP50. All in percent.
+    Labels give accuracy, mAP and calibration; --truth adds CorLoc, IoU, AP50, and the objects'
+    precision, recall and count error. All are in percent, but for the count error.
     """
-    places = options.settings(None, backbone, device)
+    settings = options.settings(set_, backbone, device)
+    if set_ and subject.is_dir():
+        raise UsageError(
+            f"{subject} is a finished job, whose answers --set cannot change. "
+            "Name its model file and DATA instead."
+        )
     with Terminal(quiet) as progress:
         metrics = whatwhere.evaluate(
-            subject if subject.is_dir() else whatwhere.load(subject, places),
+            subject if subject.is_dir() else whatwhere.load(subject, settings),
             data,
             truth=truth,
             out=out,
+            min_score=min_score,
             background=background,
             unlabelled=unlabelled,
             layout=layout,

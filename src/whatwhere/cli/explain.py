@@ -17,6 +17,7 @@ def explain(
         str | None,
         typer.Option("--label", metavar="CLASS", help="The class.  [default: the likeliest]"),
     ] = None,
+    set_: options.Set = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
     cache: options.Cache = None,
@@ -28,7 +29,7 @@ def explain(
     """
     from whatwhere.jobs import explain as job
 
-    settings = options.settings(None, backbone, device)
+    settings = options.settings(set_, backbone, device)
     with Terminal(quiet) as progress:
         result, evidence = job.explain(
             model, picture, out, label=label, settings=settings, cache=cache

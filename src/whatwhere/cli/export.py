@@ -23,9 +23,7 @@ def export(
         Path | None,
         typer.Option("--out", "-o", metavar="DIR", help="Where to write.  [default: OUT/NAME]"),
     ] = None,
-    min_score: Annotated[
-        float, typer.Option(metavar="SCORE", help="Drop objects that score less, from 0 to 1.")
-    ] = 0.0,
+    min_score: options.MinScore = 0.0,
     accepted: Annotated[
         bool, typer.Option("--accepted", help="Only pictures accepted or corrected in review.")
     ] = False,

@@ -72,6 +72,9 @@ Format = Annotated[
     list[str] | None,
     Option("--format", metavar="NAME", help="Also export to OUT/NAME; may be repeated."),
 ]
+MinScore = Annotated[
+    float, Option("--min-score", metavar="SCORE", help="Drop objects that score less, from 0 to 1.")
+]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same answers.")]
 Strict = Annotated[
     bool, Option("--strict", help="Stop at a picture that cannot be read; do not skip it.")

@@ -1,4 +1,4 @@
-"""How well results' boxes meet the true ones: CorLoc, mean IoU and VOC's average precision."""
+"""How well results' boxes meet the true ones: CorLoc, IoU, precision, recall and counts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from whatwhere.arrays import Bools, Floats
 from whatwhere.data.annotations import Annotation
-from whatwhere.evaluation.metrics import Figures
+from whatwhere.evaluation.metrics import COUNT_ERROR, Figures
 from whatwhere.results import Box, Mask, Object, Result
 
 
@@ -30,7 +30,7 @@ def eleven_point_precision(scores: Floats, hits: Bools, objects: int) -> float:
 
 
 class BoxScorer:
-    """Keeps two numbers for each label of a picture, and two for each object found."""
+    """Keeps three numbers for each label of a picture, and two for each object found."""
 
     def __init__(self, classes: Sequence[str]) -> None:
         self._classes = classes
@@ -38,6 +38,7 @@ class BoxScorer:
         self._mask_ious: dict[str, list[float]] = defaultdict(list)
         self._detections: dict[str, list[tuple[float, bool]]] = defaultdict(list)
         self._objects: Counter[str] = Counter()
+        self._miscounts: dict[str, list[int]] = defaultdict(list)
 
     def add(self, result: Result, labels: frozenset[str], truth: Sequence[Annotation]) -> None:
         """Count one picture. A label with no true box has no place to find."""
@@ -49,8 +50,11 @@ class BoxScorer:
             if true and label in labels:
                 self._best_ious[label].append(ious[0].max() if found else 0)
                 self._mask_ious[label].append(_masks_on_boxes(found, true) if found else 0)
-            self._objects[label] += sum(not each.difficult for each in true)
-            self._detections[label] += _match(found, true, ious)
+            wanted, detections = sum(not each.difficult for each in true), _match(found, true, ious)
+            self._objects[label] += wanted
+            self._detections[label] += detections
+            if wanted or detections:
+                self._miscounts[label].append(abs(len(detections) - wanted))
 
     def report(self, figures: Figures) -> None:
         """Enter every figure that the pictures allow."""
@@ -59,11 +63,15 @@ class BoxScorer:
         figures.by_class("corloc30", {name: own >= 0.3 for name, own in ious.items()})
         figures.by_class("box_iou", ious)
         figures.by_class("mask_box_iou", {name: self._mask_ious[name] for name in self._classes})
-        precisions = {}
+        averages, precisions, recalls = {}, {}, {}
         for name in filter(self._objects.get, self._classes):
             scores, hits = np.array(self._detections[name]).reshape(-1, 2).T
-            precisions[name] = [eleven_point_precision(scores, hits > 0, self._objects[name])]
-        figures.by_class("ap50", precisions)
+            averages[name] = [eleven_point_precision(scores, hits > 0, self._objects[name])]
+            precisions[name], recalls[name] = hits, [hits.sum() / self._objects[name]]
+        figures.by_class("ap50", averages)
+        figures.by_class("object_precision", precisions)
+        figures.by_class("object_recall", recalls)
+        figures.by_class(COUNT_ERROR, {name: self._miscounts[name] for name in averages})
 
 
 def _corners(objects: Sequence[Object] | Sequence[Annotation]) -> Floats:

@@ -1,6 +1,7 @@
 """Every metric, from results that arrive one at a time."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from whatwhere.data.annotated import Truth
@@ -15,10 +16,15 @@ from whatwhere.runtime.wording import listed
 
 
 class Scorer:
-    """Scores results' labels and, where there is a truth, their boxes and masks."""
+    """Scores results' labels and, where there is a truth, their boxes and masks.
 
-    def __init__(self, classes: Sequence[str], truth: Truth | None = None) -> None:
-        self._classes, self._truth = tuple(classes), truth
+    Objects that score under ``min_score`` count as not found.
+    """
+
+    def __init__(
+        self, classes: Sequence[str], truth: Truth | None = None, min_score: float = 0.0
+    ) -> None:
+        self._classes, self._truth, self._min_score = tuple(classes), truth, min_score
         self._labels = LabelScorer(classes)
         self._boxes = BoxScorer(classes)
         self._masks = MaskScorer(classes)
@@ -48,6 +54,8 @@ class Scorer:
         if result.scores:
             self._labels.add(result, labels)
         if annotated:
+            kept = tuple(found for found in result.objects if found.score >= self._min_score)
+            result = replace(result, objects=kept)
             self._boxes.add(result, labels, annotated.objects)
             if annotated.read_outlines:
                 outlines = annotated.read_outlines(result.width, result.height)
@@ -97,6 +105,8 @@ class Scorer:
                 f"{self._unmatched[0]} ({len(self._unmatched)} in all)."
             )
         if self._truth:
+            if self._min_score:
+                notes.append(f"Objects that score under {self._min_score:g} were left out.")
             boxed = {found.label for picture in self._truth.pictures for found in picture.objects}
             if unboxed := sorted((self._labels_seen & set(self._classes)) - boxed):
                 notes.append(f"The truth has no objects of: {listed(unboxed)}.")

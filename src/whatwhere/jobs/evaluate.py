@@ -12,6 +12,7 @@ from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.evaluation.metrics import Metrics
 from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.destination import Destination
+from whatwhere.jobs.export import check_min_score
 from whatwhere.jobs.predict import Model, load
 from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import RunOptions
@@ -32,6 +33,7 @@ def evaluate(
     *,
     truth: AnyPath | None = None,
     out: AnyPath | None = None,
+    min_score: float = 0.0,
     background: str | None = None,
     unlabelled: str | None = None,
     layout: str | None = None,
@@ -41,7 +43,7 @@ def evaluate(
     cache: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Metrics:
-    """Every metric that the labels and the truth allow, in percent.
+    """Every metric that the labels and the truth allow: in percent, but for the count error.
 
     Args:
         subject: A model or its file, which answers as in ``predict``, blind to the labels; or a
@@ -50,16 +52,18 @@ def evaluate(
         truth: A COCO file or a VOC folder of true boxes and outlines. It is ``data`` by default,
             if that is one of these.
         out: A results folder for the model's answers, whose report shows its mistakes.
+        min_score: Objects that score less count as not found.
 
     The other arguments are those of ``train``.
     """
+    check_min_score(min_score)
     if not isinstance(subject, Model) and Path(subject).is_dir():
         if any(given is not None for given in (data, out, background, unlabelled, layout)):
             raise UsageError(
                 f"{Path(subject)} is a folder, so it is scored as a finished job, with --truth "
                 "alone. To score its model on other pictures, name the model file in it."
             )
-        return _evaluate_job(Path(subject), truth, progress or Progress())
+        return _evaluate_job(Path(subject), truth, min_score, progress or Progress())
     predictor = (subject if isinstance(subject, Model) else load(subject)).predictor
     if data is None:
         raise UsageError("A model is scored on labelled pictures: whatwhere evaluate MODEL DATA.")
@@ -74,7 +78,7 @@ def evaluate(
     if truth is None and is_annotated(Path(data)):
         truth, dataset = data, replace(dataset, notes=())
     known = None if truth is None else read_truth(Path(truth))
-    dataset, scorer = _scorable(dataset, known), Scorer(predictor.classes, known)
+    dataset, scorer = _scorable(dataset, known), Scorer(predictor.classes, known, min_score)
     with RunOptions(strict, jobs, cluster, cache, progress).start(Writes.IF_POSSIBLE) as run:
         for note in dataset.notes:
             run.note(note)
@@ -106,10 +110,12 @@ def _scorable(dataset: Dataset, truth: Truth | None) -> Dataset:
     return dataset
 
 
-def _evaluate_job(out: Path, truth: AnyPath | None, progress: Progress) -> Metrics:
+def _evaluate_job(
+    out: Path, truth: AnyPath | None, min_score: float, progress: Progress
+) -> Metrics:
     with Store(out) as store:
         job = store.job
-        scorer = Scorer(job.classes, None if truth is None else read_truth(Path(truth)))
+        scorer = Scorer(job.classes, None if truth is None else read_truth(Path(truth)), min_score)
         for record in progress.track(store.records(), "Scoring", len(store)):
             scorer.add(_fair_answer(record, job), record.entry.labels, path=record.entry.path)
     metrics, notes = scorer.metrics(), _unread(len(store.skipped))

@@ -157,9 +157,14 @@ def export(
     return Exported(folder, len(items), len(objects), int(held.sum()), left_out)
 
 
-def _check_options(format: str, min_score: float, val: float, url_prefix: str | None) -> None:
+def check_min_score(min_score: float) -> None:
+    """Refuse what is no score."""
     if not 0 <= min_score <= 1:
         raise UsageError(f"--min-score is between 0 and 1, not {min_score:g}.")
+
+
+def _check_options(format: str, min_score: float, val: float, url_prefix: str | None) -> None:
+    check_min_score(min_score)
     if not 0 <= val < 1:
         raise UsageError(f"--val is a share of the pictures, such as 0.2, not {val:g}.")
     if val and not WRITERS[format].splits:

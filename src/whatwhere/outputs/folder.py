@@ -13,13 +13,20 @@ from whatwhere.outputs.formats.coco import write_coco
 from whatwhere.outputs.records import Record, Skipped, Suspect
 from whatwhere.outputs.report.page import PAGE, write_report
 from whatwhere.outputs.store import FILE_NAME, Store, StoreWriter
-from whatwhere.outputs.tables import write_pictures_csv, write_skipped_csv, write_suspects_csv
+from whatwhere.outputs.tables import (
+    write_counts_csv,
+    write_objects_csv,
+    write_pictures_csv,
+    write_skipped_csv,
+    write_suspects_csv,
+)
 from whatwhere.results import Result
 from whatwhere.runtime.atomic import AnyPath, unwritable
 from whatwhere.runtime.staging import check_replaceable, staged
 
 MODEL = "model.whatwhere"
-_FILES = (FILE_NAME, "annotations.json", "pictures.csv", "skipped.csv", "suspects.csv")
+_TABLES = ("pictures.csv", "objects.csv", "counts.csv", "skipped.csv", "suspects.csv")
+_FILES = (FILE_NAME, "annotations.json", *_TABLES)
 
 
 class Results:
@@ -88,6 +95,8 @@ def complete_folder(stage: Path, out: Path, predictor: Predictor) -> None:
     write_coco(stage / "annotations.json", job.classes, (r for _, r in _reviewed(stage, out)))
     pictures = ((record.entry, result) for record, result in _reviewed(stage, out))
     write_pictures_csv(stage / "pictures.csv", pictures)
+    write_objects_csv(stage / "objects.csv", (r for _, r in _reviewed(stage, out)))
+    write_counts_csv(stage / "counts.csv", (r for _, r in _reviewed(stage, out)))
     write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in skipped])
     write_suspects_csv(
         stage / "suspects.csv",

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from whatwhere.data import Entry
 from whatwhere.data.sheet import FORMULA
-from whatwhere.results import Result
+from whatwhere.results import LIKELY, Result
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
@@ -54,6 +54,29 @@ def write_pictures_csv(path: Path, pictures: Iterable[tuple[Entry, Result]]) -> 
     header = names + [f"{name} (given)" if name.casefold() in names else name for name in others]
     cells = ([*map(ours.get, names), *map(theirs.get, others)] for ours, theirs in rows)
     write_sheet(path, header, cells)
+
+
+def write_objects_csv(path: Path, results: Iterable[Result]) -> None:
+    """A row an object, with its box and the pixels of its mask."""
+    rows = (
+        (result.picture, found.label, float(found.score), *found.box, found.mask.area)
+        for result in results
+        for found in result.objects
+    )
+    write_sheet(path, ("picture", "label", "score", "x0", "y0", "x1", "y1", "area"), rows)
+
+
+def write_counts_csv(path: Path, results: Iterable[Result]) -> None:
+    """A row for each picture and class in it, of the objects that are more likely right."""
+    rows = (row for result in results for row in _counts(result))
+    write_sheet(path, ("picture", "label", "count", "area"), rows)
+
+
+def _counts(result: Result) -> Iterator[tuple[str, str, int, int]]:
+    likely = [found for found in result.objects if found.score >= LIKELY]
+    for label in sorted({found.label for found in likely}):
+        areas = [found.mask.area for found in likely if found.label == label]
+        yield result.picture, label, len(areas), sum(areas)
 
 
 def write_skipped_csv(path: Path, skipped: Iterable[tuple[str, str]]) -> None:

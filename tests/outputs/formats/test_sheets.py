@@ -1,9 +1,16 @@
 import csv
 from pathlib import Path
 
+from staged_exports import boxed
+
 from whatwhere.data.dataset import Entry
 from whatwhere.data.tables import read_table
-from whatwhere.outputs.tables import write_pictures_csv, write_sheet
+from whatwhere.outputs.tables import (
+    write_counts_csv,
+    write_objects_csv,
+    write_pictures_csv,
+    write_sheet,
+)
 from whatwhere.results import Result
 
 
@@ -35,3 +42,18 @@ def test_pictures_csv_keeps_the_users_columns_and_reads_back_as_data(tmp_path):
     assert [(e.name, e.labels, e.group) for e in again] == [
         (e.name, e.labels, e.group) for e in entries
     ]
+
+
+def test_every_object_is_listed_and_only_the_likely_ones_are_counted(tmp_path):
+    objects = boxed("dog"), boxed("dog", (1, 2, 3, 4), 0.5), boxed("cat", (0, 0, 5, 1), 0.49)
+    results = [Result("a.jpg", 61, 47, (), {}, objects), Result("b.jpg", 61, 47, (), {})]
+    write_objects_csv(tmp_path / "objects.csv", results)
+    write_counts_csv(tmp_path / "counts.csv", results)
+    assert (tmp_path / "objects.csv").read_text().split() == [
+        "picture,label,score,x0,y0,x1,y1,area",
+        "a.jpg,dog,0.9,5,7,30,20,325",
+        "a.jpg,dog,0.5,1,2,3,4,4",
+        "a.jpg,cat,0.49,0,0,5,1,5",
+    ]
+    counts = (tmp_path / "counts.csv").read_text().split()
+    assert counts == ["picture,label,count,area", "a.jpg,dog,2,329"]
