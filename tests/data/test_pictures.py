@@ -1,17 +1,22 @@
 import io
+import os
 import pickle
 import struct
 import subprocess
 import sys
+import warnings
 import zlib
+from datetime import datetime
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import ExifTags, Image, ImageOps
 
-from whatwhere.data.pictures import SUFFIXES, is_plain, read_picture
+from whatwhere.data.pictures import is_plain, read_picture, time_taken
+from whatwhere.data.suffixes import PICTURES
 from whatwhere.errors import PictureError
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "formats"
@@ -63,7 +68,6 @@ def test_every_orientation_comes_out_upright(tmp_path, suffix, orientation):
 @pytest.mark.parametrize("orientation", STORED)
 @pytest.mark.parametrize("dtype", [np.uint16, np.float32])
 def test_deep_colour_tiffs_come_out_upright(tmp_path, dtype, orientation):
-    tifffile = pytest.importorskip("tifffile")
     samples = STORED[orientation].astype(dtype) * (257 if dtype is np.uint16 else 1)
     tag = (274, "H", 1, orientation, True)
     tifffile.imwrite(tmp_path / "p.tif", samples, photometric="rgb", extratags=[tag])
@@ -229,7 +233,7 @@ def test_heic_without_the_extra_says_how_to_install_it(tmp_path, monkeypatch):
 
 @needs_samples
 def test_every_sample_reads_whole_and_small():
-    paths = [path for path in SAMPLES.glob("*/*") if path.suffix in SUFFIXES]
+    paths = [path for path in SAMPLES.glob("*/*") if path.suffix in PICTURES]
     assert len(paths) > 190
     for path in paths:
         whole, small = read_picture(path), read_picture(path, 200)
@@ -238,3 +242,104 @@ def test_every_sample_reads_whole_and_small():
         with Image.open(path) as image:
             if image.mode == "RGB" and "16" not in path.name and not image.has_transparency_data:
                 assert differ(whole.pixels, ImageOps.exif_transpose(image)) < 1, path
+
+
+NOISE = np.random.default_rng(0).integers(0, 256, (192, 256, 3), np.uint8)
+GREY, PART = UPRIGHT[..., :1] / 255, np.full((64, 96, 1), 0.4)
+# The samples, PhotometricInterpretation, ExtraSamples, and what a viewer shows.
+LAYOUTS = {
+    "rgb": (UPRIGHT / 255, 2, None, UPRIGHT),
+    "white is zero": (1 - GREY, 0, None, GREY * 255),
+    "a fourth band": (np.dstack([UPRIGHT / 255, PART]), 2, [0], UPRIGHT),
+    "five bands": (np.dstack([UPRIGHT / 255, PART, PART]), 1, [0] * 4, UPRIGHT),
+    "alpha": (np.dstack([UPRIGHT / 255, PART]), 2, [2], 0.4 * UPRIGHT + 153),
+    "premultiplied": (np.dstack([0.4 * UPRIGHT / 255, PART]), 2, [1], 0.4 * UPRIGHT + 153),
+    "grey with alpha": (np.dstack([GREY, PART]), 1, [2], 102 * GREY + 153),
+    "cmyk": (np.dstack([1 - UPRIGHT / 255, 0 * PART]), 5, None, UPRIGHT),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("planes", [False, True])
+@pytest.mark.parametrize(("dtype", "white"), [("u1", 255), (">u2", 65535), ("f4", 1)])
+def test_a_tiff_is_read_as_its_tags_say(tmp_path, layout, planes, dtype, white):
+    shares, photometric, extras, shown = LAYOUTS[layout]
+    samples = (shares * white + 0.5 * (white > 1)).astype(dtype)
+    planes = planes and samples.shape[2] > 1
+    tifffile.imwrite(
+        tmp_path / "p.tif",
+        np.moveaxis(samples, 2, 0) if planes else samples.squeeze(),
+        photometric=photometric,
+        extrasamples=extras,
+        planarconfig="separate" if planes else None,
+    )
+    assert differ(read_picture(tmp_path / "p.tif").pixels, shown) < 1
+
+
+def test_unused_bands_and_pages_get_a_note(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "p.tif", np.ones((2, 9, 9, 4), "u2"), photometric=2, extrasamples=[0]
+    )
+    note = read_picture(tmp_path / "p.tif").note
+    assert "several frames" in note and "bands" in note
+
+
+ONE_BYTE_RESOLUTION = struct.pack("<HHIIHHII", 282, 1, 1, 96, 296, 3, 1, 2)
+
+
+@pytest.mark.parametrize("rest", [ONE_BYTE_RESOLUTION + bytes(4), ONE_BYTE_RESOLUTION[:4]])
+def test_faulty_exif_costs_neither_the_picture_nor_its_turn_and_is_not_spoken_of(tmp_path, rest):
+    tags = b"Exif\0\0II*\0" + struct.pack("<IHHHII", 8, 3, 274, 3, 1, 6) + rest
+    Image.fromarray(STORED[6]).save(tmp_path / "p.jpg", exif=tags)
+    with warnings.catch_warnings(action="error"):
+        assert differ(read_picture(tmp_path / "p.jpg").pixels, UPRIGHT) < 5
+        assert not is_plain(tmp_path / "p.jpg")
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_a_few_bytes_but_not_many(tmp_path, progressive):
+    Image.fromarray(NOISE).save(path := tmp_path / "p.jpg", progressive=progressive)
+    content, whole = path.read_bytes(), read_picture(path)
+    for missing in (1, 2, 10):
+        path.write_bytes(content[:-missing])
+        picture = read_picture(path)
+        assert np.array_equal(picture.pixels[:170], whole.pixels[:170])
+        assert "last few bytes" in picture.note and not is_plain(path)
+    path.write_bytes(content[: len(content) // 2])
+    with pytest.raises(PictureError, match="damaged"):
+        read_picture(path)
+
+
+def test_no_decoder_prints_its_own_complaint(tmp_path, capfd):
+    Image.fromarray(NOISE).save(tmp_path / "p.tif", compression="tiff_adobe_deflate")
+    cv2.imwrite(str(tmp_path / "p.png"), NOISE.astype(np.uint16))
+    for path in (tmp_path / "p.tif", tmp_path / "p.png"):
+        content = path.read_bytes()
+        path.write_bytes(content[:500] + bytes(4000) + content[4500:])
+        with pytest.raises(PictureError, match="damaged"):
+            read_picture(path)
+    os.write(2, b"ours")
+    assert capfd.readouterr().err == "ours"
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe_is_refused_without_waiting(tmp_path):
+    os.mkfifo(tmp_path / "p.jpg")
+    with pytest.raises(PictureError, match="a pipe"):
+        read_picture(tmp_path / "p.jpg")
+
+
+@pytest.mark.parametrize(
+    ("stamp", "zone", "taken"),
+    [
+        ("2025:05:04 06:00:01", None, "2025-05-04T06:00:01"),
+        ("2025:05:04 06:00:01", "+02:00", "2025-05-04T06:00:01+02:00"),
+        ("2025:05:04 06:00:01", "   :  ", "2025-05-04T06:00:01"),
+        ("0000:00:00 00:00:00", None, None),
+    ],
+)
+def test_the_time_taken_comes_from_exif(tmp_path, stamp, zone, taken):
+    tags = Image.Exif()
+    tags.get_ifd(ExifTags.IFD.Exif).update({36867: stamp} | ({36881: zone} if zone else {}))
+    Image.fromarray(UPRIGHT).save(tmp_path / "p.jpg", exif=tags)
+    assert time_taken(tmp_path / "p.jpg") == (taken and datetime.fromisoformat(taken))

@@ -1,42 +1,68 @@
-"""A COCO file or a VOC folder, as a data set of labels alone or as the truth."""
+"""Other tools' boxes and masks, as a data set of labels alone or as the truth."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from whatwhere.data.annotations import AnnotatedPicture
+from whatwhere.data.annotations import AnnotatedPicture, AnnotatedSet
 from whatwhere.data.coco import read_coco
-from whatwhere.data.dataset import Dataset, Entry
-from whatwhere.data.labels import check_classes
+from whatwhere.data.dataset import Dataset, Entry, Location, file_of
+from whatwhere.data.finder import folded
+from whatwhere.data.listing import list_folder, subfolders
+from whatwhere.data.mvtec import is_mvtec, read_mvtec
+from whatwhere.data.suffixes import suffix_of, without_suffix
 from whatwhere.data.voc import is_voc, read_voc
+from whatwhere.data.yolo import DESCRIPTIONS, is_yolo, read_yolo
 from whatwhere.errors import WhatwhereError
 
-
-def is_annotated(path: Path) -> bool:
-    """Whether the path names a COCO file or a VOC folder."""
-    return is_voc(path) if path.is_dir() else path.suffix.lower() == ".json"
+_ROBOFLOW_COCO = "_annotations.coco.json"
 
 
-def read_annotated(path: Path) -> Dataset:
-    """The pictures with their labels, and no boxes.
+def find_reader(path: Path) -> Callable[[Path], AnnotatedSet] | None:
+    """The reader for a COCO, VOC or YOLO file or folder; None for anything else."""
+    if not path.is_dir():
+        readers = {".json": read_coco, ".xml": read_voc} | dict.fromkeys(DESCRIPTIONS, read_yolo)
+        return readers.get(suffix_of(path))
+    if _roboflow_files(path):
+        return _read_roboflow
+    return read_voc if is_voc(path) else read_yolo if is_yolo(path) else None
 
-    COCO's names are relative to the file, to ``images`` beside it or above it, or to the folder
-    that its own name ends in, as ``annotations/instances_val2017.json`` goes with ``val2017``.
-    """
-    if path.is_dir():
-        root, pictures = path, read_voc(path)
-        names = [picture.path.relative_to(root).as_posix() for picture in pictures]
-    else:
-        pictures = read_coco(path)
-        names = [picture.name for picture in pictures]
-        here, split = path.parent, path.stem.rpartition("_")[2]
-        roots = [here, here / "images", here.parent / split, here.parent / "images" / split]
-        roots.append(here.parent / "images")
-        root = max(roots, key=lambda root: sum((root / name).is_file() for name in names[:20]))
-    labelled = list(zip(names, (picture.labels for picture in pictures), strict=True))
-    check_classes(path, {label: name for name, labels in labelled for label in labels})
-    entries = tuple(Entry(name, root / name, labels) for name, labels in labelled)
-    return Dataset(root, entries, ("Only the pictures' labels are read, not boxes or masks.",))
+
+def as_dataset(annotated: AnnotatedSet) -> Dataset:
+    """The pictures with their labels, and no boxes."""
+    root = annotated.root
+
+    def name_of(location: Location) -> str:
+        path = file_of(location)
+        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+    entries = [
+        Entry(name_of(p.path), p.path, p.labels, p.group, p.columns, p.burst) for p in annotated
+    ]
+    others = [replace(entry, name=name_of(entry.path)) for entry in annotated.unannotated]
+    notes = ["Only the pictures' labels are read, not boxes or masks.", *annotated.notes]
+    if others:
+        notes.append(f"Not annotated, so unlabelled: {others[0].name} ({len(others)} in all).")
+    return Dataset(root, (*entries, *others), tuple(notes), annotated.skipped, annotated.background)
+
+
+def _roboflow_files(folder: Path) -> list[Path]:
+    files = (place / _ROBOFLOW_COCO for place in (folder, *subfolders(folder)))
+    return [file for file in files if os.path.isfile(file)]  # noqa: PTH113
+
+
+def _read_roboflow(folder: Path) -> AnnotatedSet:
+    """Roboflow writes a COCO file into the folder of each split."""
+    pictures = [
+        replace(picture, columns={"split": file.parent.name})
+        for file in _roboflow_files(folder)
+        for picture in read_coco(file)
+    ]
+    listing, annotated = list_folder(folder), {picture.path for picture in pictures}
+    others = [Entry(n, folder / n, None) for n in listing.pictures if folder / n not in annotated]
+    return AnnotatedSet(folder, pictures, others, skipped=tuple(listing.skipped))
 
 
 class Truth:
@@ -44,28 +70,31 @@ class Truth:
 
     def __init__(self, pictures: Iterable[AnnotatedPicture]) -> None:
         self.pictures = tuple(pictures)
-        self._by_file_name = defaultdict(list)
+        self._by_stem = defaultdict(list)
         for picture in self.pictures:
             parts = PurePosixPath(picture.name).parts or ("",)
-            self._by_file_name[parts[-1]].append((parts, picture))
+            self._by_stem[folded(without_suffix(parts[-1]))].append((parts, picture))
 
-    def find(self, name: str, path: Path | None = None) -> AnnotatedPicture | None:
+    def find(self, name: str, path: Location | None = None) -> AnnotatedPicture | None:
         """The picture of that name, or else the one that shares most of its end, or of its path's.
 
         So ``cat/1.jpg`` finds ``pictures/cat/1.jpg``, and ``train/1.jpg`` never ``test/1.jpg``.
+        Letter case, Unicode form and a missing extension count only between equals.
         """
-        wanted = PurePosixPath(name).parts
+        wanted, located = PurePosixPath(name).parts, path.parts if isinstance(path, Path) else ()
         matches = defaultdict(list)
-        for parts, picture in self._by_file_name.get(wanted[-1], ()):
-            shared = max(_shared_end(parts, wanted), _shared_end(parts, (path or Path()).parts))
-            if shared:
-                matches[parts == wanted, shared].append(picture)
+        for parts, picture in self._by_stem.get(folded(without_suffix(wanted[-1])), ()):
+            if shared := max(_shared_end(parts, wanted), _shared_end(parts, located)):
+                rank = parts == wanted, shared, parts[-1] == wanted[-1], picture.path == path
+                matches[rank].append(picture)
         if not matches:
             return None
         best, *others = matches[max(matches)]
         if others:
+            same = best.name == others[0].name
+            first, second = (p.path if same else p.name for p in (best, others[0]))
             raise WhatwhereError(
-                f"{name} could be the truth's {best.name} or its {others[0].name}. "
+                f"{name} could be the truth's {first} or its {second}. "
                 "Name the pictures in the truth as they are named in the data."
             )
         return best
@@ -79,15 +108,37 @@ class Truth:
         )
 
 
-def _shared_end(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+def _shared_end(first: Sequence[str], second: Sequence[str]) -> int:
     """The length of the shorter path if the longer ends in it, and else 0."""
     length = min(len(first), len(second))
-    return length if first[-length:] == second[-length:] else 0
+    if not length:
+        return 0
+    (*folders, one), (*others, other) = (map(folded, p[-length:]) for p in (first, second))
+    same_file = one in (other, without_suffix(other)) or without_suffix(one) == other
+    return length if same_file and folders == others else 0
 
 
 def read_truth(path: Path | str) -> Truth:
-    """Read a COCO file or a VOC folder for scoring."""
-    path = Path(path)
-    if not (is_voc(path) or path.is_file()):
-        raise WhatwhereError(f"{path}: neither a COCO file nor a folder with Annotations/*.xml.")
-    return Truth(read_voc(path) if path.is_dir() else read_coco(path))
+    """Read boxes and masks: a COCO file, a VOC or YOLO data set, or MVTec's masks."""
+    path = Path(path).absolute()
+    if path.is_file():
+        annotated = (find_reader(path) or read_coco)(path)
+    elif path.is_dir():
+        annotated = (find_reader(path) or _reader_of_sidecars(path))(path)
+    else:
+        raise WhatwhereError(f"{path}: neither a COCO file nor a VOC or YOLO data set.")
+    pictures = annotated.pictures
+    if any(picture.relative and picture.read_outlines for picture in pictures):
+        # Among YOLO's polygons, a picture with no object is outlined too.
+        pictures = [p if p.objects else replace(p, read_outlines=lambda *_: {}) for p in pictures]
+    return Truth(pictures)
+
+
+def _reader_of_sidecars(folder: Path) -> Callable[[Path], AnnotatedSet]:
+    """Class folders are data by their names, but may have a few pictures' boxes beside them."""
+    if is_mvtec(folder):
+        return read_mvtec
+    suffixes = set(map(suffix_of, list_folder(folder).documents))
+    if not suffixes & {".xml", ".txt"}:
+        raise WhatwhereError(f"{folder}: neither a COCO file nor a VOC or YOLO data set.")
+    return read_voc if ".xml" in suffixes else read_yolo

@@ -3,9 +3,42 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 MAX_CLASSES = 5_000
 MAX_PICTURES = 2_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One frame of a clip. It stands where the path of a picture would.
+
+    Attributes:
+        pts: Its presentation timestamp in the clip's own units, by which it is decoded.
+        time: Seconds from the clip's first frame.
+        number: Its place among all of the clip's frames, from 0.
+        rate: The clip's mean frames a second.
+        last: No later frame of the clip is among the job's.
+    """
+
+    clip: Path
+    pts: int
+    time: float
+    number: int
+    rate: float
+    last: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.clip} at {self.time:g} s"
+
+
+Location: TypeAlias = Path | Frame
+"""Where a picture is kept. ``read_picture`` gives its pixels, and ``content_digest`` its digest."""
+
+
+def file_of(location: Location) -> Path:
+    """The file that holds a picture."""
+    return location.clip if isinstance(location, Frame) else location
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,18 +46,29 @@ class Entry:
     """One picture of a data set.
 
     Attributes:
-        name: The path as the table wrote it, or relative to the folder, with forward slashes.
-        path: Where the file is.
+        name: The file's path as the table wrote it, or relative to the folder, with forward
+            slashes. A frame has its clip's name and its time, as in ``fox/1.avi#t=2.5``.
         labels: Its classes; empty for a negative picture; None for an unlabelled one.
         group: Pictures of one group are never parted by a fold or a split.
         columns: The user's other columns.
+        burst: Pictures of one burst or clip are labelled together, and are never parted either.
+            No two bursts of a data set have the same name.
+        burst_labels: The labels that it has as one of a burst, and so may not show. They stay
+            when a job narrows ``labels`` to those that it does show.
     """
 
     name: str
-    path: Path
+    path: Location
     labels: frozenset[str] | None
     group: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    burst: str | None = None
+    burst_labels: frozenset[str] | None = None
+
+    @property
+    def given(self) -> frozenset[str] | None:
+        """The labels that the user gave to it, or to its burst."""
+        return self.labels if self.burst_labels is None else self.burst_labels
 
 
 @dataclass(frozen=True)
@@ -34,11 +78,15 @@ class Dataset:
     Attributes:
         root: The folder that their names are relative to.
         notes: What the user should be told about how the data was read.
+        skipped: The files that may be pictures but cannot be read, each with the reason.
+        background: The label that stood for "none of them", if the data has one.
     """
 
     root: Path
     entries: tuple[Entry, ...]
     notes: tuple[str, ...] = ()
+    skipped: tuple[tuple[str, str], ...] = ()
+    background: str | None = None
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from whatwhere.data.dataset import MAX_PICTURES, Dataset, Entry
+from whatwhere.data.dataset import MAX_PICTURES, Dataset, Entry, file_of
 from whatwhere.data.labels import check_classes, tidy
-from whatwhere.data.pictures import SUFFIXES
+from whatwhere.data.suffixes import PICTURES as SUFFIXES
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.runtime.tensors import digest_file
 
@@ -107,13 +107,14 @@ def share_labels_of_copies(dataset: Dataset) -> Dataset:
     """Give every copy of a picture that is filed under several classes all of those classes."""
     by_size = defaultdict(list)
     for entry in dataset.entries:
-        if entry.labels and os.access(entry.path, os.R_OK) and entry.path.is_file():
-            by_size[entry.path.stat().st_size].append(entry)
+        path = file_of(entry.path)
+        if entry.labels and os.access(path, os.R_OK) and path.is_file():
+            by_size[path.stat().st_size].append(entry)
     by_content = defaultdict(list)
     for size, alike in by_size.items():
         if size and len({entry.labels for entry in alike}) > 1:
             for entry in alike:
-                by_content[digest_file(entry.path)].append(entry)
+                by_content[digest_file(file_of(entry.path))].append(entry)
     shared: dict[str, frozenset[str]] = {}
     for copies in by_content.values():
         labels = frozenset(label for entry in copies for label in entry.labels or ())

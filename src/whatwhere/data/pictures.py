@@ -1,12 +1,13 @@
-"""A file, a PIL image or an array to upright 8-bit RGB."""
+"""A file, a clip's frame, a PIL image or an array to upright 8-bit RGB."""
 
 import hashlib
 import math
-import struct
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -15,15 +16,16 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from whatwhere.arrays import Pixels
+from whatwhere.data import jpeg, tiff
+from whatwhere.data.clips import all_frames, decode_frame
+from whatwhere.data.dataset import Frame, Location, file_of
+from whatwhere.data.quiet import no_stderr, no_warnings
+from whatwhere.data.suffixes import CLIPS, suffix_of
 from whatwhere.data.tones import eight_bits, to_rgb
 from whatwhere.errors import PictureError
+from whatwhere.runtime.tensors import digest, digest_file
 
-Source: TypeAlias = Path | Image.Image | NDArray[Any]
-
-SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".avif"}
-    | {".heic", ".heif", ".ppm", ".pgm", ".pbm"}
-)
+Source: TypeAlias = Location | Image.Image | NDArray[Any]
 
 MAX_PIXELS = 250_000_000
 # Phones take 200 megapixels, which is past Pillow's own limit.
@@ -43,6 +45,8 @@ _UPRIGHT = {
 }
 _TOO_LARGE = f"more than the limit of {MAX_PIXELS // 10**6} megapixels; shrink it or cut it up"
 _FRAMES_NOTE = "only the first of several frames was read"
+_BANDS_NOTE = "only the first of its bands were read, as grey or as red, green and blue"
+_SHORT_NOTE = "the file lacks its last few bytes, and was read without them"
 
 
 @dataclass(frozen=True)
@@ -76,27 +80,88 @@ def read_picture(source: Source, max_pixels: int | None = None) -> Picture:
         if isinstance(source, Image.Image):
             source.load()
             return _finish(source, max_pixels, _orientation(source))
-        with source.open("rb") as file:
+        with _opened(source) as file:
+            if isinstance(source, Frame):
+                image, orientation = decode_frame(file, source)
+                return _finish(image, max_pixels, orientation)
+            if suffix_of(source) in CLIPS:
+                raise PictureError("a clip, where one picture is needed")
             return _read_file(file, max_pixels)
+
+
+def content_digest(location: Location) -> str:
+    """The SHA-256 of a file's bytes or, for a frame, a digest of its clip and timestamp."""
+    with _reasons(location), _opened(location):
+        if not isinstance(location, Frame):
+            return digest_file(location)
+        status = location.clip.stat()
+        stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return frame_digest(_clip_digest(location.clip, stamp), location.pts)
+
+
+def frame_digest(clip_digest: str, pts: int) -> str:
+    """What decisions know a frame by, whatever the rate at which frames were taken."""
+    return digest("frame", clip_digest, pts)
+
+
+@lru_cache(maxsize=256)
+def _clip_digest(clip: Path, stamp: object) -> str:
+    return digest_file(clip)
+
+
+def read_frames(clip: Path) -> list[Frame]:
+    """Every frame of a clip, each of which ``read_picture`` takes."""
+    with _reasons(clip), _opened(clip) as file:
+        return all_frames(file, clip)
+
+
+def time_taken(path: Path) -> datetime | None:
+    """When a picture was taken, by its EXIF. It has a time zone only if the camera gave one."""
+    base = ExifTags.Base
+    with suppress(PictureError), _reasons(path), _opened(path) as file:
+        if image := _open(file):
+            tags = {**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)}
+            for tag in (base.DateTimeOriginal, base.DateTimeDigitized, base.DateTime):
+                text, zone = (
+                    str(tags.get(t, "")).strip("\0 ") for t in (tag, base.OffsetTimeOriginal)
+                )
+                for stamp in (text + zone, text):
+                    with suppress(ValueError):
+                        day, _, time = stamp.partition(" ")
+                        return datetime.fromisoformat(f"{day.replace(':', '-')}T{time}")
+    return None
 
 
 def is_plain(path: Path) -> bool:
     """Whether any tool would see a file as we do: an upright 8-bit JPEG or PNG with no alpha."""
-    with _reasons(path), path.open("rb") as file:
+    with _reasons(path), _opened(path) as file:
         image = _open(file)
         if image is None or image.mode not in ("RGB", "L") or image.has_transparency_data:
             return False
         suffixes = {"JPEG": (".jpg", ".jpeg"), "MPO": (".jpg", ".jpeg"), "PNG": (".png",)}
         named_right = path.suffix.lower() in suffixes.get(image.format or "", ())
-        return named_right and not _is_deep_colour(image) and _orientation(image) == 1
+        if not named_right or _is_deep_colour(image) or _orientation(image) != 1:
+            return False
+        # One that had to be mended is read from memory, and one that is short has a note.
+        was_mended = getattr(image, "fp", None) is not file
+        return image.format == "PNG" or not (was_mended or _read_file(file, 1).note)
+
+
+def _opened(location: Location) -> IO[bytes]:
+    """Opening a named pipe would wait for ever."""
+    path = file_of(location)
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise PictureError("not a file, but a folder, a pipe or a device")
+    return path.open("rb")
 
 
 @contextmanager
 def _reasons(source: Source) -> Iterator[None]:
     """Decoders raise a dozen kinds of error on damaged input; all mean one picture is skipped."""
-    place = source if isinstance(source, Path) else None
+    place = source if isinstance(source, Path | Frame) else None
     try:
-        yield
+        with no_warnings():
+            yield
     except PictureError as error:
         raise PictureError(error.reason, place) from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
@@ -109,7 +174,32 @@ def _reasons(source: Source) -> Iterator[None]:
 
 
 def _read_file(file: IO[bytes], max_pixels: int | None) -> Picture:
+    file.seek(0)
+    start = file.read(4)
+    if start in tiff.STARTS:
+        with no_stderr():
+            return _read_tiff(file, max_pixels)
     image = _open(file)
+    try:
+        return _decode(image, file, max_pixels)
+    except OSError:
+        file.seek(0)
+        if not (start.startswith(jpeg.START) and jpeg.lacks_little(content := file.read())):
+            raise
+    return replace(_decode(jpeg.open_bare(content + jpeg.END), file, max_pixels), note=_SHORT_NOTE)
+
+
+def _read_tiff(file: IO[bytes], max_pixels: int | None) -> Picture:
+    found = tiff.read_tiff(file, _check_size)
+    if found.pixels is None:
+        picture = _decode(_open(file), file, max_pixels)
+    else:
+        picture = _finish(Image.fromarray(found.pixels), max_pixels, found.orientation)
+    notes = [_FRAMES_NOTE] * found.several_pages + [_BANDS_NOTE] * found.unused_bands
+    return replace(picture, note=", and ".join(notes) or picture.note)
+
+
+def _decode(image: Image.Image | None, file: IO[bytes], max_pixels: int | None) -> Picture:
     if image is None:
         return _finish(_decode_deep_colour(file), max_pixels)
     # A phone's JPEG carries previews and depth maps as further frames.
@@ -130,6 +220,7 @@ def _read_file(file: IO[bytes], max_pixels: int | None) -> Picture:
 
 def _open(file: IO[bytes]) -> Image.Image | None:
     """Read the header and check the size. None is a TIFF that Pillow has no mode for."""
+    file.seek(0)
     start = file.read(12)
     formats: tuple[str, ...] = _FORMATS
     if start[4:8] == b"ftyp" and start[8:] not in (b"avif", b"avis"):
@@ -137,6 +228,11 @@ def _open(file: IO[bytes]) -> Image.Image | None:
     try:
         image = Image.open(file, formats=formats)
     except UnidentifiedImageError:
+        if start.startswith(jpeg.START):
+            file.seek(0)
+            with suppress(UnidentifiedImageError):
+                _check_size(*(bare := jpeg.open_bare(file.read())).size)
+                return bare
         if not start.startswith((b"II*\0", b"MM\0*")):
             raise PictureError("not a picture, or damaged" if start else "an empty file") from None
         file.seek(0)
@@ -169,7 +265,8 @@ def _decode_deep_colour(file: IO[bytes]) -> Image.Image:
     import cv2
 
     file.seek(0)
-    samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    with no_stderr():
+        samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if samples is None:
         raise PictureError("damaged, or a kind of TIFF that cannot be read; save it as PNG")
     pixels = eight_bits(samples)
@@ -198,10 +295,10 @@ def _orientation(image: Image.Image) -> int:
     """The turn that is still owed. Pillow has turned a loaded TIFF or HEIC already."""
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
-    except (SyntaxError, ValueError, struct.error):
+        return int(orientation) if orientation in _UPRIGHT else 1
+    except Exception:
         # Viewers show a picture whose EXIF is damaged as it is stored.
         return 1
-    return int(orientation) if orientation in _UPRIGHT else 1
 
 
 def _shrunk(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:

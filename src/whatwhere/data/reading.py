@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from whatwhere.data.annotated import is_annotated, read_annotated
-from whatwhere.data.dataset import Dataset, Entry
+from whatwhere.data.annotated import as_dataset, find_reader
+from whatwhere.data.dataset import Dataset, Entry, file_of
 from whatwhere.data.folders import find_pictures, read_folder, share_labels_of_copies
-from whatwhere.data.labels import tidy
-from whatwhere.data.pictures import SUFFIXES
+from whatwhere.data.labels import check_classes, tidy
+from whatwhere.data.suffixes import PICTURES as SUFFIXES
 from whatwhere.data.tables import read_table
 from whatwhere.errors import UsageError, WhatwhereError
 
@@ -35,13 +35,15 @@ def read_dataset(
     path = Path(path).absolute()
     if not path.exists():
         raise WhatwhereError(f"{path}: not found. Give a folder of class folders, or a table.")
-    if path.is_dir() and not is_annotated(path):
+    reader = find_reader(path)
+    if path.is_dir() and not reader:
         dataset = read_folder(path, layout or "class", exclude)
         dataset = share_labels_of_copies(_restate(dataset, background, unlabelled))
     elif layout not in (None, "class"):
         raise UsageError("--layout is for class folders. In a table, add a column named group.")
-    elif is_annotated(path):
-        dataset = _restate(read_annotated(path), background, unlabelled)
+    elif reader:
+        dataset = _restate(as_dataset(reader(path)), background, unlabelled)
+        check_classes(path, {label: e.name for e in dataset.entries for label in e.labels or ()})
     elif path.suffix.lower() in SUFFIXES:
         raise WhatwhereError(f"{path} is one picture. Give a folder of class folders, or a table.")
     else:
@@ -112,7 +114,7 @@ def _check_found(path: Path, dataset: Dataset) -> None:
             f"{path}: no pictures. whatwhere reads JPEG, PNG, TIFF, WebP, BMP, GIF, AVIF and HEIC "
             "files, in one subfolder for each class or listed in a table."
         )
-    if not any(os.path.exists(entry.path) for entry in dataset.entries):  # noqa: PTH110
+    if not any(os.path.exists(file_of(entry.path)) for entry in dataset.entries):  # noqa: PTH110
         raise WhatwhereError(
             f"{path}: none of its pictures exists; the first would be {dataset.entries[0].path}. "
             f"Paths are absolute, or relative to {dataset.root}."

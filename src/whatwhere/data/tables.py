@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from whatwhere.data.dataset import MAX_CLASSES, Dataset, Entry
+from whatwhere.data.dataset import MAX_CLASSES, Dataset, Entry, Location
 from whatwhere.data.labels import check_classes, tidy
 from whatwhere.data.sheet import column_key, read_sheet
 from whatwhere.errors import WhatwhereError
@@ -42,7 +42,7 @@ def read_table(path: Path, *, labelled: bool = True) -> Dataset:
     used, labels_of = _label_reader(path, header, rows, others) if labelled else ([], None)
     others = [at for at in others if at not in used]
 
-    entries: dict[Path, tuple[int, Entry]] = {}
+    entries: dict[Location, tuple[int, Entry]] = {}
     first_seen: dict[str, str] = {}
     groups: dict[str, str] = {}
     for number, cells in rows:

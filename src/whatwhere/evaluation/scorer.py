@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from whatwhere.data.annotated import Truth
 from whatwhere.data.annotations import AnnotatedPicture
+from whatwhere.data.dataset import Location
 from whatwhere.errors import WhatwhereError
 from whatwhere.evaluation.box_metrics import BoxScorer
 from whatwhere.evaluation.label_metrics import LabelScorer
@@ -30,11 +30,11 @@ class Scorer:
         self._masks = MaskScorer(classes)
         self._pictures = 0
         self._labels_seen: set[str] = set()
-        self._matched: dict[str, str] = {}
+        self._matched: dict[int, str] = {}
         self._unmatched: list[str] = []
 
     def add(
-        self, result: Result, labels: Iterable[str] | None = None, *, path: Path | None = None
+        self, result: Result, labels: Iterable[str] | None = None, *, path: Location | None = None
     ) -> None:
         """Count one picture.
 
@@ -56,7 +56,8 @@ class Scorer:
         if annotated:
             kept = tuple(found for found in result.objects if found.score >= self._min_score)
             result = replace(result, objects=kept)
-            self._boxes.add(result, labels, annotated.objects)
+            true = annotated.objects_at(result.width, result.height, masks=False)
+            self._boxes.add(result, labels, true)
             if annotated.read_outlines:
                 outlines = annotated.read_outlines(result.width, result.height)
                 self._masks.add(result, labels, outlines)
@@ -73,23 +74,17 @@ class Scorer:
         confusion = self._labels.confusion()
         return Metrics(figures.overall, per_class, confusion, self._pictures, self._notes())
 
-    def _find(self, result: Result, path: Path | None) -> AnnotatedPicture | None:
+    def _find(self, result: Result, path: Location | None) -> AnnotatedPicture | None:
         if self._truth is None:
             return None
         annotated = self._truth.find(result.picture, path)
         if annotated is None:
             self._unmatched.append(result.picture)
             return None
-        if (earlier := self._matched.setdefault(annotated.name, result.picture)) != result.picture:
+        if (earlier := self._matched.setdefault(id(annotated), result.picture)) != result.picture:
             raise WhatwhereError(
                 f"The truth's {annotated.name} could be {earlier} or {result.picture}. "
                 "Name the pictures in the truth as they are named in the data."
-            )
-        if annotated.size and annotated.size != (result.width, result.height):
-            raise WhatwhereError(
-                f"{result.picture} is {result.width}×{result.height} when upright, but the truth "
-                f"has it {annotated.size[0]}×{annotated.size[1]}. The truth must be drawn on the "
-                "picture at its full size, turned as its EXIF orientation says."
             )
         return annotated
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from whatwhere.data import Dataset, read_dataset
-from whatwhere.data.annotated import Truth, is_annotated, read_truth
+from whatwhere.data.annotated import Truth, find_reader, read_truth
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.evaluation.metrics import Metrics
 from whatwhere.evaluation.scorer import Scorer
@@ -75,7 +75,7 @@ def evaluate(
         layout=layout,
         exclude=destination.out if destination else None,
     )
-    if truth is None and is_annotated(Path(data)):
+    if truth is None and find_reader(Path(data).absolute()):
         truth, dataset = data, replace(dataset, notes=())
     known = None if truth is None else read_truth(Path(truth))
     dataset, scorer = _scorable(dataset, known), Scorer(predictor.classes, known, min_score)

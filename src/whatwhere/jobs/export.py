@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatwhere.arrays import Bools
+from whatwhere.data.dataset import Location
 from whatwhere.data.near_duplicates import fingerprint
-from whatwhere.data.pictures import read_picture
+from whatwhere.data.pictures import content_digest, read_picture
 from whatwhere.data.splits import GroupedSplitter
 from whatwhere.data.targets import Targets
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
@@ -27,7 +28,6 @@ from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.parallel import Workers, usable_cores
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.staging import staged
-from whatwhere.runtime.tensors import digest_file
 from whatwhere.runtime.wording import counted
 
 WEAK_SCORE = 0.2
@@ -63,7 +63,7 @@ class _Choice:
     """
 
     result: Result
-    path: Path
+    path: Location
     digest: str
     group: str | None
     reviewed: bool
@@ -206,9 +206,9 @@ def _with_files(choices: Sequence[_Choice]) -> Iterator[_Choice]:
 def _with_file(choice: _Choice) -> _Choice:
     """Outlines must not be paired with a picture that they were not drawn on."""
     try:
-        if choice.obstacle or digest_file(choice.path) == choice.digest:
+        if choice.obstacle or content_digest(choice.path) == choice.digest:
             return choice
-    except OSError:
+    except PictureError:
         return replace(choice, obstacle="the file is no longer where the job read it")
     return replace(choice, obstacle="the file has changed since the job read it")
 

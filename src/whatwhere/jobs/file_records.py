@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whatwhere.data.dataset import Location
 from whatwhere.data.near_duplicates import fingerprint
-from whatwhere.data.pictures import Picture
+from whatwhere.data.pictures import Picture, content_digest
+from whatwhere.errors import PictureError
 from whatwhere.jobs.extraction import CachedExtractor, source_digest, try_to_read
 from whatwhere.methods.extractor import identify
-from whatwhere.runtime.tensors import digest, digest_file
+from whatwhere.runtime.tensors import digest
 
 STAGE = "file"
 
@@ -34,7 +35,7 @@ class FileRecord(NamedTuple):
     seconds: float | None = None
 
 
-def describe_files(cached: CachedExtractor, paths: Sequence[Path]) -> list[FileRecord | str]:
+def describe_files(cached: CachedExtractor, paths: Sequence[Location]) -> list[FileRecord | str]:
     """Describe a batch of files, where need be. For one that cannot be read it gives the reason."""
     started = time.perf_counter()
     opened = [_open(cached, path) for path in paths]
@@ -44,12 +45,12 @@ def describe_files(cached: CachedExtractor, paths: Sequence[Path]) -> list[FileR
     return [r if isinstance(r, str) else r._replace(seconds=seconds) for r, _ in opened]
 
 
-def _open(cached: CachedExtractor, path: Path) -> tuple[FileRecord | str, Picture | None]:
+def _open(cached: CachedExtractor, path: Location) -> tuple[FileRecord | str, Picture | None]:
     """The record, and the picture if it had to be decoded."""
     try:
-        content = digest_file(path)
-    except OSError as error:
-        return error.strerror or str(error), None
+        content = content_digest(path)
+    except PictureError as error:
+        return error.reason, None
     extractor, cache = cached.extractor, cached.cache
     ignored = extractor.ignored.to_json() if extractor.ignored else None
     key = digest(source_digest(), extractor.method.max_pixels, ignored, content)

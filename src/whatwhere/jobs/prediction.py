@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import tee
-from pathlib import Path
 from typing import NamedTuple
 
 from whatwhere.data import Entry
-from whatwhere.data.pictures import Picture, Source
+from whatwhere.data.dataset import Location
+from whatwhere.data.pictures import Picture, Source, content_digest
 from whatwhere.jobs.extraction import CachedExtractor, try_to_read
 from whatwhere.jobs.forecast import Forecast
 from whatwhere.jobs.run import Run
@@ -17,7 +17,6 @@ from whatwhere.model.predictor import Predictor, Request
 from whatwhere.outputs.records import Record
 from whatwhere.outputs.store import StoreWriter, deflate
 from whatwhere.results import Result
-from whatwhere.runtime.tensors import digest_file
 
 
 class Task(NamedTuple):
@@ -86,7 +85,7 @@ class _Predicting:
         started, predictor = time.perf_counter(), self.predictor
         read = [try_to_read(predictor.extractor, task.source) for task in tasks]
         pictures = [picture for picture in read if isinstance(picture, Picture)]
-        if any(isinstance(task.source, Path) for task in tasks):
+        if any(isinstance(task.source, Location) for task in tasks):
             fresh = sum(not self.cached.has(identify(picture)) for picture in pictures)
             signatures = iter(self.cached.signatures(pictures))
         else:
@@ -105,5 +104,5 @@ class _Predicting:
 
 
 def _packed(result: Result, source: Source, seconds: float | None) -> Prediction:
-    content = digest_file(source) if isinstance(source, Path) else ""
+    content = content_digest(source) if isinstance(source, Location) else ""
     return Prediction(replace(result, candidates=()), deflate(result.candidates), content, seconds)

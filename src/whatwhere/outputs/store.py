@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from whatwhere.data.dataset import Entry
+from whatwhere.data.dataset import Entry, file_of
 from whatwhere.errors import WhatwhereError
 from whatwhere.outputs.records import Job, Record, Skipped, Suspect
 from whatwhere.results import Candidate, Mask, Object, Result
@@ -150,7 +150,7 @@ class StoreWriter:
     def add(self, record: Record, candidates: bytes) -> None:
         """Append a picture, with its candidates from ``deflate``."""
         entry, result = record.entry, record.result
-        path = entry.path.absolute()
+        path = file_of(entry.path).absolute()
         path = path.relative_to(self._root) if path.is_relative_to(self._root) else path
         row = {
             "name": entry.name,

@@ -10,7 +10,7 @@ from typing import Any
 
 from PIL import Image
 
-from whatwhere.data.pictures import Picture, read_picture
+from whatwhere.data.pictures import Picture, content_digest, read_picture
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
 from whatwhere.outputs.decisions import Decision, Decisions, StaleDecisionError, Verdict
 from whatwhere.outputs.records import Record
@@ -20,7 +20,7 @@ from whatwhere.results import Result
 from whatwhere.review import queue
 from whatwhere.review.edits import Draft
 from whatwhere.review.segments import Segments
-from whatwhere.runtime.tensors import digest, digest_file
+from whatwhere.runtime.tensors import digest
 
 IMAGE_PIXELS = {"small": 150_000, "large": 3_000_000}
 CANVAS_PIXELS = 1_000_000
@@ -206,6 +206,6 @@ def _read(record: Record, max_pixels: int) -> Picture:
     """The job's picture, and never another that has since taken its name."""
     path = record.entry.path
     picture = read_picture(path, max_pixels)
-    if digest_file(path) != record.digest:
+    if content_digest(path) != record.digest:
         raise PictureError(f"{path} has changed since the job read it. Run the job again.")
     return picture

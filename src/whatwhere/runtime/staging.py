@@ -49,6 +49,14 @@ def check_replaceable(folder: Path, kind: str, names: Iterable[str]) -> None:
     _check_ours(folder, {name: written.get(name, []) for name in names})
 
 
+def written_into(folder: Path) -> dict[str, list[str]]:
+    """The names that the receipts in a folder list, by kind."""
+    return {
+        receipt.stem.removeprefix(".whatwhere-"): list(_read(receipt))
+        for receipt in folder.glob(_receipt(Path(), "*").name)
+    }
+
+
 def _move_in(stage: Path, folder: Path, receipt: Path, prune: bool, durable: bool) -> None:
     files = {p.relative_to(stage).as_posix(): p for p in stage.rglob("*") if p.is_file()}
     new, old = {name: [digest_file(path)] for name, path in files.items()}, _read(receipt)

@@ -11,12 +11,15 @@ from xml.etree import ElementTree
 
 from PIL import Image
 
+from whatwhere.arrays import Pixels
+from whatwhere.data.dataset import Location
 from whatwhere.data.pictures import is_plain, read_picture
+from whatwhere.data.suffixes import suffix_of
 from whatwhere.results import Result
 from whatwhere.runtime.progress import Progress
 
 _JPEG = (".jpg", ".jpeg")
-_PHOTOS = (*_JPEG, ".jpe", ".jfif", ".heic", ".heif", ".avif")
+_PHOTOS = (*_JPEG, ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".avif")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -31,9 +34,15 @@ class Item:
     """
 
     result: Result
-    path: Path
+    path: Location
     stem: str
     split: str = "train"
+
+    @property
+    def suffix(self) -> str:
+        """That of a file written from it: JPEG's for a photo or a frame, and else PNG's."""
+        is_photo = not isinstance(self.path, Path) or suffix_of(self.path) in _PHOTOS
+        return ".jpg" if is_photo else ".png"
 
 
 @dataclass(frozen=True)
@@ -68,15 +77,19 @@ def copy_picture(item: Item, folder: Path, *, jpeg: bool = False) -> str:
     Training tools differ on EXIF orientation, 16 bits and alpha, so such a picture is written
     anew, upright and in RGB: as JPEG if it is a photo or ``jpeg`` is set, and else as PNG.
     """
-    source = item.path.suffix.lower()
-    jpeg = jpeg or source in _PHOTOS
-    target = folder / (item.stem + (".jpg" if jpeg else ".png"))
-    if source in (_JPEG if jpeg else (".png",)) and is_plain(item.path):
-        shutil.copyfile(item.path, target)
+    source, target = item.path, folder / (item.stem + (".jpg" if jpeg else item.suffix))
+    alike = _JPEG if target.suffix == ".jpg" else (".png",)
+    if isinstance(source, Path) and suffix_of(source) in alike and is_plain(source):
+        shutil.copyfile(source, target)
     else:
-        options = {"quality": 95, "subsampling": 0} if jpeg else {"compress_level": 3}
-        Image.fromarray(read_picture(item.path).pixels).save(target, None, **options)
+        save_pixels(read_picture(source).pixels, target)
     return target.name
+
+
+def save_pixels(pixels: Pixels, path: Path) -> None:
+    """Write a PNG, or a JPEG that loses little."""
+    options = {"quality": 95, "subsampling": 0} if path.suffix == ".jpg" else {"compress_level": 3}
+    Image.fromarray(pixels).save(path, None, **options)
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -1,0 +1,282 @@
+"""Read YOLO: a text file for each picture, with boxes or polygons as shares of the picture."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import yaml
+
+from whatwhere.data.annotations import (
+    AnnotatedPicture,
+    AnnotatedSet,
+    Annotation,
+    by_class,
+    polygon_box,
+    polygon_mask,
+)
+from whatwhere.data.dataset import Entry
+from whatwhere.data.finder import FileFinder
+from whatwhere.data.listing import children, is_split, list_folder, subfolders
+from whatwhere.data.suffixes import MEDIA, suffix_of, without_suffix
+from whatwhere.errors import WhatwhereError
+from whatwhere.results import Mask
+from whatwhere.runtime.wording import counted
+
+DESCRIPTIONS = (".yaml", ".yml")
+MAX_BYTES = 64 << 20
+# labelImg's and Label Studio's, CVAT's, and Roboflow's.
+_NAME_LISTS = ("classes.txt", "obj.names", "_darknet.labels")
+_SPLIT_KEYS = ("train", "val", "valid", "validation", "test")
+# Trainers allow a share to stray this far from 0…1; one in pixels strays much further.
+_LEEWAY = 0.5
+
+
+def is_yolo(folder: Path) -> bool:
+    """Whether a folder is a YOLO data set, or its ``images``, or one of its splits."""
+    parts = [sub for sub in subfolders(folder) if _is_part(sub.name)]
+    if _description_in(folder):
+        parts = subfolders(folder)
+    elif folder.name == "images" and len(parts) < len(subfolders(folder)):
+        return False  # They are class folders.
+    return any(_has_label_folder(place) or _has_labels_beside(place) for place in (folder, *parts))
+
+
+def read_yolo(path: Path) -> AnnotatedSet:
+    """The pictures that a ``data.yaml`` lists, or those of a folder."""
+    description = _Description.of(path)
+    root = path if path.is_dir() else path.parent
+    sources = description.sources if description.path.parent == root else {}
+    pictures, unannotated, skipped, lacking = [], [], [], 0
+    seen: set[Path] = set()
+    for split, source in sources.items() or [("", [root])]:
+        files = []
+        for place in source:
+            named, unread = _pictures_in(place, description.path.parent)
+            files += [(name, file) for name, file in named if file not in seen]
+            seen.update(file for _, file in named)
+            skipped += unread
+        columns = {"split": split} if split else {}
+        texts = [_label_file(file) for _, file in files]
+        # To trainers a picture with no label file is background, but not if few have one yet.
+        negative = bool(sources) and 2 * sum(map(bool, texts)) > len(texts)
+        for (name, file), text in zip(files, texts, strict=True):
+            if text or negative:
+                lacking += not text
+                pictures.append(_picture(name, file, text, description, columns))
+            else:
+                unannotated.append(Entry(name, file, None, columns=columns))
+    notes = [f"Read as YOLO, with the class names in {description.path}."]
+    if not description.names:
+        notes = ["Read as YOLO. With no data.yaml or classes.txt, the classes are numbers."]
+    if lacking:
+        notes.append(f"With no label file, so negative: {counted(lacking, 'picture')}.")
+    return AnnotatedSet(root, pictures, unannotated, tuple(notes), tuple(skipped))
+
+
+@dataclass(frozen=True)
+class _Description:
+    """A ``data.yaml`` or a list of names.
+
+    Attributes:
+        sources: For each split, its folders and its lists of pictures.
+        keypoints: Whether the numbers after a box are keypoints.
+    """
+
+    path: Path
+    names: Mapping[int, str]
+    sources: Mapping[str, Sequence[Path]]
+    keypoints: bool = False
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        if not path.is_dir():
+            return cls._from_yaml(path)
+        for folder in (path, *path.parents[:2]):
+            if found := _description_in(folder):
+                return cls._from_yaml(found)
+            places = (folder, *subfolders(folder))
+            for file in (place / name for place in places for name in _NAME_LISTS):
+                if os.path.isfile(file):  # noqa: PTH113
+                    return cls(file, dict(enumerate(map(str.strip, _lines(file)))), {})
+            if not _is_part(folder.name):
+                break
+        return cls(path, {}, {})
+
+    @classmethod
+    def _from_yaml(cls, path: Path) -> Self:
+        try:
+            fields = _load_yaml(path)
+            names = fields.get("names") or [str(number) for number in range(int(fields["nc"]))]
+            names = names if isinstance(names, dict) else dict(enumerate([*names]))
+            sources = {
+                key: [_place(path, fields.get("path", ""), name) for name in _listed(fields[key])]
+                for key in _SPLIT_KEYS
+                if fields.get(key)
+            }
+            named = {int(number): name.strip() for number, name in names.items()}
+        except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError) as error:
+            raise WhatwhereError(
+                f"{path}: not a YOLO description with train and names ({error})."
+            ) from error
+        found = {key: [place for place in own if place] for key, own in sources.items()}
+        found = {key: own for key, own in found.items() if own}
+        return cls(path, named, found, "kpt_shape" in fields)
+
+
+def _load_yaml(path: Path) -> Any:
+    """Every value stays text, so that the classes ``no`` and ``007`` keep their names."""
+    return yaml.load("\n".join(_lines(path)), yaml.BaseLoader)
+
+
+def _listed(value: str | list[str]) -> list[str]:
+    return value if isinstance(value, list) else [value]
+
+
+def _place(description: Path, base: str, name: str) -> Path | None:
+    """Roboflow starts with a ``../`` that is not meant, and ``path`` may be another machine's."""
+    here, name = description.parent, name.replace("\\", "/")
+    parts = [part for part in name.split("/") if part not in ("", ".", "..")]
+    ends = [here.joinpath(*parts[start:]) for start in range(len(parts))]
+    places = [*ends[:1], here / base.replace("\\", "/") / name, *ends[1:]]
+    return next((place for place in places if place.exists()), None)
+
+
+def _description_in(folder: Path) -> Path | None:
+    files = [folder / c.name for c in children(folder) if suffix_of(c) in DESCRIPTIONS]
+    for file in sorted(files, key=lambda file: file.stem != "data"):
+        if file.is_file() and any(line.startswith("names") for line in _lines(file)):
+            return file
+    return None
+
+
+def _is_part(name: str) -> bool:
+    return is_split(name) or name in ("images", "labels") or name.startswith("obj_")
+
+
+def _has_label_folder(folder: Path) -> bool:
+    twin = _twin(folder, "images", "labels") if "images" in folder.parts[-2:] else None
+    labels = folder / "labels" if (folder / "images").is_dir() else twin
+    names = list_folder(labels).documents if labels and labels.is_dir() else []
+    return any(suffix_of(name) == ".txt" for name in names)
+
+
+def _has_labels_beside(folder: Path) -> bool:
+    names = {child.name for child in children(folder)}
+    if not any(
+        f"{without_suffix(name)}.txt" in names for name in names if suffix_of(name) in MEDIA
+    ):
+        return False
+    return bool(_Description.of(folder).names)
+
+
+def _twin(path: Path, old: str, new: str) -> Path | None:
+    """The path with the last of its folders named ``old`` renamed."""
+    if old not in path.parts:
+        return None
+    at = len(path.parts) - 1 - path.parts[::-1].index(old)
+    return Path(*path.parts[:at], new, *path.parts[at + 1 :])
+
+
+def _label_file(picture: Path) -> Path | None:
+    beside = picture.with_name(f"{without_suffix(picture.name)}.txt")
+    files = (_twin(beside, "images", "labels"), beside)
+    return next((file for file in files if file and file.is_file()), None)
+
+
+def _pictures_in(place: Path, root: Path) -> tuple[list[tuple[str, Path]], list[tuple[str, str]]]:
+    """The names and paths in a folder or a list, and the files that are skipped.
+
+    Where only label files came along, they stand for their pictures.
+    """
+    if not place.is_dir():
+        lines = [line.strip().replace("\\", "/") for line in _lines(place) if line.strip()]
+        # Darknet's lists start with the folder that it keeps data sets in.
+        finder = FileFinder(root)
+        names = [finder.find(n) or finder.find(n.removeprefix("data/")) or n for n in lines]
+        return [(_short(name), root / name) for name in names], []
+    listing = list_folder(place)
+    names = listing.pictures or [
+        name[:-4]
+        for name in listing.documents
+        if suffix_of(name) == ".txt" and not name.endswith(_NAME_LISTS) and not is_split(name[:-4])
+    ]
+    return [(_short(name), place / name) for name in names], listing.skipped
+
+
+def _short(name: str) -> str:
+    """A name without the folders that only YOLO has, so that other data can be matched to it."""
+    *folders, file = name.split("/")
+    return "/".join([*(part for part in folders if part != "." and not _is_part(part)), file])
+
+
+def _picture(
+    name: str, path: Path, text: Path | None, description: _Description, columns: dict[str, str]
+) -> AnnotatedPicture:
+    rows = list(_rows(text, description)) if text else []
+    objects, rings = tuple(found for found, _ in rows), [ring for _, ring in rows]
+    labels = [found.label for found in objects]
+    masks = partial(_masks, rings)
+    return AnnotatedPicture(
+        name=name,
+        path=path,
+        labels=frozenset(labels),
+        size=None,
+        objects=objects,
+        read_outlines=(lambda w, h: by_class(labels, masks(w, h))) if rows and all(rings) else None,
+        read_masks=masks,
+        relative=True,
+        columns=columns,
+    )
+
+
+def _rows(path: Path, description: _Description) -> Iterator[tuple[Annotation, list[float]]]:
+    """Each object, with its polygon if it has one."""
+    for number, line in enumerate(_lines(path), 1):
+        if not line.strip():
+            continue
+        try:
+            label, shares = _parse(line, description)
+        except ValueError as error:
+            raise WhatwhereError(f"{path}, line {number}: {error}. Mend or remove it.") from error
+        if len(shares) == 4:
+            x, y, width, height = shares
+            corners, shares = [x - width / 2, y - height / 2, x + width / 2, y + height / 2], []
+        box = polygon_box([min(max(share, 0), 1) for share in shares or corners])
+        yield Annotation(label, box), shares
+
+
+def _parse(line: str, description: _Description) -> tuple[str, list[float]]:
+    try:
+        index, *numbers = map(float, line.split())
+    except ValueError:
+        raise ValueError("a YOLO line holds only numbers, with a point for decimals") from None
+    # A detector adds its score at the end.
+    shares = numbers[: 4 if description.keypoints else len(numbers) // 2 * 2]
+    if len(shares) < 4 or not all(-_LEEWAY <= share <= 1 + _LEEWAY for share in shares):
+        raise ValueError("a YOLO line is a class and then a box or polygon, in shares from 0 to 1")
+    if not (math.isfinite(index) and index.is_integer() and index >= 0):
+        raise ValueError(f"{index:g} is not the number of a class")
+    if description.names and not description.names.get(int(index)):
+        raise ValueError(f"{description.path} has no name for the class {index:g}")
+    return description.names.get(int(index), str(int(index))), shares
+
+
+def _masks(rings: Sequence[Sequence[float]], width: int, height: int) -> list[Mask | None]:
+    scaled = ((np.reshape(ring, (-1, 2)) * (width, height)).ravel().tolist() for ring in rings)
+    return [polygon_mask(ring, width, height) if ring else None for ring in scaled]
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise WhatwhereError(f"{path}: YOLO's files are limited to {MAX_BYTES >> 20} MB.")
+        return path.read_text("utf-8-sig").splitlines()
+    except OSError as error:
+        raise WhatwhereError(f"{path}: cannot be read ({error.strerror}).") from error
+    except UnicodeDecodeError as error:
+        raise WhatwhereError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error

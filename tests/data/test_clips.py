@@ -1,0 +1,73 @@
+import av
+import cv2
+import numpy as np
+import pytest
+from filming import write_clip
+
+from whatwhere.data.clips import nearest_frame, sample_frames
+from whatwhere.data.pictures import content_digest, read_frames, read_picture
+from whatwhere.errors import PictureError
+
+# A white bar that grows by a pixel a frame, so that a frame shows its own number.
+BARS = [np.zeros((32, 64, 3), np.uint8) for _ in range(25)]
+for number, bar in enumerate(BARS):
+    bar[:16, : number + 8] = 255
+
+
+def number_shown(frame):
+    return int((read_picture(frame).pixels[4, :, 1] > 128).sum()) - 8
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("p.AVI", "mjpeg", {}),
+        ("p.avi", "libx264", {"g": "6", "bf": "0"}),
+        ("p.avi", "libx264", {"g": "6"}),
+        ("p.avi", "mpeg4", {"bf": "2"}),
+        ("p.mp4", "libx264", {"g": "6", "x264-params": "open-gop=1:b-adapt=0"}),
+        ("p.MOV", "libx264", {}),
+        ("p.mkv", "libx264", {"g": "6"}),
+    ],
+)
+def test_every_frame_is_found_in_any_order(tmp_path, name, codec, options):
+    frames = read_frames(write_clip(tmp_path / name, BARS, codec, **options))
+    assert [(frame.number, frame.time) for frame in frames] == [(n, n / 10) for n in range(25)]
+    assert [number_shown(frame) for frame in frames[::-1]] == list(range(25))[::-1]
+
+
+def test_frames_are_taken_at_a_rate_and_each_has_its_own_digest(tmp_path):
+    frames = read_frames(write_clip(tmp_path / "p.avi", BARS))
+    two, one = sample_frames(frames, 2), sample_frames(frames, 1)
+    assert [(f.time, f.last) for f in two] == [(t / 2, t == 4) for t in range(5)]
+    assert len(sample_frames(frames, 1000)) == 25
+    assert len(set(map(content_digest, two))) == 5
+    assert list(map(content_digest, one)) == list(map(content_digest, two[::2]))
+    assert [nearest_frame(frames, time).number for time in (-1, 0.34, 0.36, 99)] == [0, 3, 4, 24]
+
+
+@pytest.mark.skipif(not hasattr(av.VideoStream, "set_display_rotation"), reason="an old PyAV")
+@pytest.mark.parametrize("rotation", [90, 180, -90])
+def test_a_turned_clip_is_upright_as_opencv_shows_it(tmp_path, rotation):
+    path = write_clip(tmp_path / "p.mp4", BARS[:2], "libx264", rotation=rotation)
+    picture, (_, shown) = read_picture(read_frames(path)[0]), cv2.VideoCapture(str(path)).read()
+    assert (picture.height, picture.width) == shown.shape[:2]
+    assert np.array_equal(picture.pixels > 128, shown > 128)
+    assert np.array_equal(picture.pixels > 128, np.rot90(BARS[0], rotation // 90) > 128)
+
+
+def test_a_clip_that_was_cut_short_keeps_the_frames_that_it_has(tmp_path):
+    path = write_clip(tmp_path / "p.avi", BARS)
+    path.write_bytes(path.read_bytes()[:-2500])
+    frames = read_frames(path)
+    assert 5 < len(frames) < 25 and number_shown(frames[5]) == 5
+
+
+@pytest.mark.parametrize("content", [b"", b"not a clip", b"ffconcat version 1.0\nfile other.avi\n"])
+def test_what_is_no_clip_is_refused_in_silence(tmp_path, capfd, monkeypatch, content):
+    monkeypatch.chdir(tmp_path)
+    write_clip(tmp_path / "other.avi", BARS)
+    (tmp_path / "p.mp4").write_bytes(content)
+    with pytest.raises(PictureError, match=r"p\.mp4: "):
+        read_frames(tmp_path / "p.mp4")
+    assert not capfd.readouterr().err
