@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from whatwhere.jobs.label import label as label
     from whatwhere.jobs.predict import Model as Model
     from whatwhere.jobs.predict import load as load
+    from whatwhere.jobs.relink import relink as relink
     from whatwhere.jobs.train import train as train
     from whatwhere.outputs.folder import Results as Results
     from whatwhere.results import Box as Box
@@ -36,6 +37,7 @@ _HOMES = {
     "load": "jobs.predict",
     "evaluate": "jobs.evaluate",
     "export": "jobs.export",
+    "relink": "jobs.relink",
     "Model": "jobs.predict",
     "Results": "outputs.folder",
     "Metrics": "evaluation.metrics",

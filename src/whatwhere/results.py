@@ -166,6 +166,8 @@ class Result:
         objects: Best first.
         unusual: Where the model has seen negative pictures, the region least like any of them.
             Its score is the share of held-out negatives that look more ordinary.
+        time: For a clip or one of its frames, seconds from the clip's start.
+        burst: The name of the burst or clip that the picture is part of.
     """
 
     picture: str
@@ -176,6 +178,8 @@ class Result:
     objects: tuple[Object, ...] = ()
     unusual: Object | None = None
     candidates: tuple[Candidate, ...] = field(default=(), repr=False)
+    time: float | None = None
+    burst: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The JSON line that ``whatwhere predict`` prints."""
@@ -187,4 +191,6 @@ class Result:
             "scores": dict(self.scores),
             "objects": [found.to_json() for found in self.objects],
         }
-        return line | ({"unusual": self.unusual.to_json()} if self.unusual else {})
+        unusual = self.unusual.to_json() if self.unusual else None
+        others = {"unusual": unusual, "time": self.time, "burst": self.burst}
+        return line | {key: value for key, value in others.items() if value is not None}

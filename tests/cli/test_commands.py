@@ -30,11 +30,12 @@ def test_help_imports_nothing_heavy():
 def test_label_tells_of_the_data_first_and_only_on_stderr(cli, table, tmp_path):
     code, out, err = cli("label", table, "-o", tmp_path / "out", *QUICK)
     assert (code, out) == (0, "")
-    counts, sizes, time, *_ = err.splitlines()
+    counts, columns, sizes, time, *_ = err.splitlines()
     assert counts == (
         "25 pictures: 18 labelled, 6 negative, 1 unlabelled. "
         "3 classes: blue (6), green (6), red (6)."
     )
+    assert columns == "Columns used: picture (pictures); labels (labels). Passed over: none."
     assert "32×32, is seen in full" in sizes
     assert "expect about" in time
     assert cli("label", table, "-o", tmp_path / "out", "--quiet", *QUICK) == (0, "", "")

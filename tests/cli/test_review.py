@@ -34,15 +34,12 @@ def test_the_command_serves_on_loopback_and_a_decision_survives_a_kill(tmp_path)
     assert Decisions(out).verdicts() == {record.digest: "rejected"}
 
 
-def test_a_taken_port_a_wrong_folder_and_a_missing_extra_are_named(cli, tmp_path, monkeypatch):
+def test_a_taken_port_and_a_wrong_folder_are_named(cli, tmp_path):
     out = stage(tmp_path, [scene_record(tmp_path, 0, THREE[:1])])
     with socket.create_server(("127.0.0.1", 0)) as taken:
         finished = cli("review", out, "--port", taken.getsockname()[1])
     assert (finished.code, "cannot be used" in finished.err) == (1, True)
     assert "is not a results folder" in cli("review", tmp_path).err
-    monkeypatch.delitem(sys.modules, "whatwhere.review.server")
-    monkeypatch.setitem(sys.modules, "waitress.server", None)
-    assert "whatwhere[review]" in cli("review", out).err
 
 
 def test_a_rerun_keeps_a_correction_and_export_takes_it(cli, scenes, labelled, tmp_path):

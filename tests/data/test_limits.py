@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from whatwhere.data import folders
+from whatwhere.data import listing
 from whatwhere.errors import WhatwhereError
 
 CAPPED = """
@@ -56,8 +56,8 @@ def test_each_limit_is_refused_under_a_memory_cap(tmp_path):
 
 
 def test_a_folder_with_too_many_pictures_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "MAX_PICTURES", 2)
+    monkeypatch.setattr(listing, "MAX_PICTURES", 2)
     for name in "abc":
         (tmp_path / f"{name}.jpg").touch()
     with pytest.raises(WhatwhereError, match="more than 2 pictures"):
-        folders.find_pictures(tmp_path)
+        listing.list_folder(tmp_path)

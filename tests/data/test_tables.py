@@ -1,12 +1,14 @@
 import csv
 import io
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from whatwhere.data import DataOptions
 from whatwhere.data.tables import read_table
-from whatwhere.errors import WhatwhereError
+from whatwhere.errors import UsageError, WhatwhereError
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 CLEAN = [("a/1.jpg", {"cat", "dog"}), ("a/2.jpg", {"dog"}), ("b.jpg", set()), ("c.jpg", None)]
@@ -16,9 +18,9 @@ CLEAN = [("a/1.jpg", {"cat", "dog"}), ("a/2.jpg", {"dog"}), ("b.jpg", set()), ("
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "labels.csv"
 
-    def read(content, **options):
+    def read(content, labelled=True, **options):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, **options)
+        return read_table(path, DataOptions(**options), labelled=labelled)
 
     return read
 
@@ -65,7 +67,10 @@ def test_paths_groups_and_other_columns(read, tmp_path):
         (tmp_path / "a.jpg", "g", {"site": "north"}),
         (dataset.root / "b.jpg", None, {"site": "007"}),
     ]
-    assert dataset.notes == ("Read as 0/1 class columns: cat.",)
+    assert dataset.notes == (
+        "Columns used: picture (pictures); cat (one class each); Group (groups). "
+        "Passed over: site.",
+    )
 
 
 def test_a_table_of_pictures_needs_no_labels(read):
@@ -86,7 +91,8 @@ def test_a_table_of_pictures_needs_no_labels(read):
         ("picture,labels\na,cat\na,\n", "rows 2 and 3: the rows disagree"),
         ("picture,labels,group\na,cat,1\na,dog,2\n", "rows 2 and 3: a is in two groups"),
         ("image,path,labels\na,b,cat\n", "'image' and 'path' could each be"),
-        ("picture,species\na,cat\n", "no labels among the columns picture, species"),
+        ("picture,site\na,cat\n", "no labels among the columns picture, site"),
+        ("picture,labels\na,cat\nb,#N/A\n", "row 3: #N/A is a formula's error"),
         ("picture,cat\na,1\nb,0\nc,1\nd,1\ne,l\n", "row 6: 'l' in the column 'cat'"),
         ("picture,cat,dog\na,n/a,1\nb,0,1\nc,1,0\n", "row 2: 'n/a' in the column 'cat'"),
         ("picture,labels\na,cat\0\n", "row 2: .*control character"),
@@ -147,3 +153,172 @@ def test_any_bytes_give_pictures_or_a_message(read, header, scraps):
 def test_a_group_is_one_in_any_letter_case(read):
     dataset = read("picture,labels,group\na.jpg,cat,North\nb.jpg,dog,north\nc.jpg,dog,\n")
     assert [entry.group for entry in dataset.entries] == ["North", "North", None]
+
+
+FOXES = [{"fox"}, {"owl"}, set(), {"fox"}]
+
+
+def table(**columns):
+    """Four pictures, with the given columns."""
+    rows = zip(["0.jpg", "1.jpg", "2.jpg", "3.jpg"], *columns.values(), strict=True)
+    return "\n".join(",".join(map(str, row)) for row in [["File", *columns], *rows])
+
+
+KINDS, FOX, OWL = ["fox", "owl", "", "fox"], [1, 0, 0, 1], [0, 1, 0, 0]
+DELETED, SITES = ["true", "false", "false", "false"], ["north", "north", "south", "south"]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"DeleteFlag": DELETED, "Species": KINDS, "Count": [2, 1, 0, 1]},
+        {"label": KINDS, "species": SITES, "night": OWL},
+        {"fox": FOX, "owl": OWL, "is_valid": OWL, "annotator": [1] * 4, "id": [0, 1, 2, 3]},
+        {"fox": FOX, "owl": OWL, "camera site": SITES, "width": [640] * 4, "Notes": KINDS},
+        {"fox": FOX, "owl": OWL, "weight": [3, 5, 4, 4], "when": ["2025-05-04"] * 4},
+    ],
+)
+def test_a_table_with_one_plausible_reading_needs_no_option(read, columns):
+    assert [entry.labels for entry in read(table(**columns)).entries] == FOXES
+
+
+@pytest.mark.parametrize(
+    ("columns", "advice", "options"),
+    [
+        (
+            {"annotator": [1] * 4, "choice": KINDS},
+            "--label-column choice",
+            {"label_column": "CHOICE"},
+        ),
+        ({"night": OWL, "animal": KINDS}, "--label-column animal", {"label_column": "animal"}),
+        ({"night": OWL, "Species": KINDS}, "--class-column night", {"label_column": "species"}),
+        ({"class": SITES, "species": KINDS}, "--label-column class", {"label_column": "species"}),
+        (
+            {"fox": [3, 0, 0, 12], "owl": OWL},
+            '--class-column "fox,owl"',
+            {"class_column": "fox,owl"},
+        ),
+        ({"fox": [3, 0, 0, 1], "owl": OWL}, "--class-column owl", {"label_column": ["fox", "owl"]}),
+        (
+            {"first": ["fox", "", "", "fox"], "second": ["", "owl", "", "fox"]},
+            "--label-column second",
+            {"label_column": ["first", "second"]},
+        ),
+    ],
+)
+def test_two_plausible_readings_are_shown_and_an_option_settles_it(read, columns, advice, options):
+    with pytest.raises(WhatwhereError, match=advice):
+        read(table(**columns))
+    assert [entry.labels for entry in read(table(**columns), **options).entries] == FOXES
+
+
+def test_columns_may_have_any_name_if_the_user_gives_it(read):
+    content = "Survey\nFoto,Art,Ort,Serie\na.jpg,Fuchs,Nord,7\n"
+    options = {"picture_column": "foto", "label_column": "Art", "group_column": "Ort"}
+    (entry,) = read(content, bursts="Serie", **options).entries
+    assert (entry.name, entry.labels, entry.group, entry.burst) == ("a.jpg", {"Fuchs"}, "Nord", "7")
+    with pytest.raises(UsageError, match=r"--group-column site: .*among Foto, Art"):
+        read(content, **options | {"group_column": "site"})
+
+
+def test_timelapse_keeps_the_folder_in_a_column_of_its_own(read):
+    rows = ["s,1.JPG,a\\card,true,fox", "s,1.JPG,b\\card,false,", "s,2.JPG,,false,owl"]
+    dataset = read("\n".join(["RootFolder,File,RelativePath,DeleteFlag,Species", *rows]))
+    assert pairs(dataset) == [
+        ("a/card/1.JPG", {"fox"}),
+        ("b/card/1.JPG", set()),
+        ("2.JPG", {"owl"}),
+    ]
+    assert "Passed over: RootFolder, DeleteFlag." in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("joined", "sign"),
+    [
+        *[(f"red fox{sign}owl", sign) for sign in (" ", "/", "+", "_", "|", ",", " and ")],
+        ("red fox & owl", "&"),
+        ("['red fox', 'owl']", ","),
+        ('{"choices":["red fox","owl"]}', ","),
+    ],
+)
+def test_labels_that_look_joined_stop_until_the_separator_is_named(read, joined, sign):
+    content = f"picture\tlabels\na\tred fox\nb\towl\nc\t{joined}\n"
+    with pytest.raises(WhatwhereError, match=r"row 4: .*one class or several") as stop:
+        read(content)
+    assert f'--label-separator "{sign}"' in str(stop.value)
+    parted = {"red", "fox", "owl"} if sign == " " else {"red fox", "owl"}
+    assert read(content, label_separator=sign).entries[2].labels == parted
+    assert read(content, label_separator=";").entries[2].labels == {joined}
+
+
+def test_a_name_with_a_class_in_it_is_one_class(read):
+    names = ("fox", "red fox", "owl", "barn-owl", "tench, Tinca tinca", "n/a")
+    rows = [f"{number}\t{name}" for number, name in enumerate(names)]
+    assert read("\n".join(["picture\tlabels", *rows])).classes == tuple(sorted(names))
+
+
+def test_a_name_finds_the_one_file_that_it_can_mean(tmp_path):
+    files = ["Site/P0.JPG", "Site/p1.v2.png", "cafe\u0301.jpg", "two.jpg", "two.png"]
+    (tmp_path / "Site").mkdir()
+    for name in files:
+        (tmp_path / name).touch()
+    path, rows = tmp_path / "t.csv", "image_id,label\nSite/P0,a\nSITE/p1.v2,a\ncaf\xe9,a\ngone,a\n"
+    path.write_text(rows, "utf-8")
+    first, second, third, gone = read_table(path).entries
+    assert all(
+        e.path.samefile(tmp_path / n) for e, n in zip((first, second, third), files, strict=False)
+    )
+    assert (first.name, gone.name) == ("Site/P0.JPG", "gone")
+    path.write_text(rows + "two,a\n", "utf-8")
+    with pytest.raises(WhatwhereError, match=r"could be two\.jpg or two\.png"):
+        read_table(path)
+
+
+def test_kaggles_pictures_lie_in_a_folder_named_after_the_table(tmp_path):
+    (tmp_path / "train_images").mkdir()
+    (tmp_path / "train_images/a.jpg").touch()
+    (tmp_path / "train.csv").write_text("id,label\na,cat\n")
+    assert read_table(tmp_path / "train.csv").entries[0].path == tmp_path / "train_images/a.jpg"
+
+
+def test_one_picture_may_stand_on_very_many_rows(read):
+    (entry,) = read("picture,labels,x\n" + "".join(f"a,cat,{n}\n" for n in range(20_000))).entries
+    assert entry.columns["x"].split(";") == [str(n) for n in range(20_000)]
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return book
+
+
+def test_a_workbook_is_read_as_its_cells_show(tmp_path):
+    rows = [["Survey"], [], ["File", "Label"], ["a.jpg", "fox"], ["b.jpg"], ["c.jpg"], [12, 7.0]]
+    book = workbook(path := tmp_path / "t.xlsx", About=[["Images"]], Tags=[*rows, ["e.jpg", 7]])
+    book["Tags"].merge_cells("B4:B5")
+    book["Tags"]["B8"].number_format = "000"
+    book.save(path)
+    dataset = read_table(path)
+    assert pairs(dataset) == [
+        ("a.jpg", {"fox"}),
+        ("b.jpg", {"fox"}),
+        ("c.jpg", set()),
+        ("12", {"7"}),
+        ("e.jpg", {"007"}),
+    ]
+    assert dataset.notes[0] == "Read the sheet Tags, and passed over About."
+
+
+def test_a_workbook_with_two_tables_or_with_damage_is_refused(tmp_path):
+    rows = [["picture", "labels"], ["a.jpg", "fox"]]
+    workbook(path := tmp_path / "t.xlsx", North=rows, South=rows)
+    with pytest.raises(WhatwhereError, match="North, South could each be"):
+        read_table(path)
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(WhatwhereError, match="cannot be read as a workbook"):
+        read_table(path)

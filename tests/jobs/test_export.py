@@ -1,8 +1,10 @@
 import csv
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
+from colours import files_of
 from PIL import Image
 from staged_exports import boxed, finished_job, record
 
@@ -133,7 +135,8 @@ def test_one_group_cannot_be_split(tmp_path):
 def test_a_picture_that_changed_or_went_is_left_out(tmp_path):
     out = finished_job(tmp_path, herd(tmp_path)[:3])
     (tmp_path / "cat1.png").replace(tmp_path / "cat0.png")
-    done = export(out, format="yolo")
+    with pytest.warns(UserWarning, match="2 pictures.*whatwhere relink"):
+        done = export(out, format="yolo")
     assert list(labels(done.folder)) == ["cat2"]
     assert "changed" in done.left_out[0][1] and "no longer" in done.left_out[1][1]
 
@@ -171,3 +174,38 @@ def test_places_that_are_no_export_folder(tmp_path, to, message):
 def test_wrong_options(tmp_path, options, message):
     with pytest.raises(UsageError, match=message):
         export(tmp_path, **options)
+
+
+@pytest.mark.parametrize("format", ["yolo", "voc", "crops", "overlays", "folders"])
+@pytest.mark.parametrize("to", ["cat", "."])
+def test_an_export_among_the_pictures_costs_no_class_and_adds_none(tmp_path, format, to):
+    records = [record(tmp_path / "data", f"{name}/1.png", [boxed(name)]) for name in ("cat", "dog")]
+    refused = to == "." and format in ("crops", "folders")
+    with pytest.raises(UsageError, match="would mix") if refused else nullcontext():
+        export(finished_job(tmp_path / "data", records), tmp_path / "data" / to, format=format)
+    names = [entry.name for entry in read_dataset(tmp_path / "data").entries]
+    assert names == ["cat/1.png", "dog/1.png"]
+
+
+@pytest.mark.parametrize("format", ["yolo", "voc", "crops", "overlays", "folders"])
+def test_the_copies_of_moved_pictures_stay_until_they_are_relinked(cli, tmp_path, format):
+    out = finished_job(tmp_path, herd(tmp_path / "old")[:3])
+    before = files_of(folder := export(out, format=format).folder)
+    (tmp_path / "new/deep").mkdir(parents=True)
+    (tmp_path / "old/cat1.png").rename(tmp_path / "new/deep/renamed.png")
+    with pytest.raises(WhatwhereError, match=r"cat1\.png.*would delete its copy.*whatwhere relink"):
+        export(out, format=format)
+    assert files_of(folder) == before
+    assert "none of the missing" in cli("relink", out, tmp_path / "old").err
+    assert "Found 1 picture" in cli("relink", out, tmp_path / "new").err
+    assert export(out, format=format).pictures == 3
+    assert files_of(folder) == before
+
+
+def test_what_ultralytics_leaves_behind_neither_stops_nor_spoils_the_next_export(tmp_path):
+    out = finished_job(tmp_path, [record(tmp_path, "p.jpg", [boxed("cat")])])
+    before = files_of(folder := export(out, format="yolo").folder)
+    (folder / "labels/train.cache").write_bytes(b"old labels")
+    Image.open(tmp_path / "p.jpg").save(folder / "images/train/p.jpg", quality=100)
+    export(out, format="yolo")
+    assert files_of(folder) == before

@@ -15,6 +15,8 @@ from colours import PLAIN, QUICK, files_of, write_colours
 
 import whatwhere
 from whatwhere import WhatwhereError
+from whatwhere.outputs.decisions import Decision, Decisions, Verdict
+from whatwhere.outputs.store import Store
 from whatwhere.runtime.atomic import PARTIAL
 
 CHANGED = [("red", "blue"), *PLAIN[1:]]
@@ -42,7 +44,8 @@ def start(table, out, *options):
     )
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.skipif(os.name != "posix", reason="sends signals to a process group")
+@pytest.mark.parametrize("stop", [signal.SIGINT, getattr(signal, "SIGKILL", None)])
 @pytest.mark.slow
 def test_a_stopped_job_leaves_results_whole_and_no_worker_and_resumes(out, colours, stop):
     before, table = files_of(out), write_colours(out.parent / "data", PLAIN * 3)
@@ -160,3 +163,31 @@ def test_two_jobs_share_a_cache(colours, tmp_path):
     for job in jobs:
         assert "Report" in job.communicate()[1]
     assert list(whatwhere.Results(tmp_path / "a")) == list(whatwhere.Results(tmp_path / "b"))
+
+
+def test_a_damaged_store_is_mended_by_the_same_command(out):
+    (out / "results.sqlite").write_bytes(b"")
+    with pytest.raises(WhatwhereError, match=r"damaged.*run the job again"):
+        whatwhere.Results(out)
+    assert len(again(out)) == 24
+
+
+def test_answers_do_not_replace_a_reviewed_label_job(out, cli):
+    with Store(out) as store:
+        Decisions(out).record({store[0].digest: Decision("", Verdict.REJECTED)})
+    before, table = files_of(out), out.parent / "data/labels.csv"
+    for command in ("predict", "evaluate"):
+        done = cli(command, out / "model.whatwhere", table, "-o", out)
+        assert (done.code, "you have reviewed" in done.err) == (1, True)
+    assert files_of(out) == before
+
+
+@pytest.mark.slow
+def test_the_folder_is_written_though_nothing_reads_the_lines(out, tmp_path):
+    command = ["predict", out / "model.whatwhere", tmp_path / "data", "-o", tmp_path / "new", "-j1"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, method.__file__, *command], **pipes) as job:
+        job.stdout.close()
+        said = job.stderr.read()
+    assert (job.returncode, said.count(b"Going on"), b"Traceback" in said) == (0, 1, False)
+    assert len(whatwhere.Results(tmp_path / "new")) == 24

@@ -122,3 +122,9 @@ def test_the_predictor_alone_gives_the_same_answer(model):
     assert [predictor.predict(predictor.extractor.read(pixels), Request("0"))] == model.predict(
         pixels
     )
+
+
+def test_a_note_on_how_a_picture_was_read_is_passed_on(cli, model, tmp_path):
+    pages = [Image.fromarray(draw("red", seed)[0]) for seed in (0, 1)]
+    pages[0].save(tmp_path / "pages.tif", save_all=True, append_images=pages[1:])
+    assert "first of several" in cli("predict", tmp_path / "model", tmp_path / "pages.tif").err

@@ -2,6 +2,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -92,3 +93,31 @@ def test_missing_and_damaged_stores_are_refused(tmp_path):
     (tmp_path / FILE_NAME).write_text("This is no database. " * 20)
     with pytest.raises(WhatwhereError, match="damaged"):
         Store(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        """UPDATE pictures SET json = replace(json, '"width": 6', '"width": 7')""",
+        "UPDATE pictures SET scores = held_out",
+        "DELETE FROM pictures WHERE id = 1",
+        "DELETE FROM pictures WHERE id = 2",
+        "UPDATE candidates SET deflated_json = substr(deflated_json, 1, 20)",
+        "UPDATE summary SET json = replace(json, '007', '008')",
+        "DELETE FROM summary",
+    ],
+)
+def test_damage_that_sqlite_does_not_notice_is_refused(tmp_path, damage):
+    write_store(tmp_path, job(tmp_path), [record(tmp_path)] * 3)
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection, connection:
+        connection.execute(damage)
+    with pytest.raises(WhatwhereError, match="damaged"), Store(tmp_path) as store:
+        [*store.records(), store[0]]
+
+
+def test_damage_in_format_1_is_told_by_the_receipt(tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "stored/format-1/out", tmp_path / "out")
+    content = (out / FILE_NAME).read_bytes()
+    (out / FILE_NAME).write_bytes(content.replace(b'"width": 128', b'"width": 127', 1))
+    with pytest.raises(WhatwhereError, match="damaged"):
+        Store(out)

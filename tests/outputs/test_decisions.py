@@ -125,3 +125,16 @@ def test_a_newer_or_damaged_file_is_refused_and_left_alone(tmp_path):
     with pytest.raises(WhatwhereError, match=r"decisions\.sqlite: file is not a database"):
         decisions.record({"a": CAT})
     assert decisions.path.read_text() == "my own notes, " * 20
+
+
+def test_an_emptied_file_or_a_damaged_row_is_not_taken_for_no_decisions(tmp_path):
+    decisions = Decisions(tmp_path)
+    decisions.record({"a": CAT})
+    with closing(sqlite3.connect(decisions.path)) as log, log:
+        log.execute("UPDATE log SET objects = substr(objects, 1, 9)")
+    with pytest.raises(WhatwhereError, match="restore it from a backup"):
+        decisions.all()
+    decisions.path.write_bytes(b"")
+    for use in (decisions.all, decisions.undo):
+        with pytest.raises(WhatwhereError, match="is empty"):
+            use()

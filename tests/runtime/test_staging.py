@@ -65,7 +65,7 @@ def test_the_next_export_mends_one_that_was_killed_among_its_moves(tmp_path, mon
     monkeypatch.setattr(Path, "replace", dying)
     with pytest.raises(KeyboardInterrupt):
         export(tmp_path, {"a": "2", "b": "2"})
-    assert sorted(content(tmp_path).values()) == ["1", "1", "2"]
+    assert sorted(content(tmp_path).values()) == ["1", "2"]
     export(tmp_path, {"a": "3", "b": "3"})
     assert content(tmp_path) == {"a": "3", "b": "3"}
 

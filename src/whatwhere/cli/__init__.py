@@ -5,6 +5,7 @@ runs, so that ``--help`` is quick.
 """
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -23,6 +24,7 @@ COMMANDS = (
     "segment",
     "export",
     "review",
+    "relink",
     "demo",
     "cache",
 )
@@ -64,6 +66,9 @@ def make_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 for done, 1 for a job that could not be done, 2 for wrong usage."""
+    # On Windows, output that goes to a file is in a code page that lacks most letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         make_app()(arguments, prog_name="whatwhere")
     except WhatwhereError as error:

@@ -16,7 +16,8 @@ def export(
         str,
         typer.Option(
             metavar="NAME",
-            help="coco, coco-boxes, yolo, yolo-seg, voc, label-studio, megadetector or masks.",
+            help="coco, coco-rle, coco-boxes, yolo, yolo-seg, voc, label-studio, megadetector, "
+            "camtrap-dp, masks, overlays, crops or folders.",
         ),
     ],
     to: Annotated[

@@ -11,7 +11,7 @@ Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="A folder of class folders, a table (picture,labels), a COCO file or a VOC folder.",
+        help="Class folders, a table (picture,labels), or COCO, VOC, YOLO or Camtrap DP data.",
     ),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file, from train or label.")]
@@ -49,8 +49,43 @@ Layout = Annotated[
     Option(
         "--layout",
         metavar="LEVELS",
-        help="group/class or class/group: a folder level is the site, batch or burst.",
+        help="group/class or class/group: a folder level is the site or batch.",
     ),
+]
+PictureColumn = Annotated[
+    str | None, Option("--picture-column", metavar="NAME", help="A table's column of file names.")
+]
+LabelColumn = Annotated[
+    list[str] | None,
+    Option("--label-column", metavar="NAME", help="A table's column of labels; may be repeated."),
+]
+ClassColumn = Annotated[
+    list[str] | None,
+    Option(
+        "--class-column",
+        metavar="NAME",
+        help="A column that is itself a class, and holds 1 and 0 or counts; may be repeated.",
+    ),
+]
+GroupColumn = Annotated[
+    str | None,
+    Option("--group-column", metavar="NAME", help="A table's column of sites or batches."),
+]
+LabelSeparator = Annotated[
+    str | None,
+    Option("--label-separator", metavar="SIGN", help="What parts several labels.  [default: ;]"),
+]
+Bursts = Annotated[
+    str | None,
+    Option(
+        "--bursts",
+        metavar="SECONDS",
+        help="Pictures of a folder or group taken this close are one burst. Or a column's name.",
+    ),
+]
+FrameRate = Annotated[
+    float | None,
+    Option("--frame-rate", metavar="N", help="Frames a second to take from clips.  [default: 2]"),
 ]
 Ignore = Annotated[
     str | None,
@@ -77,7 +112,7 @@ MinScore = Annotated[
 ]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same answers.")]
 Strict = Annotated[
-    bool, Option("--strict", help="Stop at a picture that cannot be read; do not skip it.")
+    bool, Option("--strict", help="Stop at a file that cannot be read; do not skip it.")
 ]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", metavar="N", help="How many cores to use.  [default: all]")

@@ -1,6 +1,8 @@
 """``whatwhere predict``."""
 
+import errno
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +17,8 @@ from whatwhere.cli.console import Terminal
 def predict(
     model: options.ModelPath,
     pictures: Annotated[
-        list[Path], typer.Argument(metavar="PICTURES...", help="Files, folders or tables.")
+        list[Path],
+        typer.Argument(metavar="PICTURES...", help="Pictures, clips, folders or tables."),
     ],
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="OUT", help="Also write a results folder.")
@@ -24,6 +27,10 @@ def predict(
     set_: options.Set = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
+    picture_column: options.PictureColumn = None,
+    group_column: options.GroupColumn = None,
+    bursts: options.Bursts = None,
+    frame_rate: options.FrameRate = None,
     ignore: options.Ignore = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="For random sampling.  [default: the model's]")
@@ -34,13 +41,20 @@ def predict(
     cache: options.Cache = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Print each picture's labels and objects as a line of JSON."""
+    """Print each picture's labels and objects as a line of JSON.
+
+    A clip gets one line: that of its best frame, with its time in seconds.
+    """
     # A bar would tangle with the lines.
     with Terminal(quiet, bars=not sys.stdout.isatty()) as progress:
         results = whatwhere.load(model, options.settings(set_, backbone, device)).stream(
             pictures,
             out=out,
             format=formats or (),
+            picture_column=picture_column,
+            group_column=group_column,
+            bursts=bursts,
+            frame_rate=frame_rate,
             ignore=ignore,
             seed=seed,
             strict=strict,
@@ -50,6 +64,22 @@ def predict(
             progress=progress,
         )
         for result in results:
-            print(json.dumps(result.to_json()), flush=True)
+            if not _printed(json.dumps(result.to_json())):
+                if not out:
+                    raise typer.Exit(1)
+                progress.say(f"Nothing reads the lines any more. Going on, to write {out}.")
         if out:
             progress.say(f"Report: {whatwhere.Results(out).report}")
+
+
+def _printed(line: str) -> bool:
+    """False if the reader has gone, as ``head`` does. Later lines then go nowhere."""
+    try:
+        print(line, flush=True)
+    except OSError as error:
+        # Windows reports a closed pipe as an invalid argument.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return False
+    return True

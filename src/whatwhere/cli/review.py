@@ -7,8 +7,6 @@ from typing import Annotated
 
 import typer
 
-from whatwhere.errors import WhatwhereError
-
 
 def review(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A results folder.")],
@@ -21,12 +19,7 @@ def review(
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
 ) -> None:
     """Accept, reject and correct a job's outlines in the browser."""
-    try:
-        from whatwhere.review.server import ReviewServer
-    except ModuleNotFoundError as error:
-        raise WhatwhereError(
-            f"The review page needs {error.name}: pip install 'whatwhere[review]'."
-        ) from error
+    from whatwhere.review.server import ReviewServer
 
     server = ReviewServer(out, port)
     typer.echo(server.address)

@@ -16,7 +16,9 @@ from whatwhere.data.suffixes import suffix_of, without_suffix
 from whatwhere.data.voc import is_voc, read_voc
 from whatwhere.data.yolo import DESCRIPTIONS, is_yolo, read_yolo
 from whatwhere.errors import WhatwhereError
+from whatwhere.runtime.staging import written_into
 
+ONLY_LABELS = "Only the pictures' labels are read, not boxes or masks."
 _ROBOFLOW_COCO = "_annotations.coco.json"
 
 
@@ -25,6 +27,8 @@ def find_reader(path: Path) -> Callable[[Path], AnnotatedSet] | None:
     if not path.is_dir():
         readers = {".json": read_coco, ".xml": read_voc} | dict.fromkeys(DESCRIPTIONS, read_yolo)
         return readers.get(suffix_of(path))
+    if written_into(path) and list_folder(path).ours:
+        return None  # What looks like another tool's files is an export among class folders.
     if _roboflow_files(path):
         return _read_roboflow
     return read_voc if is_voc(path) else read_yolo if is_yolo(path) else None
@@ -42,7 +46,7 @@ def as_dataset(annotated: AnnotatedSet) -> Dataset:
         Entry(name_of(p.path), p.path, p.labels, p.group, p.columns, p.burst) for p in annotated
     ]
     others = [replace(entry, name=name_of(entry.path)) for entry in annotated.unannotated]
-    notes = ["Only the pictures' labels are read, not boxes or masks.", *annotated.notes]
+    notes = [ONLY_LABELS, *annotated.notes]
     if others:
         notes.append(f"Not annotated, so unlabelled: {others[0].name} ({len(others)} in all).")
     return Dataset(root, (*entries, *others), tuple(notes), annotated.skipped, annotated.background)

@@ -2,79 +2,65 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-from whatwhere.data.dataset import MAX_PICTURES, Dataset, Entry, file_of
-from whatwhere.data.labels import check_classes, tidy
-from whatwhere.data.suffixes import PICTURES as SUFFIXES
+import numpy as np
+
+from whatwhere.data.class_masks import read_values
+from whatwhere.data.dataset import Dataset, Entry, file_of
+from whatwhere.data.labels import TYPED_SIGNS, check_classes, split_labels, tidy
+from whatwhere.data.listing import is_split, list_folder, passed_over
+from whatwhere.data.mvtec import GOOD, MASKS, is_mvtec
+from whatwhere.data.options import DataOptions
+from whatwhere.data.suffixes import without_suffix
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.runtime.tensors import digest_file
+from whatwhere.runtime.wording import listed
 
 LAYOUTS = ("class", "group/class", "class/group")
 
-_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-# What macOS, Windows and Synology leave among people's pictures, besides names with a dot first.
-_LITTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
-# A folder with one of these holds results or an export.
-_OUR_OUTPUT = ("results.sqlite", ".whatwhere-export-")
+# A folder of one of these names may hold masks. So may one of faces in masks.
+_MASK_FOLDERS = {"mask", "masks", "gt", "groundtruth", "labels", "annotations", "segmentations"}
+_MASK_ENDINGS = ("_mask", "_gt", "_label", "_seg")
+_MOST_MASK_VALUES = 32
+_PICTURE_FOLDERS = {"images", "imgs", "img"}
 
 
-def find_pictures(root: Path, exclude: Path | None = None) -> list[str]:
-    """The pictures at any depth under ``root``, sorted, relative and with forward slashes."""
-    real = root.resolve()
-    barred = {real, *real.parents} | ({exclude.resolve()} if exclude else set())
-    names = list(islice(_walk(root, "", frozenset(barred)), MAX_PICTURES + 1))
-    if len(names) > MAX_PICTURES:
-        raise WhatwhereError(f"{root}: more than {MAX_PICTURES:,} pictures. Split the job.")
-    return names
-
-
-def _walk(folder: Path, prefix: str, barred: frozenset[Path]) -> Iterator[str]:
-    """Follow links, but never into ``barred``, which holds the folders above this one."""
-    try:
-        with os.scandir(folder) as listing:
-            children = sorted(listing, key=lambda child: child.name)
-    except OSError as error:
-        raise WhatwhereError(f"{folder}: cannot be listed ({error.strerror}).") from error
-    if prefix and any(child.name.startswith(_OUR_OUTPUT) for child in children):
-        return
-    for child in children:
-        path = folder / child.name
-        if child.name.startswith(".") or child.name in _LITTER:
-            continue
-        if path.is_dir():
-            if (real := path.resolve()) not in barred:
-                yield from _walk(path, f"{prefix}{child.name}/", barred | {real})
-        elif path.suffix.lower() in SUFFIXES:
-            yield prefix + child.name
-
-
-def read_folder(root: Path, layout: str = "class", exclude: Path | None = None) -> Dataset:
+def read_folder(root: Path, options: DataOptions, out: Path | None = None) -> Dataset:
     """Read each picture's class, and perhaps its group, from the folders above it."""
+    layout, separator = options.layout or "class", options.label_separator
     if layout not in LAYOUTS:
         raise UsageError(f"--layout is one of {', '.join(LAYOUTS)}, not {layout!r}.")
-    names = find_pictures(root, exclude)
+    listing = list_folder(root, out)
+    masks = _masks(root, listing.pictures)
+    names = [name for name in listing.pictures if name not in masks]
     tops = _subfolders(names)
     splits = _split_folders(tops)
-    entries, first_seen = [], {}
+    entries, first_seen = [], dict[str, str]()
     for name in names:
         *folders, _ = name.split("/")
         columns = {"split": folders.pop(0)} if folders and folders[0] in splits else {}
         level = dict(zip(layout.split("/"), map(tidy, folders), strict=False))
-        labels = frozenset([level["class"]]) if "class" in level else None
-        if labels and level["class"] not in first_seen:
-            first_seen[level["class"]] = f"folder {name.rpartition('/')[0]}"
+        labels = split_labels(level.get("class", ""), separator) or None
+        for label in labels or ():
+            first_seen.setdefault(label, f"folder {name.rpartition('/')[0]}")
         entries.append(Entry(name, root / name, labels, level.get("group"), columns))
-    if names and not first_seen:
+    if names and (not first_seen or (splits and first_seen.keys() <= _PICTURE_FOLDERS)):
+        but = f" {listed(splits)} name parts of a split, not classes." if splits else ""
         raise WhatwhereError(
-            f"{root}: no class folders. Put each picture in {root / layout.upper()}, "
+            f"{root}: no class folders.{but} Put each picture in {root / layout.upper()}, "
             "or give a table with the columns picture and labels."
         )
-    check_classes(root, first_seen)
-    notes = []
+    if len(parts := [label for label in first_seen if is_split(label)]) > 1:
+        raise WhatwhereError(
+            f"{root}: {listed(parts)} would be classes, and look like parts of a split. Give a "
+            "folder of class folders, or another --layout."
+        )
+    check_classes(root, first_seen, () if separator else TYPED_SIGNS)
+    notes = [*listing.notes, *([passed_over(sorted(masks), "masks")] if masks else [])]
     if splits:
         notes.append(f"The classes under {', '.join(splits)} are read together.")
     if len(tops) == len(first_seen) == 1 and not splits and len(tops[inner := min(tops)]) > 1:
@@ -84,7 +70,34 @@ def read_folder(root: Path, layout: str = "class", exclude: Path | None = None) 
         )
     if loose := [entry.name for entry in entries if entry.labels is None]:
         notes.append(f"In no class folder, so unlabelled: {loose[0]} ({len(loose)} in all).")
-    return Dataset(root, tuple(entries), tuple(notes))
+    background = GOOD if GOOD in first_seen and is_mvtec(root) else None
+    if background:
+        notes.append(f"This is MVTec's layout, so the pictures in {GOOD} are negative.")
+    return Dataset(root, tuple(entries), tuple(notes), tuple(listing.skipped), background)
+
+
+def _masks(root: Path, names: Sequence[str]) -> set[str]:
+    """The files in folders of masks, and those named as the mask of a picture beside them."""
+    stems, kinds = set(map(without_suffix, names)), defaultdict(list)
+    for name in names:
+        *folders, _ = name.casefold().split("/")
+        stem = without_suffix(name)
+        named = (f for f in folders if f == MASKS or f in _MASK_FOLDERS)
+        endings = (e for e in _MASK_ENDINGS if e in stem and stem.rpartition(e)[0] in stems)
+        if kind := next(named, None) or next(endings, None):
+            kinds[kind].append(name)
+    return {
+        name
+        for kind, own in kinds.items()
+        if kind == MASKS or all(_is_mask(root / name) for name in own[:: len(own) // 3 + 1])
+        for name in own
+    }
+
+
+def _is_mask(path: Path) -> bool:
+    with suppress(WhatwhereError):
+        return path.is_file() and len(np.unique(read_values(path))) <= _MOST_MASK_VALUES
+    return False
 
 
 def _subfolders(names: Sequence[str]) -> dict[str, set[str]]:
@@ -97,10 +110,9 @@ def _subfolders(names: Sequence[str]) -> dict[str, set[str]]:
 
 
 def _split_folders(tops: Mapping[str, set[str]]) -> list[str]:
-    """The top folders, if they are train, val and test with classes below, and else none."""
-    splits = [top for top in tops if top.casefold() in _SPLITS]
-    is_split = any(map(tops.get, splits)) and (splits == list(tops) or len(splits) > 1)
-    return splits if is_split else []
+    """The top folders that are train, val and test. One alone, among others, may be a class."""
+    splits = list(filter(is_split, tops))
+    return splits if splits == list(tops) or len(splits) > 1 else []
 
 
 def share_labels_of_copies(dataset: Dataset) -> Dataset:
@@ -126,4 +138,4 @@ def share_labels_of_copies(dataset: Dataset) -> Dataset:
         "Filed under several classes, and given them all: "
         f"{next(iter(shared))} ({len(shared)} files in all)."
     )
-    return Dataset(dataset.root, entries, (*dataset.notes, note))
+    return replace(dataset, entries=entries, notes=(*dataset.notes, note))

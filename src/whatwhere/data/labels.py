@@ -2,10 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from whatwhere.data.dataset import MAX_CLASSES
 from whatwhere.errors import WhatwhereError
+
+SIGNS = (",", ";", "|", "/", "+", "&")
+TYPED_SIGNS = (*SIGNS, " and ", " ", "_", "-", ":", "\\")
+"""What people join labels with, in a cell or a folder's name."""
+
+_MOST_PIECES = 20
+# As Python and JSON write a list: ['fox', 'owl'] or {"choices": ["fox", "owl"]}.
+_LIST = re.compile(r"""(\{"\w+": ?)?\[(?=['"\]])""")
 
 
 def tidy(text: str) -> str:
@@ -13,11 +21,21 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
 
 
-def check_classes(source: object, first_seen: Mapping[str, str]) -> None:
+def split_labels(text: str, separator: str | None) -> frozenset[str]:
+    """The names in a text. Without a ``separator`` it is one name."""
+    if separator == "," and (start := _LIST.match(text)):
+        names = [name.strip(" '\"") for name in text[start.end() :].rstrip("]}").split(",")]
+    else:
+        names = text.split(separator) if separator else [text]
+    return frozenset(filter(None, map(tidy, names)))
+
+
+def check_classes(source: object, first_seen: Mapping[str, str], signs: Sequence[str] = ()) -> None:
     """Refuse too many classes, and names that may or may not mean one class.
 
     Args:
         first_seen: For each class, a place in ``source`` where it stands, such as "row 12".
+        signs: Those that might join several labels.
     """
     if len(first_seen) > MAX_CLASSES:
         raise WhatwhereError(
@@ -37,9 +55,29 @@ def check_classes(source: object, first_seen: Mapping[str, str]) -> None:
                 f"{source}, {place}: {label!r} differs only in letter case from {other!r} "
                 f"({first_seen[other]}). Spell them alike, or give them different names."
             )
-        pieces = [piece.strip() for piece in re.split("[,|]", label)]
-        if len(pieces) > 1 and any(piece in first_seen for piece in pieces):
+        if sign := _joining_sign(label, first_seen, signs):
             raise WhatwhereError(
-                f"{source}, {place}: {label!r} may be one class or several. "
-                "Put ';' between several labels, or rename the class."
+                f"{source}, {place}: {label!r} may be one class or several. If several, add "
+                f'--label-separator "{sign}"; if one, add --label-separator ";".'
             )
+
+
+def _joining_sign(label: str, classes: Collection[str], signs: Sequence[str]) -> str | None:
+    """A comma joins if any piece is a class. Signs that names hold too join only if all are."""
+    if signs and _LIST.match(label):
+        return ","
+    for sign in filter(label.__contains__, signs):
+        pieces = [piece.strip() for piece in label.split(sign)]
+        if sign == "|" or (sign in ",;" and any(piece in classes for piece in pieces)):
+            return sign
+        if len(pieces) > _MOST_PIECES:
+            continue
+        # A class may hold the sign itself, as in "red fox barn owl".
+        ends = [0]
+        for end in range(1, len(pieces) + 1):
+            spans = (label.split(sign)[start:end] for start in ends if start or end < len(pieces))
+            if any(sign.join(span).strip() in classes for span in spans):
+                ends.append(end)
+        if ends[-1] == len(pieces):
+            return sign
+    return None

@@ -1,6 +1,7 @@
 """Every file under a folder, each accounted for."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +12,13 @@ from whatwhere.errors import WhatwhereError
 from whatwhere.runtime.staging import written_into
 from whatwhere.runtime.wording import counted, listed
 
-SPLITS = frozenset({"train", "training", "val", "valid", "validation", "eval", "test", "testing"})
+_SPLITS = frozenset({"train", "training", "val", "valid", "validation", "eval", "test", "testing"})
 
 # What macOS, Windows and Synology leave among people's pictures, besides names with a dot first.
 _LITTER = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "Thumbs.db"}
 _LITTER |= {"desktop.ini", "Icon\r"}
 # These exports are class folders, so they are the data if they are what the user names.
-_SORTED_EXPORTS = ("export-folders", "export-crops")
+SORTED_EXPORTS = ("export-folders", "export-crops")
 
 
 @dataclass
@@ -50,7 +51,7 @@ def passed_over(names: list[str], kind: str) -> str:
 
 def is_split(name: str) -> bool:
     """Whether a folder is named like train, val or test, perhaps with a year after it."""
-    return name.casefold().rstrip("0123456789_- ") in SPLITS
+    return re.sub(r"20\d\d$", "", name.casefold()) in _SPLITS
 
 
 def children(folder: Path) -> list[os.DirEntry[str]]:
@@ -75,7 +76,7 @@ def list_folder(root: Path, out: Path | None = None) -> Listing:
     at_top = {
         name
         for kind, names in written_into(root).items()
-        if kind.startswith(("export-", "results")) and kind not in _SORTED_EXPORTS
+        if kind.startswith(("export-", "results")) and kind not in SORTED_EXPORTS
         for name in names
     }
     for name, child, real in _walk(root):
@@ -130,8 +131,8 @@ def _walk(root: Path) -> Iterator[tuple[str, os.DirEntry[str], Path | None]]:
 
 
 def _is_litter(name: str) -> bool:
-    # Office keeps a file that starts with ~$ beside each one that is open.
-    return name.startswith((".", "~$")) or name in _LITTER
+    # Office keeps a file that starts with ~$ beside each one that is open. Arrays are our cache.
+    return name.startswith((".", "~$")) or name in _LITTER or name.endswith(".arrays")
 
 
 def _is_folder(child: os.DirEntry[str]) -> bool:

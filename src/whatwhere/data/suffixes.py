@@ -15,7 +15,7 @@ DOCUMENTS = TABLES | frozenset(
     {".json", ".jsonl", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".md", ".html"}
     | {".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".ods", ".log", ".aae", ".thm", ".lrv"}
     | {".names", ".labels", ".data", ".cache", ".db", ".ddb", ".tdb", ".sqlite", ".whatwhere"}
-    | {".py", ".ipynb", ".r", ".sh", ".bat", ".wav", ".mp3", ".srt", ".gpx", ".kml"}
+    | {".py", ".ipynb", ".r", ".sh", ".bat", ".wav", ".mp3", ".srt", ".gpx", ".kml", ".pt", ".onnx"}
 )
 """Files that lie among people's pictures, and are none that they would miss."""
 

@@ -1,144 +1,134 @@
-"""A data set kept as a table: ``picture,labels[,group]``, or a 0/1 column for each class."""
+"""A data set kept as a table: ``picture,labels[,group]``, or a column for each class."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from whatwhere.data.dataset import MAX_CLASSES, Dataset, Entry, Location
-from whatwhere.data.labels import check_classes, tidy
-from whatwhere.data.sheet import column_key, read_sheet
+from whatwhere.data.columns import (
+    PICTURE_KEYS,
+    SPARE_PICTURE_KEYS,
+    UNKNOWN,
+    Columns,
+    choose_columns,
+    is_ticked,
+)
+from whatwhere.data.dataset import MAX_CLASSES, Dataset, Entry
+from whatwhere.data.finder import FileFinder
+from whatwhere.data.labels import TYPED_SIGNS, check_classes, split_labels, tidy
+from whatwhere.data.options import AS_IT_IS, DataOptions
+from whatwhere.data.sheet import Sheet, column_key, read_sheet
 from whatwhere.errors import WhatwhereError
 
-# The first name of each kind is our own, and wins over the others.
-_PICTURE_KEYS = (
-    *("picture", "pictures", "image", "images", "img", "photo", "file", "files", "filename"),
-    *("path", "filepath", "imagepath", "imagefile", "imagename", "imagefilename"),
-)
-_LABEL_KEYS = ("labels", "label", "class", "classes", "classname", "tags", "tag", "category")
-_GROUP_KEYS = ("group",)
-_YES = re.compile(r"(?i)\+?0*1([.,]0*)?(e\+?0+)?|true|yes|y|x")
-_NO = re.compile(r"(?i)0+([.,]0*)?(e\+?0+)?|false|no|n|")
-_UNKNOWN = "?"
+_FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
 
-_Row = tuple[int, list[str]]
 _Labels = frozenset[str] | None
 
 
-def read_table(path: Path, *, labelled: bool = True) -> Dataset:
+def read_table(path: Path, options: DataOptions = AS_IT_IS, *, labelled: bool = True) -> Dataset:
     """Read a table. Without ``labelled``, its labels are just another column."""
-    sheet = read_sheet(path, _PICTURE_KEYS)
-    if sheet is None:
-        raise WhatwhereError(
-            f"{path}: no column is named picture, image, file, filename or path. "
-            "Put a header such as 'picture,labels' above the rows."
-        )
-    header, rows = sheet.header, list(sheet.rows)
-    picture = _find_column(path, header, _PICTURE_KEYS)
-    group = _find_column(path, header, _GROUP_KEYS)
-    assert picture is not None
-    others = [at for at, name in enumerate(header) if name and at not in (picture, group)]
-    used, labels_of = _label_reader(path, header, rows, others) if labelled else ([], None)
-    others = [at for at in others if at not in used]
+    sheet = _find_sheet(path, options.picture_column)
+    header, columns = sheet.header, choose_columns(path, sheet, options, labelled=labelled)
+    others, separator = columns.others(header), options.label_separator
+    names = [_name(path, number, cells, columns) for number, cells in sheet.rows]
+    finder = _finder(path, names)
 
-    entries: dict[Location, tuple[int, Entry]] = {}
+    by_picture: dict[Path, list[tuple[int, Entry]]] = {}
     first_seen: dict[str, str] = {}
     groups: dict[str, str] = {}
-    for number, cells in rows:
-        name = cells[picture].replace("\\", "/")
-        if not name or "\0" in name:
-            raise WhatwhereError(f"{path}, row {number}: no picture is named. Fill or delete it.")
-        site = "" if group is None else tidy(cells[group])
+    for written, (number, cells) in zip(names, sheet.rows, strict=True):
+        name = finder.find(written) or written
+        site = "" if columns.group is None else tidy(cells[columns.group])
         entry = Entry(
-            name,
-            path.parent / name,
-            labels_of(cells) if labels_of else None,
-            groups.setdefault(site.casefold(), site) or None,
-            {header[at]: cells[at] for at in others},
+            name=name,
+            path=finder.root / name,
+            labels=_labels(header, cells, columns, separator or ";") if labelled else None,
+            group=groups.setdefault(site.casefold(), site) or None,
+            columns={header[at]: cells[at] for at in others},
+            burst=None if columns.burst is None else tidy(cells[columns.burst]) or None,
         )
         for label in sorted(entry.labels or ()):
             first_seen.setdefault(label, f"row {number}")
         if len(first_seen) > MAX_CLASSES:
             break
-        first, earlier = entries.setdefault(entry.path, (number, entry))
-        if first != number:
-            entries[entry.path] = (
-                first,
-                _merge(earlier, entry, f"{path}, rows {first} and {number}"),
+        by_picture.setdefault(finder.root / name, []).append((number, entry))
+    for label in filter(_FORMULA_ERROR.fullmatch, first_seen):
+        raise WhatwhereError(
+            f"{path}, {first_seen[label]}: {label} is a formula's error. Write the label, or ?."
+        )
+    check_classes(path, first_seen, TYPED_SIGNS if columns.labels and not separator else ())
+    notes = [*sheet.notes, columns.describe(header)]
+    if finder.root != path.parent:
+        notes.append(f"The pictures were found in {finder.root}.")
+    entries = tuple(_merge(path, rows) for rows in by_picture.values())
+    return Dataset(finder.root, entries, tuple(notes))
+
+
+def _find_sheet(path: Path, picture_column: str | None) -> Sheet:
+    tiers = [[column_key(picture_column)]] if picture_column else []
+    for keys in (*tiers, PICTURE_KEYS, SPARE_PICTURE_KEYS):
+        if sheet := read_sheet(path, keys):
+            return sheet
+    raise WhatwhereError(
+        f"{path}: no column is named {picture_column or 'picture, image, file, filename or path'}. "
+        "Put a header such as 'picture,labels' above the rows, or name the column of file names "
+        "with --picture-column."
+    )
+
+
+def _name(path: Path, number: int, cells: Sequence[str], columns: Columns) -> str:
+    name = cells[columns.picture].replace("\\", "/")
+    folder = "" if columns.folder is None else cells[columns.folder].replace("\\", "/").strip("/")
+    if not name or "\0" in name + folder:
+        raise WhatwhereError(f"{path}, row {number}: no picture is named. Fill or delete it.")
+    # Some tools' relative path has the file's name in it already.
+    if folder.rpartition("/")[2] == name:
+        return folder
+    return f"{folder}/{name}" if folder and "/" not in name else name
+
+
+def _finder(path: Path, names: Sequence[str]) -> FileFinder:
+    """Names are relative to the table, unless none is: train.csv may go with train_images."""
+    beside = FileFinder(path.parent)
+    if any(map(beside.find, names)):
+        return beside
+    folders = ("", path.stem, f"{path.stem}_images", "images")
+    return FileFinder.best([path.parent / folder for folder in folders], names)
+
+
+def _labels(header: Sequence[str], cells: list[str], columns: Columns, separator: str) -> _Labels:
+    labels = {name for at in columns.labels for name in split_labels(cells[at], separator)}
+    if UNKNOWN in labels or any(cells[at] == UNKNOWN for at in columns.classes):
+        return None
+    return frozenset(labels | {tidy(header[at]) for at in columns.classes if is_ticked(cells[at])})
+
+
+def _merge(path: Path, rows: Sequence[tuple[int, Entry]]) -> Entry:
+    """Join the rows of one picture, as in a table with a row for each label."""
+    (start, first), entries = rows[0], [entry for _, entry in rows]
+    if len(rows) == 1:
+        return first
+    group = next(filter(None, (entry.group for entry in entries)), None)
+    for number, entry in rows:
+        place = f"{path}, rows {start} and {number}"
+        if entry.group not in (None, group):
+            raise WhatwhereError(f"{place}: {entry.name} is in two groups. Keep one.")
+        if not (first.labels and entry.labels) and first.labels != entry.labels:
+            raise WhatwhereError(
+                f"{place}: the rows disagree on whether {entry.name} is labelled, negative (no "
+                "label) or unlabelled (?). Delete one."
             )
-    check_classes(path, first_seen)
-    notes: tuple[str, ...] = ()
-    if used and column_key(header[used[0]]) not in _LABEL_KEYS:
-        notes = (f"Read as 0/1 class columns: {', '.join(header[at] for at in used)}.",)
-    return Dataset(path.parent, tuple(entry for _, entry in entries.values()), notes)
+    return replace(
+        first,
+        labels=first.labels and frozenset().union(*(entry.labels or () for entry in entries)),
+        group=group,
+        columns=_joined([entry.columns for entry in entries]),
+        burst=next(filter(None, (entry.burst for entry in entries)), None),
+    )
 
 
-def _find_column(path: Path, header: Sequence[str], keys: Sequence[str]) -> int | None:
-    found = [at for at, name in enumerate(header) if column_key(name) in keys]
-    found = [at for at in found if column_key(header[at]) == keys[0]] or found
-    if len(found) > 1:
-        raise WhatwhereError(
-            f"{path}: the columns {' and '.join(repr(header[at]) for at in found)} could each be "
-            f"the {keys[0]}. Name the right one, and no other, {keys[0]!r}."
-        )
-    return found[0] if found else None
-
-
-def _label_reader(
-    path: Path, header: Sequence[str], rows: Sequence[_Row], columns: Sequence[int]
-) -> tuple[list[int], Callable[[list[str]], _Labels]]:
-    """The columns that hold labels, and the function from a row's cells to its labels."""
-    column = _find_column(path, header, _LABEL_KEYS)
-    if column is not None:
-        return [column], lambda cells: _label_set(cells[column].split(";"))
-    flags = [at for at in columns if _is_flag_column(path, header[at], at, rows)]
-    if not flags and rows:
-        raise WhatwhereError(
-            f"{path}: no labels among the columns {', '.join(filter(None, header))}. "
-            "Name a column 'labels', or give each class a column of 0 and 1."
-        )
-
-    def ticked(cells: list[str]) -> _Labels:
-        if any(cells[at] == _UNKNOWN for at in flags):
-            return None
-        return _label_set([header[at] for at in flags if _YES.fullmatch(cells[at])])
-
-    return flags, ticked
-
-
-def _label_set(names: Sequence[str]) -> _Labels:
-    labels = frozenset(filter(None, map(tidy, names)))
-    return None if _UNKNOWN in labels else labels
-
-
-def _is_flag_column(path: Path, name: str, column: int, rows: Sequence[_Row]) -> bool:
-    """Whether a column holds 0 and 1. One that nearly does has a slip in it, and is refused."""
-    counts = Counter(cells[column] for _, cells in rows if cells[column])
-    strays = {c for c in counts if not (_YES.fullmatch(c) or _NO.fullmatch(c) or c == _UNKNOWN)}
-    if 0 < 2 * sum(map(counts.__getitem__, strays)) < counts.total():
-        number, cell = next((n, cells[column]) for n, cells in rows if cells[column] in strays)
-        raise WhatwhereError(
-            f"{path}, row {number}: {cell!r} in the column {name!r}, which otherwise holds 0 and "
-            "1. Write 0, 1 or ? there, or delete the column if it is not a class."
-        )
-    return bool(counts) and not strays
-
-
-def _merge(earlier: Entry, later: Entry, place: str) -> Entry:
-    """Join two rows for one picture, as in a table with a row for each label."""
-    if earlier.group and later.group and earlier.group != later.group:
-        raise WhatwhereError(f"{place}: {later.name} is in two groups. Keep one.")
-    labels = earlier.labels
-    if labels and later.labels:
-        labels |= later.labels
-    elif labels != later.labels:
-        raise WhatwhereError(
-            f"{place}: the rows disagree on whether {later.name} is labelled, negative (no label) "
-            "or unlabelled (?). Delete one."
-        )
-    columns = {
-        name: ";".join(dict.fromkeys(filter(None, [*cell.split(";"), later.columns[name]])))
-        for name, cell in earlier.columns.items()
+def _joined(rows: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """Each column's different values, with ; between."""
+    return {
+        name: ";".join(dict.fromkeys(filter(None, (row[name] for row in rows)))) for name in rows[0]
     }
-    return replace(earlier, labels=labels, group=earlier.group or later.group, columns=columns)

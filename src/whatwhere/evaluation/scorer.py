@@ -1,6 +1,7 @@
 """Every metric, from results that arrive one at a time."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 
 from whatwhere.data.annotated import Truth
@@ -32,6 +33,7 @@ class Scorer:
         self._labels_seen: set[str] = set()
         self._matched: dict[int, str] = {}
         self._unmatched: list[str] = []
+        self._bursts: dict[str, tuple[Result, frozenset[str]]] = {}
 
     def add(
         self, result: Result, labels: Iterable[str] | None = None, *, path: Location | None = None
@@ -51,11 +53,15 @@ class Scorer:
         labels = frozenset(labels)
         self._pictures += 1
         self._labels_seen |= labels
-        if result.scores:
+        if result.scores and result.burst:
+            self._bursts[result.burst] = _pooled(self._bursts.get(result.burst), result, labels)
+        elif result.scores:
             self._labels.add(result, labels)
         if annotated:
-            kept = tuple(found for found in result.objects if found.score >= self._min_score)
-            result = replace(result, objects=kept)
+            # A class that is said to be there, but not where, makes no object right or wrong.
+            unplaced = annotated.labels - {found.label for found in annotated.objects}
+            kept = (o for o in result.objects if o.score >= self._min_score)
+            result = replace(result, objects=tuple(o for o in kept if o.label not in unplaced))
             true = annotated.objects_at(result.width, result.height, masks=False)
             self._boxes.add(result, labels, true)
             if annotated.read_outlines:
@@ -66,12 +72,14 @@ class Scorer:
         """The figures for the pictures so far."""
         if self._truth and self._unmatched and not self._matched:
             raise self._truth.mismatch(self._unmatched[0])
-        figures = Figures()
-        for scorer in (self._labels, self._boxes, self._masks):
+        figures, of_labels = Figures(), deepcopy(self._labels) if self._bursts else self._labels
+        for burst in self._bursts.values():
+            of_labels.add(*burst)
+        for scorer in (of_labels, self._boxes, self._masks):
             scorer.report(figures)
         names = [name for name in (*self._classes, NONE) if name in figures.per_class]
         per_class = {name: figures.per_class[name] for name in names}
-        confusion = self._labels.confusion()
+        confusion = of_labels.confusion()
         return Metrics(figures.overall, per_class, confusion, self._pictures, self._notes())
 
     def _find(self, result: Result, path: Location | None) -> AnnotatedPicture | None:
@@ -94,6 +102,11 @@ class Scorer:
             notes.append(
                 f"Not classes of the model, so counted as none of them: {listed(unknown)}."
             )
+        if self._bursts:
+            notes.append(
+                f"Labels are scored once for each burst or clip ({len(self._bursts):,} in all), "
+                "and outlines for each picture."
+            )
         if self._unmatched:
             notes.append(
                 "Not in the truth, so their outlines are not scored: "
@@ -106,3 +119,19 @@ class Scorer:
             if unboxed := sorted((self._labels_seen & set(self._classes)) - boxed):
                 notes.append(f"The truth has no objects of: {listed(unboxed)}.")
         return tuple(notes)
+
+
+def _pooled(
+    earlier: tuple[Result, frozenset[str]] | None, result: Result, labels: frozenset[str]
+) -> tuple[Result, frozenset[str]]:
+    """A burst shows what any of its pictures shows, with the highest of their scores."""
+    before, given = earlier or (result, labels)
+    unusual = filter(None, (before.unusual, result.unusual))
+    pooled = replace(
+        result,
+        labels=tuple({*before.labels, *result.labels}),
+        scores={name: max(score, before.scores[name]) for name, score in result.scores.items()},
+        objects=(),
+        unusual=max(unusual, key=lambda found: found.score, default=None),
+    )
+    return pooled, given | labels

@@ -1,18 +1,19 @@
 """Scores a model on labelled pictures, or a finished job's answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from whatwhere.data import Dataset, read_dataset
-from whatwhere.data.annotated import Truth, find_reader, read_truth
+from whatwhere.data import DataOptions, Dataset, read_dataset
+from whatwhere.data.annotated import ONLY_LABELS, Truth, find_reader, read_truth
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.evaluation.metrics import Metrics
 from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.export import check_min_score
+from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.predict import Model, load
 from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import RunOptions
@@ -37,6 +38,13 @@ def evaluate(
     background: str | None = None,
     unlabelled: str | None = None,
     layout: str | None = None,
+    picture_column: str | None = None,
+    label_column: str | Sequence[str] = (),
+    class_column: str | Sequence[str] = (),
+    group_column: str | None = None,
+    label_separator: str | None = None,
+    bursts: float | str | None = None,
+    frame_rate: float | None = None,
     strict: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -49,16 +57,28 @@ def evaluate(
         subject: A model or its file, which answers as in ``predict``, blind to the labels; or a
             results folder, which takes no ``data``.
         data: Labelled pictures that the model has not learned from.
-        truth: A COCO file or a VOC folder of true boxes and outlines. It is ``data`` by default,
-            if that is one of these.
+        truth: True boxes and outlines, as COCO, VOC or YOLO. It is ``data`` by default, if that
+            is one of these.
         out: A results folder for the model's answers, whose report shows its mistakes.
         min_score: Objects that score less count as not found.
 
     The other arguments are those of ``train``.
     """
     check_min_score(min_score)
+    reading = DataOptions(
+        background=background,
+        unlabelled=unlabelled,
+        layout=layout,
+        picture_column=picture_column,
+        label_column=label_column,
+        class_column=class_column,
+        group_column=group_column,
+        label_separator=label_separator,
+        bursts=bursts,
+        frame_rate=frame_rate,
+    )
     if not isinstance(subject, Model) and Path(subject).is_dir():
-        if any(given is not None for given in (data, out, background, unlabelled, layout)):
+        if data is not None or out is not None or reading != DataOptions():
             raise UsageError(
                 f"{Path(subject)} is a folder, so it is scored as a finished job, with --truth "
                 "alone. To score its model on other pictures, name the model file in it."
@@ -68,18 +88,14 @@ def evaluate(
     if data is None:
         raise UsageError("A model is scored on labelled pictures: whatwhere evaluate MODEL DATA.")
     destination = None if out is None else Destination.of(out, "evaluate", ())
-    dataset = read_dataset(
-        Path(data),
-        background=background,
-        unlabelled=unlabelled,
-        layout=layout,
-        exclude=destination.out if destination else None,
-    )
+    dataset = read_dataset(Path(data), reading, out=destination.out if destination else None)
     if truth is None and find_reader(Path(data).absolute()):
-        truth, dataset = data, replace(dataset, notes=())
+        truth = data
+        dataset = replace(dataset, notes=tuple(n for n in dataset.notes if n != ONLY_LABELS))
     known = None if truth is None else read_truth(Path(truth))
-    dataset, scorer = _scorable(dataset, known), Scorer(predictor.classes, known, min_score)
+    scorer = Scorer(predictor.classes, known, min_score)
     with RunOptions(strict, jobs, cluster, cache, progress).start(Writes.IF_POSSIBLE) as run:
+        dataset = _scorable(gather(dataset, reading, run), known)
         for note in dataset.notes:
             run.note(note)
         if background is None and len(strays := set(dataset.classes) - set(predictor.classes)) == 1:
@@ -91,7 +107,7 @@ def evaluate(
         else:
             records = predict_entries(predictor, dataset.entries, run)
         for record in records:
-            scorer.add(record.result, record.entry.labels, path=record.entry.path)
+            scorer.add(record.result, record.entry.given, path=record.entry.path)
     return _noted(scorer.metrics(), _unread(len(run.skipped)))
 
 
@@ -106,7 +122,7 @@ def _scorable(dataset: Dataset, truth: Truth | None) -> Dataset:
         raise WhatwhereError("Every picture is unlabelled. Give their labels, or --truth.")
     if passed := len(dataset.entries) - len(entries):
         note = f"Unlabelled, so not scored: {counted(passed, 'picture')}."
-        return Dataset(dataset.root, entries, (*dataset.notes, note))
+        return replace(dataset, entries=entries, notes=(*dataset.notes, note))
     return dataset
 
 
@@ -117,7 +133,7 @@ def _evaluate_job(
         job = store.job
         scorer = Scorer(job.classes, None if truth is None else read_truth(Path(truth)), min_score)
         for record in progress.track(store.records(), "Scoring", len(store)):
-            scorer.add(_fair_answer(record, job), record.entry.labels, path=record.entry.path)
+            scorer.add(_fair_answer(record, job), record.entry.given, path=record.entry.path)
     metrics, notes = scorer.metrics(), _unread(len(store.skipped))
     if not metrics.overall:
         raise WhatwhereError(f"{out} has nothing to be scored against. Give --truth.")

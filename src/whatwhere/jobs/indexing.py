@@ -15,7 +15,6 @@ from whatwhere.jobs.run import Run
 from whatwhere.methods.extractor import CODEBOOK, identify
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.tensors import digest
-from whatwhere.runtime.wording import counted
 
 CODEBOOK_PICTURES = 5000
 """A codebook draws on the pictures of lowest digest: a fair sample, whatever their order."""
@@ -73,8 +72,7 @@ def describe_all(
             tell_room(len(entries) * run.cache.size_of(*cached.entry(file.identity)), run)
         if file.note:
             notes.setdefault(file.note, []).append(entry.name)
-    for note, names in notes.items():
-        run.note(f"{names[0]}: {note} ({counted(len(names), 'picture')} in all).")
+    run.note_pictures(notes)
     if not pictures:
         raise run.nothing_read()
     return pictures

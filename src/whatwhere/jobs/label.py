@@ -1,20 +1,22 @@
 """The main job: learn from a data set, then outline each picture's own labels."""
 
-from collections.abc import Iterable, Mapping
-from itertools import compress
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from whatwhere.data import read_dataset
+from whatwhere.data import DataOptions, read_dataset
 from whatwhere.jobs.destination import Destination
+from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.learning import Training, TrainingConfig, learn
 from whatwhere.jobs.prediction import Task, predict_all
 from whatwhere.jobs.run import Run, RunOptions
-from whatwhere.model.decision import doubt
 from whatwhere.model.predictor import Request
+from whatwhere.outputs.bursts import Burst
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.folder import Results
-from whatwhere.outputs.records import Record, Suspect, count_strong
+from whatwhere.outputs.records import Record, count_strong
 from whatwhere.outputs.store import StoreWriter
+from whatwhere.outputs.suspects import Doubts
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
@@ -29,6 +31,13 @@ def label(
     background: str | None = None,
     unlabelled: str | None = None,
     layout: str | None = None,
+    picture_column: str | None = None,
+    label_column: str | Sequence[str] = (),
+    class_column: str | Sequence[str] = (),
+    group_column: str | None = None,
+    label_separator: str | None = None,
+    bursts: float | str | None = None,
+    frame_rate: float | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
     format: str | Iterable[str] = (),
@@ -47,12 +56,22 @@ def label(
     """
     config = TrainingConfig.of(method, settings, seed, ignore, recall)
     destination = Destination.of(out, "label", format)
-    dataset = read_dataset(
-        Path(data), background=background, unlabelled=unlabelled, layout=layout, exclude=Path(out)
+    reading = DataOptions(
+        background=background,
+        unlabelled=unlabelled,
+        layout=layout,
+        picture_column=picture_column,
+        label_column=label_column,
+        class_column=class_column,
+        group_column=group_column,
+        label_separator=label_separator,
+        bursts=bursts,
+        frame_rate=frame_rate,
     )
+    dataset = read_dataset(Path(data), reading, out=destination.out)
     corrections = Decisions(destination.out).corrections(dataset.classes)
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
-        training = learn(dataset, config, run, corrections)
+        training = learn(gather(dataset, reading, run), config, run, corrections)
         with destination.writing(training.predictor, dataset.root, run) as store:
             _outline(training, store, run)
     return Results(out)
@@ -61,24 +80,25 @@ def label(
 def _outline(training: Training, store: StoreWriter, run: Run) -> None:
     predictor, pictures, held_out = training
     classes, objects, empty = predictor.classes, 0, []
+    bursts, doubts = defaultdict[str, Burst](Burst), Doubts(classes, predictor.rule.exclusive)
     tasks = [
-        Task(entry.path, Request(entry.name, entry.labels, held_out.anomaly_score(index), True))
-        for index, (entry, _) in enumerate(pictures)
+        Task(e.path, Request(e.name, e.labels, held_out.anomaly_score(index), True), e.burst)
+        for index, (e, _) in enumerate(pictures)
     ]
-    for index, prediction in predict_all(predictor, tasks, run, "Outlining"):
+    for index, prediction in predict_all(predictor, tasks, run, "Outlining", notes=False):
         entry, scores = pictures[index].entry, None
         if held_out.targets.known[index]:
-            probabilities, given = held_out.probabilities[index], held_out.targets.matrix[index]
-            scores = dict(zip(classes, probabilities.tolist(), strict=True))
-            suggested, score = doubt(probabilities, given, exclusive=predictor.rule.exclusive)
-            if (suggested != given).any():
-                were, should = (tuple(compress(classes, row)) for row in (given, suggested))
-                store.suspects.append(Suspect(len(store), entry.name, were, should, score))
+            scores = dict(zip(classes, held_out.probabilities[index].tolist(), strict=True))
+            doubts.add(len(store), entry, held_out.probabilities[index])
         record = Record(entry, prediction.content, prediction.result, scores)
         store.add(record, prediction.candidates)
         objects += len(record.result.objects)
-        if record.not_found:
+        if entry.burst:
+            bursts[entry.burst].add(entry.given, record.result)
+        elif record.not_found:
             empty.append(entry.name)
+    empty += [name for name, burst in bursts.items() if burst.not_found]
+    store.suspects += doubts.suspects()
     say = run.progress.say
     say(f"Outlined {counted(objects, 'object')} in {counted(len(store), 'picture')}.")
     if empty:

@@ -11,16 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from whatwhere.data import list_pictures
+from whatwhere.data import DataOptions, Dataset, list_pictures
+from whatwhere.data.bursts import clip_name
+from whatwhere.data.dataset import Frame, Location
 from whatwhere.data.ignore import ignored_area
 from whatwhere.data.reading import holds_pictures
 from whatwhere.errors import UsageError
 from whatwhere.jobs.destination import Destination
+from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.prediction import Task, predict_all
-from whatwhere.jobs.run import RunOptions
+from whatwhere.jobs.run import Run, RunOptions
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.file import check_model_place, load_model, save_model
 from whatwhere.model.predictor import Predictor, Request
+from whatwhere.outputs.bursts import clarity
 from whatwhere.results import Result
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Writes
@@ -73,6 +77,10 @@ class Model:
         *,
         out: AnyPath | None = None,
         format: str | Iterable[str] = (),
+        picture_column: str | None = None,
+        group_column: str | None = None,
+        bursts: float | str | None = None,
+        frame_rate: float | None = None,
         ignore: AnyPath | None = None,
         seed: int | None = None,
         strict: bool = False,
@@ -82,6 +90,8 @@ class Model:
         progress: Progress | None = None,
     ) -> Iterator[Result]:
         """A ``Result`` for each picture, in order, as they are ready.
+
+        A clip gets one: that of its best frame, with its ``time``. ``out`` holds every frame's.
 
         Args:
             pictures: One or many: files, folders, tables, PIL images and RGB arrays. A picture
@@ -107,15 +117,41 @@ class Model:
             raise UsageError("--format needs a results folder. Add -o OUT.")
         if out is None and not isinstance(given, Sized) and jobs is None:
             jobs = 1
+        reading = DataOptions(
+            picture_column=picture_column,
+            group_column=group_column,
+            bursts=bursts,
+            frame_rate=frame_rate,
+        )
         destination = None if out is None else Destination.of(out, "predict", format)
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
         with RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run:
             if destination:
-                dataset = list_pictures(_files(list(given)), exclude=destination.out)
-                yield from (r.result for r in destination.predicting(predictor, dataset, run))
+                dataset = _listed(_files(list(given)), reading, run, destination.out)
+                records = destination.predicting(predictor, dataset, run)
+                yield from _one_for_each_clip((r.entry.path, r.result) for r in records)
             else:
-                tasks = list(_tasks(given)) if isinstance(given, Sized) else _tasks(given)
-                yield from (p.result for _, p in predict_all(predictor, tasks, run, "Predicting"))
+                tasks = _tasks(given, reading, run)
+                sent = list(tasks) if isinstance(given, Sized) else tasks
+                answers = predict_all(predictor, sent, run, "Predicting")
+                yield from _one_for_each_clip((p.frame, p.result) for _, p in answers)
+
+
+def _one_for_each_clip(answers: Iterable[tuple[Location | None, Result]]) -> Iterator[Result]:
+    """The results of pictures as they are, and of each clip that of its best frame."""
+    best: Result | None = None
+    for source, result in answers:
+        if isinstance(source, Frame):
+            result = replace(result, picture=clip_name(result.picture))
+        if best and best.picture != result.picture:
+            yield best  # Its last frame could not be read.
+        elif best:
+            result = max(best, result, key=clarity)
+        best = result if isinstance(source, Frame) and not source.last else None
+        if not best:
+            yield result
+    if best:
+        yield best
 
 
 def _several(pictures: Given | Iterable[Given]) -> Iterable[Given]:
@@ -135,15 +171,23 @@ def _paths(given: Iterable[Given]) -> list[Path]:
     return [Path(picture) for picture in given if isinstance(picture, str | os.PathLike)]
 
 
-def _tasks(given: Iterable[Given]) -> Iterator[Task]:
+def _listed(paths: list[Path], reading: DataOptions, run: Run, out: Path | None = None) -> Dataset:
+    dataset = gather(list_pictures(paths, reading, out=out), reading, run)
+    for note in dataset.notes:
+        run.note(note)
+    return dataset
+
+
+def _tasks(given: Iterable[Given], reading: DataOptions, run: Run) -> Iterator[Task]:
     if isinstance(given, list) and len(paths := _paths(given)) == len(given):
-        yield from (Task(e.path, Request(e.name)) for e in list_pictures(paths).entries)
+        entries = _listed(paths, reading, run).entries
+        yield from (Task(entry.path, Request(entry.name), entry.burst) for entry in entries)
         return
     for place, picture in enumerate(given):
         if isinstance(picture, Image.Image | np.ndarray):
             yield Task(picture, Request(str(place)))
         elif isinstance(picture, str | os.PathLike):
-            yield from _tasks([picture])
+            yield from _tasks([picture], reading, run)
         else:
             raise UsageError(
                 f"A {type(picture).__name__} is not a picture. Give paths, PIL images or arrays."

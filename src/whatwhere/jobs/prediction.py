@@ -1,13 +1,14 @@
 """A ``Predictor`` mapped over many pictures, on the workers and behind the cache."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import tee
 from typing import NamedTuple
 
 from whatwhere.data import Entry
-from whatwhere.data.dataset import Location
+from whatwhere.data.dataset import Frame, Location
 from whatwhere.data.pictures import Picture, Source, content_digest
 from whatwhere.jobs.extraction import CachedExtractor, try_to_read
 from whatwhere.jobs.forecast import Forecast
@@ -24,6 +25,7 @@ class Task(NamedTuple):
 
     source: Source
     request: Request
+    burst: str | None = None
 
 
 class Prediction(NamedTuple):
@@ -33,23 +35,31 @@ class Prediction(NamedTuple):
         result: Without its ``candidates``, which come deflated for the store.
         content: The digest of the picture's file. Empty for a picture in memory.
         seconds: None if the picture's description was cached.
+        note: What the user should be told about how it was read.
+        frame: The source, if it is one of a clip.
     """
 
     result: Result
     candidates: bytes
     content: str
     seconds: float | None
+    note: str | None
+    frame: Frame | None
 
 
 def predict_all(
-    predictor: Predictor, tasks: Iterable[Task], run: Run, doing: str
+    predictor: Predictor, tasks: Iterable[Task], run: Run, doing: str, *, notes: bool = True
 ) -> Iterator[tuple[int, Prediction]]:
-    """Each task's place and prediction, in order. Pictures that cannot be read are skipped."""
+    """Each task's place and prediction, in order. Pictures that cannot be read are skipped.
+
+    Without ``notes``, the user has been told already how the pictures were read.
+    """
     predictor.check_features()
     step = _Predicting(predictor, CachedExtractor.of(predictor.extractor, run.cache))
     total = len(tasks) if isinstance(tasks, Sized) else None
     sent, named = (tasks, tasks) if total is not None else tee(tasks)
     forecast, answered = Forecast(run, doing, total), 0
+    noted = defaultdict(list)
     replies = run.map(step, sent, doing, predictor.method.batch_size)
     for place, (reply, task) in enumerate(zip(replies, named, strict=True)):
         if isinstance(reply, str):
@@ -57,7 +67,10 @@ def predict_all(
             continue
         forecast.add(reply.seconds)
         answered += 1
+        if reply.note and notes:
+            noted[reply.note].append(task.request.name)
         yield place, reply
+    run.note_pictures(noted)
     if run.skipped and not answered:
         raise run.nothing_read()
 
@@ -66,7 +79,7 @@ def predict_entries(
     predictor: Predictor, entries: Sequence[Entry], run: Run, store: StoreWriter | None = None
 ) -> Iterator[Record]:
     """The records of files, whose given labels the model is not told. ``store`` gets them too."""
-    tasks = [Task(e.path, Request(e.name, candidates=store is not None)) for e in entries]
+    tasks = [Task(e.path, Request(e.name, candidates=store is not None), e.burst) for e in entries]
     for place, prediction in predict_all(predictor, tasks, run, "Predicting"):
         record = Record(entries[place], prediction.content, prediction.result)
         if store is not None:
@@ -92,17 +105,21 @@ class _Predicting:
             fresh, signatures = len(pictures), iter(predictor.extractor.signatures(pictures))
         results = [
             predictor.result(picture, predictor.infer(picture, next(signatures)), task.request)
+            for task, picture in zip(tasks, read, strict=True)
             if isinstance(picture, Picture)
-            else picture
+        ]
+        seconds, rest = (time.perf_counter() - started) / fresh if fresh else None, iter(results)
+        return [
+            picture
+            if isinstance(picture, str)
+            else _packed(next(rest), task, picture.note, seconds)
             for task, picture in zip(tasks, read, strict=True)
         ]
-        seconds = (time.perf_counter() - started) / fresh if fresh else None
-        return [
-            result if isinstance(result, str) else _packed(result, task.source, seconds)
-            for task, result in zip(tasks, results, strict=True)
-        ]
 
 
-def _packed(result: Result, source: Source, seconds: float | None) -> Prediction:
+def _packed(result: Result, task: Task, note: str | None, seconds: float | None) -> Prediction:
+    source = task.source
     content = content_digest(source) if isinstance(source, Location) else ""
-    return Prediction(replace(result, candidates=()), deflate(result.candidates), content, seconds)
+    frame = source if isinstance(source, Frame) else None
+    placed = replace(result, candidates=(), time=frame.time if frame else None, burst=task.burst)
+    return Prediction(placed, deflate(result.candidates), content, seconds, note, frame)

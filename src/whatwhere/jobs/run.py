@@ -1,7 +1,7 @@
 """What one job runs on, and what it has to tell the user."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -65,6 +65,11 @@ class Run:
         self.skipped.append(Skipped(picture, reason))
         if len(self.skipped) <= MOST_SKIPS_SHOWN:
             self.progress.warn(f"Skipped {picture}: {reason}.")
+
+    def note_pictures(self, notes: Mapping[str, Sequence[str]]) -> None:
+        """Say each note on how pictures were read once, with the first of their names."""
+        for note, names in notes.items():
+            self.note(f"{names[0]}: {note} ({counted(len(names), 'picture')} in all).")
 
     def nothing_read(self) -> WhatwhereError:
         """The error for a job that skipped every picture."""

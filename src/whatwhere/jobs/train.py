@@ -1,9 +1,10 @@
 """Learn a model from a data set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from whatwhere.data import read_dataset
+from whatwhere.data import DataOptions, read_dataset
+from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.learning import TrainingConfig, learn
 from whatwhere.jobs.predict import Model
 from whatwhere.jobs.run import RunOptions
@@ -21,6 +22,13 @@ def train(
     background: str | None = None,
     unlabelled: str | None = None,
     layout: str | None = None,
+    picture_column: str | None = None,
+    label_column: str | Sequence[str] = (),
+    class_column: str | Sequence[str] = (),
+    group_column: str | None = None,
+    label_separator: str | None = None,
+    bursts: float | str | None = None,
+    frame_rate: float | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
     seed: int = 0,
@@ -33,13 +41,20 @@ def train(
     """Learn from the labelled and negative pictures of ``data``.
 
     Args:
-        data: A folder of class folders, a table, a COCO file or a VOC folder.
+        data: A folder of class folders, a table, or a COCO, VOC, YOLO or Camtrap DP data set.
         out: The model file to write, if any.
         method: "deep", "milss", "compositions" or "bag".
         settings: The method's settings, where they differ from its defaults.
         background: The class whose pictures show none of the classes.
         unlabelled: The class whose pictures have no labels yet.
         layout: "group/class" or "class/group" reads a folder level as the group.
+        picture_column, group_column: A table's columns of file names, and of groups.
+        label_column: One or more columns that hold the names of classes.
+        class_column: One or more columns that are each a class, and hold 1 and 0 or counts.
+        label_separator: What stands between several labels; ";" in a table by default.
+        bursts: Pictures of one folder or group with at most so many seconds between them are
+            labelled together. Or the name of a column that says which are.
+        frame_rate: How many frames of a clip are taken each second; 2 by default.
         ignore: Margins such as "bottom=8%", or a picture that is white where to ignore.
         recall: The share of each class's pictures that should get its label.
         seed: The same data, settings and seed give the same model.
@@ -52,8 +67,21 @@ def train(
     config = TrainingConfig.of(method, settings, seed, ignore, recall)
     if out is not None:
         check_model_place(Path(out))
-    dataset = read_dataset(Path(data), background=background, unlabelled=unlabelled, layout=layout)
+    reading = DataOptions(
+        background=background,
+        unlabelled=unlabelled,
+        layout=layout,
+        picture_column=picture_column,
+        label_column=label_column,
+        class_column=class_column,
+        group_column=group_column,
+        label_separator=label_separator,
+        bursts=bursts,
+        frame_rate=frame_rate,
+    )
+    dataset = read_dataset(Path(data), reading)
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
+        dataset = gather(dataset, reading, run)
         model = Model(learn(dataset, config, run, describe_unlabelled=False).predictor)
     if out is not None:
         model.save(out)

@@ -11,10 +11,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
 from whatwhere.errors import WhatwhereError
 from whatwhere.results import Mask, Object, Result
+from whatwhere.runtime.atomic import scratch_folder
 
 FILE_NAME = "decisions.sqlite"
 FORMAT_VERSION = 1
@@ -100,16 +102,20 @@ class Decisions:
     def get(self, content: str) -> Decision | None:
         """The decision that stands on one picture."""
         rows = self._read(_STANDING.format(_DECISION, "AND content = ?"), content)
-        return _decode(*rows[0][1:]) if rows else None
+        with self._sound():
+            return _decode(*rows[0][1:]) if rows else None
 
     def all(self) -> dict[str, Decision]:
         """Every decision that stands."""
-        return {row[0]: _decode(*row[1:]) for row in self._read(_STANDING.format(_DECISION, ""))}
+        rows = self._read(_STANDING.format(_DECISION, ""))
+        with self._sound():
+            return {row[0]: _decode(*row[1:]) for row in rows}
 
     def verdicts(self) -> dict[str, Verdict]:
         """Every verdict that stands, without reading any mask."""
         rows = self._read(_STANDING.format("verdict", ""))
-        return {content: Verdict(verdict) for content, _, verdict in rows}
+        with self._sound():
+            return {content: Verdict(verdict) for content, _, verdict in rows}
 
     def corrections(self, classes: Collection[str]) -> dict[str, Decision]:
         """What a job on ``classes`` can learn from: not rejections, nor classes since renamed."""
@@ -155,41 +161,61 @@ class Decisions:
         if not self.path.exists():
             return []
         with self._connected() as log:
-            return log.execute(query, values).fetchall() if self._version(log) else []
+            self._check_format(log)
+            return log.execute(query, values).fetchall()
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
+        if not self.path.exists():
+            self._create()
         with self._connected() as log:
             # EXTRA also syncs the folder, so that a power cut cannot bring the journal back.
             log.execute("PRAGMA synchronous = EXTRA")
             log.execute("BEGIN IMMEDIATE")
-            if not self._version(log):
-                for statement in _SCHEMA:
-                    log.execute(statement)
+            self._check_format(log)
             yield log
             log.execute("COMMIT")
 
+    def _create(self) -> None:
+        """The file appears with its tables in it, so an empty one is always a damaged one."""
+        with self._sound(), scratch_folder(self.path.parent) as scratch:
+            with closing(sqlite3.connect(scratch / FILE_NAME)) as log:
+                log.executescript(";".join(_SCHEMA))
+            try:
+                self.path.hardlink_to(scratch / FILE_NAME)
+            except OSError:
+                # Another writer was first, or the disk has no links.
+                if not self.path.exists():
+                    (scratch / FILE_NAME).rename(self.path)
+
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
+        connect = partial(sqlite3.connect, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+        with self._sound(), closing(connect(self.path)) as log:
+            yield log
+
+    @contextmanager
+    def _sound(self) -> Iterator[None]:
         try:
-            with closing(
-                sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
-            ) as log:
-                yield log
-        except sqlite3.Error as error:
+            yield
+        except (sqlite3.Error, OSError, ValueError, LookupError, TypeError) as error:
             raise WhatwhereError(
                 f"{self.path}: {error}. Check that the disk has room and that the file is "
                 "writable; if it is damaged, restore it from a backup or move it away."
             ) from error
 
-    def _version(self, log: sqlite3.Connection) -> int:
-        version: int = log.execute("PRAGMA user_version").fetchone()[0]
+    def _check_format(self, log: sqlite3.Connection) -> None:
+        (version,) = log.execute("PRAGMA user_version").fetchone()
+        if not version:
+            raise WhatwhereError(
+                f"{self.path} is empty, so any review that it held is lost. Restore it from a "
+                "backup, or delete it to go on without."
+            )
         if version > FORMAT_VERSION:
             raise WhatwhereError(
                 f"{self.path} has format {version}, and this whatwhere reads up to "
                 f"{FORMAT_VERSION}. Upgrade whatwhere."
             )
-        return version
 
 
 def _encode(decision: Decision) -> tuple[str, str, str, str]:

@@ -6,14 +6,17 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from whatwhere.errors import WhatwhereError
 from whatwhere.model.file import save_model
 from whatwhere.model.predictor import Predictor
+from whatwhere.outputs.bursts import bursts_of
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.formats.coco import write_coco
 from whatwhere.outputs.records import Record, Skipped, Suspect
 from whatwhere.outputs.report.page import PAGE, write_report
 from whatwhere.outputs.store import FILE_NAME, Store, StoreWriter
 from whatwhere.outputs.tables import (
+    write_bursts_csv,
     write_counts_csv,
     write_objects_csv,
     write_pictures_csv,
@@ -22,11 +25,13 @@ from whatwhere.outputs.tables import (
 )
 from whatwhere.results import Result
 from whatwhere.runtime.atomic import AnyPath, unwritable
-from whatwhere.runtime.staging import check_replaceable, staged
+from whatwhere.runtime.staging import Exceptions, check_replaceable, staged
 
 MODEL = "model.whatwhere"
 _TABLES = ("pictures.csv", "objects.csv", "counts.csv", "skipped.csv", "suspects.csv")
-_FILES = (FILE_NAME, "annotations.json", *_TABLES)
+_FILES = (FILE_NAME, "annotations.json", "bursts.csv", *_TABLES)
+# A damaged store must not stand in the way of the job that mends it.
+_EXCEPTIONS = Exceptions(kept=[MODEL], unguarded=[FILE_NAME])
 
 
 class Results:
@@ -35,7 +40,7 @@ class Results:
     Attributes:
         out: The folder.
         report: The page to open in a browser.
-        skipped: The pictures that could not be read, each with ``picture`` and ``reason``.
+        skipped: The files that could not be read, each with ``picture`` and ``reason``.
         suspects: Doubtful labels, worst first: ``picture``, ``labels``, ``suggested``, ``score``.
     """
 
@@ -70,7 +75,20 @@ class Results:
 def check_folder(out: Path, kind: str) -> None:
     """Fail before the work, if the files of that kind of job could not be put into ``out``."""
     model = [MODEL] if kind == "label" else []
-    check_replaceable(out, "results", [*_FILES, PAGE.as_posix(), *model])
+    check_replaceable(out, "results", [*_FILES, PAGE.as_posix(), *model], _EXCEPTIONS)
+    if Decisions(out).verdicts() and kind != "label" and _holds_label_job(out):
+        raise WhatwhereError(
+            f"{out} holds a `label` job that you have reviewed, and {kind} would replace its "
+            "results. Give -o another folder."
+        )
+
+
+def _holds_label_job(out: Path) -> bool:
+    try:
+        with Store(out) as store:
+            return store.job.kind == "label"
+    except WhatwhereError:
+        return (out / MODEL).exists()
 
 
 @contextmanager
@@ -78,7 +96,7 @@ def new_store(out: Path, classes: Sequence[str], root: Path) -> Iterator[StoreWr
     """Yield an empty store. It and all beside it move into ``out`` if the block ends well."""
     try:
         with (
-            staged(out, "results", prune=False, durable=True) as stage,
+            staged(out, "results", _EXCEPTIONS, durable=True) as stage,
             closing(StoreWriter(stage / FILE_NAME, classes, root)) as store,
         ):
             yield store
@@ -97,6 +115,8 @@ def complete_folder(stage: Path, out: Path, predictor: Predictor) -> None:
     write_pictures_csv(stage / "pictures.csv", pictures)
     write_objects_csv(stage / "objects.csv", (r for _, r in _reviewed(stage, out)))
     write_counts_csv(stage / "counts.csv", (r for _, r in _reviewed(stage, out)))
+    if bursts := bursts_of(_reviewed(stage, out)):
+        write_bursts_csv(stage / "bursts.csv", bursts)
     write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in skipped])
     write_suspects_csv(
         stage / "suspects.csv",

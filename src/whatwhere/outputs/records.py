@@ -55,13 +55,13 @@ class Record:
 
     @property
     def not_found(self) -> frozenset[str]:
-        """The given labels for which there is no object."""
+        """The labels for which there is no object. For a frame, ask its ``Burst`` instead."""
         return (self.entry.labels or frozenset()) - {found.label for found in self.result.objects}
 
 
 @dataclass(frozen=True)
 class Skipped:
-    """A picture that could not be read."""
+    """A file that was passed over, or could not be read."""
 
     picture: str
     reason: str

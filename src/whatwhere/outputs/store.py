@@ -6,16 +6,20 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from whatwhere.data.dataset import Entry, file_of
+from whatwhere.data.dataset import Entry, Frame, file_of
 from whatwhere.errors import WhatwhereError
+from whatwhere.outputs.moved import read_moved
 from whatwhere.outputs.records import Job, Record, Skipped, Suspect
 from whatwhere.results import Candidate, Mask, Object, Result
+from whatwhere.runtime.staging import written_into
+from whatwhere.runtime.tensors import digest_file
 
 FILE_NAME = "results.sqlite"
 FORMAT_VERSION = 1
@@ -30,11 +34,12 @@ PRAGMA synchronous = OFF;
 CREATE TABLE summary (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE pictures (
     id INTEGER PRIMARY KEY, digest TEXT NOT NULL, json TEXT NOT NULL,
-    scores BLOB NOT NULL, held_out BLOB
+    scores BLOB NOT NULL, held_out BLOB, checksum INTEGER NOT NULL
 );
 CREATE TABLE candidates (id INTEGER PRIMARY KEY, deflated_json BLOB NOT NULL);
 """
 _PAGE = 256
+_CHECKSUM = "checksum"
 
 
 class Store:
@@ -42,9 +47,12 @@ class Store:
 
     Pictures are numbered from 0 in the user's order: ``store[i]`` is one with its candidates,
     and ``store.records()`` streams them all without.
+
+    Args:
+        hold: Keep the file open. On Windows no job can replace it then, so a server does not.
     """
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, *, hold: bool = True) -> None:
         self.out = out
         self._path = out / FILE_NAME
         if out.is_file() and out.with_name(FILE_NAME).is_file():
@@ -54,19 +62,17 @@ class Store:
                 f"{out} is not a results folder: it has no {FILE_NAME}. "
                 "Make one with `whatwhere label DATA -o OUT`."
             )
-        self._lock = threading.Lock()
-        address = f"{self._path.absolute().as_uri()}?immutable=1"
-        self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+        self._lock, self._stamp, self._moved = threading.Lock(), self._read_stamp(), read_moved(out)
+        self._held: sqlite3.Connection | None = None
+        self._length = 0
         try:
-            self._check_format()
-            summary = {name: json.loads(text) for name, text in self._rows("SELECT * FROM summary")}
-            self._length: int = self._rows("SELECT coalesce(max(id) + 1, 0) FROM pictures")[0][0]
+            with self._sound():
+                self._held = self._connect() if hold else None
+                self._check_format()
+                self._read_summary()
         except WhatwhereError:
             self.close()
             raise
-        self.job = _job(summary["job"], out)
-        self.skipped = tuple(Skipped(**fields) for fields in summary["skipped"])
-        self.suspects = tuple(Suspect(**_with_tuples(fields)) for fields in summary["suspects"])
 
     def __len__(self) -> int:
         return self._length
@@ -74,17 +80,22 @@ class Store:
     def __getitem__(self, index: int) -> Record:
         if not 0 <= index < self._length:
             raise IndexError(index)
-        (row,) = self._rows("SELECT * FROM pictures JOIN candidates USING (id) WHERE id = ?", index)
-        return self._record(*row[1:])
+        with self._sound():
+            [(deflated,)] = self._rows("SELECT deflated_json FROM candidates WHERE id = ?", index)
+            [row] = self._pictures(index, 1)
+            return self._record(*row, json.loads(zlib.decompress(deflated)))
 
     def records(self) -> Iterator[Record]:
         """Every picture, in order, without its candidates."""
-        query = "SELECT * FROM pictures WHERE id >= ? ORDER BY id LIMIT ?"
         for first in range(0, self._length, _PAGE):
-            yield from (self._record(*row[1:]) for row in self._rows(query, first, _PAGE))
+            with self._sound():
+                rows = self._pictures(first, min(_PAGE, self._length - first))
+                records = [self._record(*row, []) for row in rows]
+            yield from records
 
     def close(self) -> None:
-        self._connection.close()
+        if self._held:
+            self._held.close()
 
     def __enter__(self) -> Self:
         return self
@@ -92,14 +103,46 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _rows(self, query: str, *values: object) -> list[Any]:
+    @contextmanager
+    def _sound(self) -> Iterator[None]:
         try:
+            yield
+        except (sqlite3.Error, zlib.error, ValueError, LookupError, TypeError) as error:
+            raise WhatwhereError(
+                f"{self._path} is damaged: {error}. Delete it and run the job again. Your review "
+                "decisions are in a file of their own, and stay."
+            ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        # By its path, since SQLite refuses the address of a file on \\server\share.
+        connection = sqlite3.connect(self._path, check_same_thread=False)
+        connection.execute("PRAGMA query_only = ON")
+        return connection
+
+    def _read_stamp(self) -> tuple[int, int] | None:
+        with suppress(FileNotFoundError):
+            status = self._path.stat()
+            return status.st_ino, status.st_mtime_ns
+        return None
+
+    def is_replaced(self) -> bool:
+        """Whether a job has put another store in its place."""
+        return self._read_stamp() not in (None, self._stamp)
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        if self._held:
             with self._lock:
-                return self._connection.execute(query, values).fetchall()
-        except sqlite3.DatabaseError as error:
-            raise WhatwhereError(f"{self._path} is damaged: {error}. Run the job again.") from error
+                return self._held.execute(query, values).fetchall()
+        if self._read_stamp() == self._stamp:
+            with closing(self._connect()) as connection:
+                rows = connection.execute(query, values).fetchall()
+            if not self.is_replaced():
+                return rows
+        raise WhatwhereError(f"{self._path} was replaced or removed meanwhile. Open it again.")
 
     def _check_format(self) -> None:
+        if self._rows("PRAGMA page_count") == [(0,)]:
+            raise ValueError("it is empty")
         if self._rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise WhatwhereError(f"{self._path} was not written by whatwhere.")
         [(version,)] = self._rows("PRAGMA user_version")
@@ -109,13 +152,55 @@ class Store:
                 f"{FORMAT_VERSION}. Upgrade whatwhere."
             )
 
+    def _read_summary(self) -> None:
+        texts = dict(self._rows("SELECT name, json FROM summary"))
+        [(self._length,)] = self._rows("SELECT coalesce(max(id) + 1, 0) FROM pictures")
+        self._has_checksums = _CHECKSUM in texts
+        if self._has_checksums:
+            is_whole = int(texts.pop(_CHECKSUM)) == _checksum(
+                self._length, *(texts[name] for name in sorted(texts))
+            )
+        else:
+            # Format 1 has only the digest of the whole file, in the folder's receipt.
+            digests = written_into(self.out).get("results", {}).get(FILE_NAME)
+            is_whole = not digests or digest_file(self._path) in digests
+        if not is_whole:
+            raise ValueError("it is not as it was written")
+        summary = {name: json.loads(text) for name, text in texts.items()}
+        self.job = _job(summary["job"], self.out)
+        self.skipped = tuple(Skipped(**fields) for fields in summary["skipped"])
+        self.suspects = tuple(Suspect(**_with_tuples(fields)) for fields in summary["suspects"])
+
+    def _pictures(self, first: int, count: int) -> list[tuple[str, str, bytes, bytes | None]]:
+        rows = self._rows("SELECT * FROM pictures WHERE id >= ? ORDER BY id LIMIT ?", first, count)
+        if [row[0] for row in rows] != list(range(first, first + count)):
+            raise ValueError("pictures are missing")
+        if self._has_checksums and any(row[5] != _checksum(*row[:5]) for row in rows):
+            raise ValueError("a picture's record is not as it was written")
+        return [row[1:5] for row in rows]
+
     def _record(
-        self, digest: str, text: str, scores: bytes, held_out: bytes | None, deflated: bytes = b""
+        self, digest: str, text: str, scores: bytes, held_out: bytes | None, candidates: list[Any]
     ) -> Record:
-        row = json.loads(text)
-        given = None if row["given"] is None else frozenset(row["given"])
-        entry = Entry(row["name"], self.job.root / row["path"], given, row["group"], row["columns"])
-        candidates = json.loads(zlib.decompress(deflated)) if deflated else []
+        row, frame = json.loads(text), None
+        path = self.job.root / row["path"]
+        if digest in self._moved and not os.path.exists(path):  # noqa: PTH110
+            path = Path(self._moved[digest])
+        if "frame" in row:
+            frame = Frame(path, **row["frame"])
+        given, of_burst = (
+            None if row.get(key) is None else frozenset(row[key])
+            for key in ("given", "burst_labels")
+        )
+        entry = Entry(
+            row["name"],
+            frame or path,
+            given,
+            row["group"],
+            row["columns"],
+            row.get("burst"),
+            of_burst,
+        )
         result = Result(
             picture=row["name"],
             width=row["width"],
@@ -125,6 +210,8 @@ class Store:
             objects=tuple(map(_object, row["objects"])),
             unusual=_object(row["unusual"]) if row["unusual"] else None,
             candidates=tuple(Candidate(Mask(**c["mask"]), c["scores"]) for c in candidates),
+            time=frame.time if frame else None,
+            burst=entry.burst,
         )
         return Record(entry, digest, result, self._by_class(held_out) if held_out else None)
 
@@ -164,12 +251,18 @@ class StoreWriter:
             "objects": [asdict(found) for found in result.objects],
             "unusual": asdict(result.unusual) if result.unusual else None,
         }
+        if entry.burst:
+            of_burst = None if entry.burst_labels is None else sorted(entry.burst_labels)
+            row |= {"burst": entry.burst, "burst_labels": of_burst}
+        if isinstance(entry.path, Frame):
+            row["frame"] = {
+                name: value for name, value in asdict(entry.path).items() if name != "clip"
+            }
         scores = self._blob(result.scores)
         held_out = None if record.held_out is None else self._blob(record.held_out)
-        self._connection.execute(
-            "INSERT INTO pictures VALUES (?, ?, ?, ?, ?)",
-            (self._count, record.digest, json.dumps(row), scores, held_out),
-        )
+        values = self._count, record.digest, json.dumps(row), scores, held_out
+        insert = "INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?)"
+        self._connection.execute(insert, (*values, _checksum(*values)))
         self._connection.execute("INSERT INTO candidates VALUES (?, ?)", (self._count, candidates))
         self._count += 1
 
@@ -177,20 +270,15 @@ class StoreWriter:
         """Add what is known only at the end, and close. The store will lie in ``out``."""
         suspects = sorted(self.suspects, key=lambda suspect: -suspect.score)
         root = job.root.absolute()
-        same_drive = root.drive == out.absolute().drive
-        roots = {
-            "root": root.as_posix(),
-            "root_from_out": Path(os.path.relpath(root, out) if same_drive else root).as_posix(),
-        }
+        roots = {"root": root.as_posix(), "root_from_out": path_from(out, root)}
         summary = {
             "job": vars(job) | roots,
             "skipped": [vars(picture) for picture in skipped],
             "suspects": [vars(picture) for picture in suspects],
         }
-        self._connection.executemany(
-            "INSERT INTO summary VALUES (?, ?)",
-            [(name, json.dumps(value, default=dict)) for name, value in summary.items()],
-        )
+        texts = sorted((name, json.dumps(value, default=dict)) for name, value in summary.items())
+        texts.append((_CHECKSUM, str(_checksum(self._count, *(text for _, text in texts)))))
+        self._connection.executemany("INSERT INTO summary VALUES (?, ?)", texts)
         self._connection.commit()
         self.close()
 
@@ -205,6 +293,20 @@ def deflate(candidates: Iterable[Candidate]) -> bytes:
     """As the store keeps them. It is most of the cost of storing, so workers do it."""
     plain = [{"mask": vars(c.mask), "scores": dict(c.scores)} for c in candidates]
     return zlib.compress(json.dumps(plain).encode(), level=1)
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """An absolute path relative to a folder, unless it is on another drive."""
+    same_drive = path.drive == folder.absolute().drive
+    return Path(os.path.relpath(path, folder) if same_drive else path).as_posix()
+
+
+def _checksum(*values: object) -> int:
+    """SQLite does not notice damage within a value. Deflated candidates have a checksum anyway."""
+    checksum = 0
+    for value in values:
+        checksum = zlib.crc32(value if isinstance(value, bytes) else str(value).encode(), checksum)
+    return checksum
 
 
 def _job(fields: dict[str, Any], out: Path) -> Job:

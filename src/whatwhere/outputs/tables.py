@@ -8,6 +8,7 @@ from pathlib import Path
 
 from whatwhere.data import Entry
 from whatwhere.data.sheet import FORMULA
+from whatwhere.outputs.bursts import Burst
 from whatwhere.results import LIKELY, Result
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
@@ -35,25 +36,38 @@ def _cell(value: object) -> object:
 def write_pictures_csv(path: Path, pictures: Iterable[tuple[Entry, Result]]) -> None:
     """A row a picture: its given and predicted labels, and then the user's other columns."""
     rows: list[tuple[dict[str, object], Mapping[str, str]]] = []
-    for given, result in pictures:
+    for entry, result in pictures:
         ours: dict[str, object] = {
             "picture": result.picture,
-            "labels": "?" if given.labels is None else ";".join(sorted(given.labels)),
+            "labels": _labels(entry.given),
             "predicted": ";".join(result.labels),
             "score": float(max(result.scores.values(), default=0)),
             "objects": len(result.objects),
         }
         if result.unusual:
             ours["unusual"] = float(result.unusual.score)
-        if given.group is not None:
-            ours["group"] = given.group
-        rows.append((ours, given.columns))
+        place = {"group": entry.group, "burst": entry.burst, "time": result.time}
+        rows.append((ours | {k: v for k, v in place.items() if v is not None}, entry.columns))
     names = ["picture", "labels", "predicted", "score", "objects"]
-    names += [name for name in ("unusual", "group") if any(name in ours for ours, _ in rows)]
+    optional = ("unusual", "group", "burst", "time")
+    names += [name for name in optional if any(name in ours for ours, _ in rows)]
     others = list(dict.fromkeys(name for _, theirs in rows for name in theirs))
     header = names + [f"{name} (given)" if name.casefold() in names else name for name in others]
     cells = ([*map(ours.get, names), *map(theirs.get, others)] for ours, theirs in rows)
     write_sheet(path, header, cells)
+
+
+def write_bursts_csv(path: Path, bursts: Mapping[str, Burst]) -> None:
+    """A row a burst or clip: what its pictures show between them, and the best of them."""
+    rows = (
+        (name, b.pictures, _labels(b.given), _labels(b.predicted), b.score, b.count, b.best)
+        for name, b in bursts.items()
+    )
+    write_sheet(path, ("burst", "pictures", "labels", "predicted", "score", "count", "best"), rows)
+
+
+def _labels(labels: Iterable[str] | None) -> str:
+    return "?" if labels is None else ";".join(sorted(labels))
 
 
 def write_objects_csv(path: Path, results: Iterable[Result]) -> None:

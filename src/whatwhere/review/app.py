@@ -1,5 +1,6 @@
 """The review page's routes, and the checks that keep other sites away from them."""
 
+import mimetypes
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,9 @@ STATUS = {UsageError: 400, UnknownPictureError: 404, PictureError: 404, StaleDec
 def create_app(out: Path) -> Flask:
     """The review page of the results folder ``out``."""
     session = CurrentSession(out)
+    # Windows's registry may say text/plain, which no browser runs as a script.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app = Flask(__name__)
     # A site that points its own name at 127.0.0.1 still sends that name as the Host.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=LARGEST_REQUEST)

@@ -23,6 +23,8 @@ class QueueItem(NamedTuple):
 def proposed_labels(record: Record) -> tuple[str, ...]:
     """What accepting a picture vouches for: the given or else predicted labels, and objects'."""
     given = record.result.labels if record.entry.labels is None else sorted(record.entry.labels)
+    if record.entry.burst_labels:
+        given = ()  # Its burst shows them, and it may not.
     return tuple(dict.fromkeys([*(found.label for found in record.result.objects), *given]))
 
 

@@ -15,7 +15,7 @@ from whatwhere.errors import PictureError, UsageError, WhatwhereError
 from whatwhere.outputs.decisions import Decision, Decisions, StaleDecisionError, Verdict
 from whatwhere.outputs.records import Record
 from whatwhere.outputs.report.overlay import colour, outline_path
-from whatwhere.outputs.store import FILE_NAME, Store
+from whatwhere.outputs.store import Store
 from whatwhere.results import Result
 from whatwhere.review import queue
 from whatwhere.review.edits import Draft
@@ -61,11 +61,15 @@ class ReviewSession:
     """A results folder as it was when opened. Pictures are named by their content hash."""
 
     def __init__(self, out: Path) -> None:
-        self._store = Store(out)
+        self._store = Store(out, hold=False)
         self._decisions = Decisions(out)
         self._queue = queue.least_sure_first(self._store.records())
         self._segments = lru_cache(maxsize=4)(self._segments_of)
         self.classes = self._store.job.classes
+
+    def is_outdated(self) -> bool:
+        """Whether a job has replaced the results since they were opened."""
+        return self._store.is_replaced()
 
     def queue(self, label: str = "", state: str = queue.UNDECIDED) -> list[str]:
         """The pictures of one class, or of all, in one of ``STATES``, least sure first."""
@@ -186,20 +190,12 @@ class CurrentSession:
         self._out = out
         self._lock = threading.Lock()
         self._session = ReviewSession(out)
-        self._stamp = self._read_stamp()
 
     def __call__(self) -> ReviewSession:
         with self._lock:
-            if (stamp := self._read_stamp()) not in (None, self._stamp):
-                self._session, self._stamp = ReviewSession(self._out), stamp
+            if self._session.is_outdated():
+                self._session = ReviewSession(self._out)
             return self._session
-
-    def _read_stamp(self) -> tuple[int, int] | None:
-        try:
-            status = (self._out / FILE_NAME).stat()
-        except FileNotFoundError:
-            return None
-        return status.st_ino, status.st_mtime_ns
 
 
 def _read(record: Record, max_pixels: int) -> Picture:

@@ -1,19 +1,26 @@
 """Every export, read back to the pixel by a reader that is not ours."""
 
 import json
+import os
+import re
+from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
+from colours import read_rows
 from globox import AnnotationSet
 from matplotlib.path import Path as Polygon
 from PIL import ExifTags, Image
 from pycocotools.coco import COCO
+from pycocotools.mask import decode, frPyObjects
 from staged_exports import HEIGHT, WIDTH, boxed, finished_job, record
 
+from whatwhere.data import read_dataset
 from whatwhere.data.annotated import read_truth
+from whatwhere.data.sheet import unescape
 from whatwhere.jobs.export import export
 from whatwhere.outputs.formats.writers import WRITERS
 from whatwhere.outputs.records import Skipped
@@ -56,8 +63,9 @@ def centres_inside(corners):
     return Polygon(corners).contains_points(centres).reshape(HEIGHT, WIDTH)
 
 
-def test_coco(out):
-    path = export(out, format="coco").folder / "annotations.json"
+@pytest.mark.parametrize("format", ["coco", "coco-rle"])
+def test_coco(out, format):
+    path = export(out, format=format).folder / "annotations.json"
     coco = COCO(path)
     for image, own in zip(coco.dataset["images"], TRUE.values(), strict=True):
         for annotation, (label, _, mask) in zip(coco.imgToAnns[image["id"]], own, strict=True):
@@ -65,6 +73,23 @@ def test_coco(out):
             assert np.array_equal(coco.annToMask(annotation), mask)
             assert (annotation["area"], annotation["score"]) == (mask.sum(), 0.75)
     assert boxes_of(AnnotationSet.from_coco(path)) == BOXES
+
+
+def test_coco_has_polygons_as_torchvisions_loader_takes_them(out):
+    coco = COCO(export(out, format="coco").folder / "annotations.json")
+    for annotation, (_, _, mask) in zip(coco.anns.values(), TRUE["a"] + TRUE["b"], strict=True):
+        assert (annotation["iscrowd"], type(annotation["segmentation"])) == (0, list)
+        rings = decode(frPyObjects(annotation["segmentation"], HEIGHT, WIDTH))
+        assert np.array_equal(rings.any(axis=2), mask)
+
+
+def test_cocos_polygons_give_any_mask_back_to_the_pixel(tmp_path):
+    rng = np.random.default_rng(0)
+    masks = [rng.random((HEIGHT, WIDTH)) < share for share in (0.01, 0.1, 0.5, 0.9, 0.99) * 2]
+    objects = [Object("cat", 1, Mask.from_array(mask)) for mask in masks]
+    out = finished_job(tmp_path, [record(tmp_path, "p.png", objects)])
+    coco = COCO(export(out, format="coco").folder / "annotations.json")
+    assert np.array_equal([coco.annToMask(each) for each in coco.anns.values()], masks)
 
 
 def test_coco_with_boxes_only(out):
@@ -146,10 +171,10 @@ def test_megadetector(out):
     for image, (stem, own) in zip(images, BOXES.items(), strict=True):
         assert image["file"] == f"{stem}.jpg"
         for found, (label, (x0, y0, x1, y1)) in zip(image["detections"], own, strict=True):
-            assert (document["detection_categories"][found["category"]], found["conf"]) == (
-                label,
-                0.75,
-            )
+            [(species, score)] = found["classifications"]
+            assert document["detection_categories"][found["category"]] == "animal"
+            assert (document["classification_categories"][species], score) == (label, 0.75)
+            assert found["conf"] == 0.75
             pixels = np.multiply(found["bbox"], (WIDTH, HEIGHT, WIDTH, HEIGHT))
             assert pixels == pytest.approx([x0, y0, x1 - x0, y1 - y0], abs=0.001)
 
@@ -193,6 +218,72 @@ def test_label_studio(out):
                 )
                 assert region["value"][region["type"]] == [label]
                 assert label in [choice.get("value") for choice in control]
+
+
+def document_root(folder):
+    return Path(re.search("DOCUMENT_ROOT=(.*)", (folder / "steps.txt").read_text("utf-8"))[1])
+
+
+@pytest.mark.parametrize(("name", "address"), [("cat/1.jpg", "cat/1.jpg"), ("1.jpg", "data/1.jpg")])
+def test_label_studios_storage_lies_below_its_document_root(tmp_path, name, address):
+    out = finished_job(tmp_path / "data", [record(tmp_path / "data", name)])
+    folder = export(out, format="label-studio").folder
+    (task,) = json.loads((folder / "tasks.json").read_text())
+    steps, file = (folder / "steps.txt").read_text("utf-8"), tmp_path / "data" / name
+    assert task["data"]["image"] == f"/data/local-files/?d={address}"
+    assert document_root(folder) / address == file
+    assert "SERVING_ENABLED=true" in steps and f" {file.parent}\n" in steps
+
+
+def test_a_class_may_be_named_background(tmp_path):
+    picture = record(tmp_path, "p.png", [boxed("background")])
+    folder = export(finished_job(tmp_path, [picture], ["background"]), format="voc").folder
+    names = (folder / "labelmap.txt").read_text().splitlines()[1:]
+    assert names == ["_background_:0,0,0::", "background:128,0,0::"]
+    outlines = read_truth(folder).find("p.jpg").read_outlines(WIDTH, HEIGHT)
+    assert outlines == {"background": boxed("background").mask}
+
+
+def test_folders_hold_the_files_themselves_and_read_back_as_data(out):
+    folder = export(out, format="folders").folder
+    assert (folder / "dog/a.jpg").read_bytes() == (out.parent / "a.jpg").read_bytes()
+    assert {entry.name: entry.labels for entry in read_dataset(folder).entries} == {
+        "cat/a.jpg": {"cat", "dog"},
+        "cat/b.jpg": {"cat"},
+        "dog/a.jpg": {"cat", "dog"},
+        "empty/empty.jpg": {"empty"},
+    }
+
+
+def test_crops_and_overlays(tmp_path):
+    out = finished_job(tmp_path, [record(tmp_path, "p.png", [boxed("dog", (5, 25, 30, 40))])])
+    original = np.asarray(Image.open(tmp_path / "p.png"))
+    crops, overlays = (export(out, format=name).folder for name in ("crops", "overlays"))
+    assert np.array_equal(Image.open(crops / "dog/p_1.png"), original[25:40, 5:30])
+    assert [(r["picture"], r["source"]) for r in read_rows(crops / "crops.csv")] == [
+        ("dog/p_1.png", "p.png")
+    ]
+    drawn = (np.asarray(Image.open(overlays / "p.png")) != original).any(axis=2)
+    assert drawn[25:40, 5:30].all() and drawn[15:24].any() and not drawn[25:, 35:][3:].any()
+
+
+def test_camtrap_dp_has_each_box_and_reads_back_beside_the_pictures(out):
+    with pytest.warns(UserWarning, match="No time zone"):
+        folder = export(out, out.parent, format="camtrap-dp").folder
+    *seen, blank = read_rows(folder / "observations.csv")
+    for row, (label, (x0, y0, x1, y1)) in zip(seen, BOXES["a"] + BOXES["b"], strict=True):
+        shares = [float(row[f"bbox{side}"]) for side in ("X", "Y", "Width", "Height")]
+        pixels = np.multiply(shares, (WIDTH, HEIGHT) * 2)
+        assert pixels == pytest.approx([x0, y0, x1 - x0, y1 - y0], abs=0.001)
+        assert (row["scientificName"], row["classificationProbability"]) == (label, "0.75")
+    assert (blank["mediaID"], blank["observationType"], blank["count"]) == (
+        "empty.jpg",
+        "blank",
+        "",
+    )
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", blank["eventStart"])
+    entries = read_dataset(folder / "datapackage.json").entries
+    assert [entry.labels for entry in entries] == [{"cat", "dog"}, {"cat"}, set()]
 
 
 def test_a_brush_run_may_be_longer_than_its_length_field(tmp_path):
@@ -240,6 +331,8 @@ NAMES = (
 )
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such names")
+@pytest.mark.filterwarnings("ignore:No time zone")
 @pytest.mark.parametrize("format", WRITERS)
 def test_awkward_names_stay_text_and_never_collide(tmp_path, format):
     (root := tmp_path / "data").mkdir()
@@ -266,13 +359,20 @@ def test_awkward_names_stay_text_and_never_collide(tmp_path, format):
         labels = [lines[number].rsplit(":", 3)[0] for number in numbers]
     elif format == "label-studio":
         addresses = [t["data"]["image"] for t in json.loads((folder / "tasks.json").read_text())]
-        assert tuple(unquote(address.partition("?d=")[2]) for address in addresses) == NAMES
+        served = [document_root(folder) / unquote(a.partition("?d=")[2]) for a in addresses]
+        assert all(path.samefile(root / name) for path, name in zip(served, NAMES, strict=True))
         assert not set("<>#") & set("".join(addresses))
         labels = [
             e.get("value") for e in ElementTree.parse(folder / "config.xml").find("BrushLabels")
         ]
+    elif format == "megadetector":
+        document = json.loads((folder / "megadetector.json").read_text())
+        labels = document["classification_categories"].values()
+    elif format == "camtrap-dp":
+        labels = [unescape(r["scientificName"]) for r in read_rows(folder / "observations.csv")]
     else:
-        labels = json.loads((folder / "megadetector.json").read_text())[
-            "detection_categories"
-        ].values()
+        written = [path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".png")]
+        assert len({str(path).casefold() for path in written}) == len(NAMES)
+        assert format == "overlays" or len({path.parent.name for path in written}) == len(AWKWARD)
+        return
     assert sorted(labels) == sorted(AWKWARD)

@@ -1,4 +1,4 @@
-"""Write COCO: boxes are ``x, y, width, height``, ids count from 1, masks are run lengths."""
+"""Write COCO: boxes are ``x, y, width, height``, and ids count from 1."""
 
 import json
 import shutil
@@ -6,13 +6,16 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
+from whatwhere.outputs.formats.polygons import to_polygon
 from whatwhere.results import Object, Result
+
+Masks: TypeAlias = Literal["polygons", "run lengths"] | None
 
 
 def write_coco(
-    path: Path, classes: Sequence[str], results: Iterable[Result], *, masks: bool = True
+    path: Path, classes: Sequence[str], results: Iterable[Result], masks: Masks = "run lengths"
 ) -> None:
     """Write every picture and its objects, holding one result in memory at a time."""
     category_ids = {name: number for number, name in enumerate(classes, 1)}
@@ -45,12 +48,18 @@ def _item(record: dict[str, Any]) -> str:
     return ("\n" if record["id"] == 1 else ",\n") + json.dumps(record, allow_nan=False)
 
 
-def _geometry(found: Object, masks: bool) -> dict[str, Any]:
+def _geometry(found: Object, masks: Masks) -> dict[str, Any]:
     x0, y0, x1, y1 = found.box
     return {
         "bbox": [x0, y0, x1 - x0, y1 - y0],
         "area": found.mask.area if masks else (x1 - x0) * (y1 - y0),
         "iscrowd": 0,
         "score": float(found.score),
-        "segmentation": found.mask.to_rle() if masks else [],
+        "segmentation": _segmentation(found, masks),
     }
+
+
+def _segmentation(found: Object, masks: Masks) -> object:
+    if masks == "polygons":
+        return [to_polygon(found.mask).round(2).ravel().tolist()]
+    return found.mask.to_rle() if masks else []

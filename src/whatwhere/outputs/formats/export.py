@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,8 @@ from xml.etree import ElementTree
 from PIL import Image
 
 from whatwhere.arrays import Pixels
-from whatwhere.data.dataset import Location
+from whatwhere.data.bursts import clip_name
+from whatwhere.data.dataset import Entry, Frame, file_of
 from whatwhere.data.pictures import is_plain, read_picture
 from whatwhere.data.suffixes import suffix_of
 from whatwhere.results import Result
@@ -28,21 +30,32 @@ class Item:
     """One picture to export.
 
     Attributes:
-        path: Where its file is.
+        result: With the best known labels, and the scores of those alone.
         stem: Names its exported files. It is safe in a path, and no other item has it.
         split: "train" or "val".
+        reviewed: A person accepted or corrected it.
     """
 
     result: Result
-    path: Location
+    entry: Entry
     stem: str
     split: str = "train"
+    reviewed: bool = False
+
+    @property
+    def frame(self) -> Frame | None:
+        """The frame of a clip that it is, if any."""
+        return self.entry.path if isinstance(self.entry.path, Frame) else None
+
+    @property
+    def file_name(self) -> str:
+        """The name of its file, which for a frame is its clip's."""
+        return clip_name(self.result.picture) if self.frame else self.result.picture
 
     @property
     def suffix(self) -> str:
         """That of a file written from it: JPEG's for a photo or a frame, and else PNG's."""
-        is_photo = not isinstance(self.path, Path) or suffix_of(self.path) in _PHOTOS
-        return ".jpg" if is_photo else ".png"
+        return ".jpg" if self.frame or suffix_of(file_of(self.entry.path)) in _PHOTOS else ".png"
 
 
 @dataclass(frozen=True)
@@ -50,15 +63,27 @@ class Export:
     """Pictures and their objects, best first.
 
     Attributes:
+        root: The folder that the pictures' names are relative to.
+        folder: Where the export will lie.
         failures: The pictures that could not be read, each with the reason.
-        url_prefix: What goes before a picture's name to make its address.
+        url_prefix: What goes before a picture's name to make its address, if the user said.
     """
 
     classes: Sequence[str]
     items: Sequence[Item]
+    root: Path
+    folder: Path
     failures: Sequence[tuple[str, str]] = ()
-    url_prefix: str = ""
+    url_prefix: str | None = None
     progress: Progress = field(default_factory=Progress)
+
+    @property
+    def files(self) -> list[list[Item]]:
+        """The items of each file: one for a picture, and the frames for a clip."""
+        files = defaultdict(list)
+        for item in self.items:
+            files[item.file_name].append(item)
+        return list(files.values())
 
     def each(self, doing: str) -> Iterable[Item]:
         """The items, counted off for the user."""
@@ -77,13 +102,24 @@ def copy_picture(item: Item, folder: Path, *, jpeg: bool = False) -> str:
     Training tools differ on EXIF orientation, 16 bits and alpha, so such a picture is written
     anew, upright and in RGB: as JPEG if it is a photo or ``jpeg`` is set, and else as PNG.
     """
-    source, target = item.path, folder / (item.stem + (".jpg" if jpeg else item.suffix))
+    source, target = item.entry.path, folder / (item.stem + (".jpg" if jpeg else item.suffix))
     alike = _JPEG if target.suffix == ".jpg" else (".png",)
     if isinstance(source, Path) and suffix_of(source) in alike and is_plain(source):
         shutil.copyfile(source, target)
     else:
         save_pixels(read_picture(source).pixels, target)
     return target.name
+
+
+def write_frames(folder: Path, export: Export) -> dict[str, Path]:
+    """For formats that only name files: write clips' frames, and say by stem where they will be."""
+    frames = [item for item in export.items if item.frame]
+    if frames:
+        (folder / "frames").mkdir()
+    return {
+        item.stem: export.folder / "frames" / copy_picture(item, folder / "frames")
+        for item in export.progress.track(frames, "Writing frames", len(frames))
+    }
 
 
 def save_pixels(pixels: Pixels, path: Path) -> None:

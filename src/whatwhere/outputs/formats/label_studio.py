@@ -1,5 +1,7 @@
 """Write Label Studio tasks with predictions: boxes in percent, and masks as brush strokes."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -7,20 +9,48 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from whatwhere.outputs.formats.export import Export, json_lines, write_lines, write_xml
+from whatwhere.data.dataset import file_of
+from whatwhere.errors import UsageError
+from whatwhere.outputs.formats.export import (
+    Export,
+    json_lines,
+    write_frames,
+    write_lines,
+    write_xml,
+)
 from whatwhere.results import Mask, Object, Result
 
 LOCAL_FILES = "/data/local-files/?d="
 """The address under which Label Studio serves files from its own disk."""
+
+_STEPS = "steps.txt"
+_STEPS_TEXT = """\
+1. Start Label Studio with these two environment variables set:
+     LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true
+     LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={root}
+2. Create a project, and paste config.xml into its labelling interface.
+3. Under Settings, Cloud Storage, add a source storage of the type Local files for each of these
+   paths. Save it, but do not sync it.{storages}
+4. Import tasks.json."""
 
 _LENGTH_BITS = (3, 4, 8, 16)
 _LONGEST_RUN = 1 << _LENGTH_BITS[-1]
 
 
 def write_label_studio(folder: Path, export: Export) -> None:
-    """Write tasks.json, and config.xml, the labelling interface that goes with it."""
-    tasks = (_task(item.result, export.url_prefix) for item in export.each("Writing tasks"))
-    write_lines(folder / "tasks.json", [json_lines(tasks)])
+    """Write tasks.json, config.xml with its labelling interface, and the steps to take."""
+    frames = write_frames(folder, export)
+    if export.url_prefix is None:
+        files = [frames.get(item.stem) or file_of(item.entry.path) for item in export.items]
+        addresses = _local_addresses(folder, export, [Path(os.path.normpath(f)) for f in files])
+    else:
+        names = [
+            f"frames/{frames[item.stem].name}" if item.frame else item.result.picture
+            for item in export.items
+        ]
+        addresses = [_address(export.url_prefix, name) for name in names]
+    pairs = zip(export.each("Writing tasks"), addresses, strict=True)
+    write_lines(folder / "tasks.json", [json_lines(_task(i.result, a) for i, a in pairs)])
     view = Element("View")
     SubElement(view, "Image", name="image", value="$image", zoom="true")
     for tag, name in (("RectangleLabels", "box"), ("BrushLabels", "mask")):
@@ -30,15 +60,40 @@ def write_label_studio(folder: Path, export: Export) -> None:
     write_xml(folder / "config.xml", view)
 
 
-def _task(result: Result, prefix: str) -> dict[str, Any]:
-    name = quote(result.picture.lstrip("/") if prefix else result.picture, errors="surrogateescape")
+def _local_addresses(folder: Path, export: Export, files: Sequence[Path]) -> list[str]:
+    """Label Studio serves a file only from a storage, which must lie below its document root."""
+    try:
+        root = Path(
+            os.path.commonpath(
+                [os.path.normpath(export.root), *{file.parent.parent for file in files}]
+            )
+        )
+    except ValueError:
+        raise UsageError(
+            "The pictures lie on several drives, and Label Studio serves only one. Export to the "
+            "pictures' drive, or give --url-prefix."
+        ) from None
+    names = [file.relative_to(root) for file in files]
+    storages = "".join(f"\n     {root / top}" for top in sorted({name.parts[0] for name in names}))
+    write_lines(folder / _STEPS, [_STEPS_TEXT.format(root=root, storages=storages)])
+    export.progress.say(
+        f"Label Studio shows the pictures after the steps in {export.folder / _STEPS}."
+    )
+    return [_address(LOCAL_FILES, name.as_posix()) for name in names]
+
+
+def _address(prefix: str, name: str) -> str:
+    name = quote(name.lstrip("/") if prefix else name, errors="surrogateescape")
+    return prefix + ("" if not prefix or prefix.endswith(("/", "=")) else "/") + name
+
+
+def _task(result: Result, address: str) -> dict[str, Any]:
     prediction = {
         "model_version": "whatwhere",
         # The weakest object, so that sorting tasks by score brings the doubtful ones first.
         "score": min((found.score for found in result.objects), default=0.0),
         "result": [region for n, o in enumerate(result.objects) for region in _regions(o, n)],
     }
-    address = prefix + ("" if not prefix or prefix.endswith(("/", "=")) else "/") + name
     return {"data": {"image": address}, "predictions": [prediction]}
 
 

@@ -24,7 +24,11 @@ def write_masks(folder: Path, export: Export, subfolder: str = "masks") -> None:
         if image.mode == "L":
             image.putpalette(_palette(256).tobytes())
         image.save(folder / subfolder / f"{item.stem}.png")
-    named = zip(["background", *export.classes], colours, strict=True)
+    # Readers refuse a name that stands twice, and know the background by its colour.
+    background = "background"
+    while background in {name.casefold() for name in export.classes}:
+        background = f"_{background}_"
+    named = zip([background, *export.classes], colours, strict=True)
     lines = [f"{name}:{red},{green},{blue}::" for name, (red, green, blue) in named]
     write_lines(folder / "labelmap.txt", ["# label:color_rgb:parts:actions", *lines])
 

@@ -148,7 +148,7 @@ class Galleries:
             colour=colour(at),
             pictures=int(np.where(survey.known, given, answers).sum()),
             objects=int(survey.objects[at]),
-            not_found=int((given & ~outlined).sum()),
+            not_found=int(survey.not_found[:, at].sum()),
             recall=answers[true].mean() if true.any() else np.nan,
             false_alarms=int((answers & survey.judged & ~given).sum()),
             outline_score=outline_score,

@@ -43,6 +43,7 @@ def write_report(
             pictures=len(store),
             labelled=survey.given.any(axis=1).sum(),
             unlabelled=(~survey.known).sum(),
+            bursts=survey.bursts,
             skipped=store.skipped,
             mistakes=mistakes,
             classes=galleries.classes(),

@@ -1,0 +1,163 @@
+"""Read a Camera Trap Data Package: media, labelled by their own or their event's observations."""
+
+import json
+import os
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from whatwhere.data.dataset import Dataset, Entry
+from whatwhere.data.finder import FileFinder
+from whatwhere.data.labels import tidy
+from whatwhere.data.sheet import read_sheet
+from whatwhere.errors import WhatwhereError
+from whatwhere.runtime.staging import written_into
+from whatwhere.runtime.wording import counted
+
+DESCRIPTOR = "datapackage.json"
+BLANK = "blank"
+_TABLES = ("deployments", "media", "observations")
+_NO_ANSWER = ("unknown", "unclassified")
+_MISSING = ("NA", "NaN", "nan")
+# These come back in pictures.csv, and in an export as a package.
+_KEPT_OF_MEDIA = ("mediaID", "deploymentID", "timestamp")
+_KEPT_OF_DEPLOYMENTS = ("latitude", "longitude", "deploymentStart", "deploymentEnd")
+
+_Row: TypeAlias = defaultdict[str, str]
+
+
+class _Event(NamedTuple):
+    start: datetime
+    end: datetime
+    name: str
+
+
+def find_package(path: Path) -> Path | None:
+    """The folder of the package that a path names: itself, its descriptor or one of its tables."""
+    own = (DESCRIPTOR, *(f"{name}.csv" for name in _TABLES))
+    folder = path.parent if path.name in own else path
+    if folder == path and "export-camtrap-dp" in written_into(path):
+        return None  # It was exported beside the class folders that it describes.
+    has_tables = all(os.path.isfile(folder / f"{name}.csv") for name in _TABLES)  # noqa: PTH113
+    descriptor = folder / DESCRIPTOR
+    if has_tables or (os.path.isfile(descriptor) and b"camtrap" in descriptor.read_bytes()):  # noqa: PTH113
+        return folder
+    return None
+
+
+def read_package(folder: Path) -> Dataset:
+    """A location is a group, and an event a burst. A medium's own observations come first."""
+    paths = _table_paths(folder)
+    deployments = {row["deploymentID"]: row for row in _rows(paths["deployments"], "deploymentid")}
+    of_media, of_events = defaultdict(list), defaultdict(list)
+    spans: dict[str, dict[str, _Event]] = defaultdict(dict)
+    for row in _rows(paths["observations"], "observationtype"):
+        # Before version 1.0, an event was a sequence.
+        event = row["eventID"] or row["sequenceID"] or f"{row['deploymentID']} {row['eventStart']}"
+        if row["mediaID"] and row["observationLevel"] != "event":
+            of_media[row["mediaID"]].append(row)
+            continue
+        of_events[row["deploymentID"], event].append(row)
+        if row["eventStart"]:
+            start, end = (_time(paths["observations"], row[k]) for k in ("eventStart", "eventEnd"))
+            spans[row["deploymentID"]][event] = _Event(start, end, event)
+    timelines = {deployment: _Timeline(own.values()) for deployment, own in spans.items()}
+
+    finder, entries, skipped = FileFinder(folder), [], []
+    for row in _rows(paths["media"], "filepath"):
+        deployment = deployments.get(row["deploymentID"], defaultdict(str))
+        if (name := _local_name(row, finder)) is None:
+            skipped.append((row["filePath"], "an address; download the file into the folder media"))
+            continue
+        own, events = of_media[row["mediaID"]], [*filter(None, [row["sequenceID"]])]
+        if timeline := timelines.get(row["deploymentID"]):
+            events += timeline.at(_time(paths["media"], row["timestamp"]))
+        shared = [seen for event in events for seen in of_events[row["deploymentID"], event]]
+        labels = _labels(own)
+        columns = {key: row[key] for key in _KEPT_OF_MEDIA}
+        entries.append(
+            Entry(
+                name=name,
+                path=folder / name,
+                labels=_labels(shared) if labels is None else labels,
+                group=deployment["locationID"] or deployment["locationName"] or row["deploymentID"],
+                columns=columns | {key: deployment[key] for key in _KEPT_OF_DEPLOYMENTS},
+                burst=next(filter(None, [*(seen["eventID"] for seen in own), *events]), None),
+            )
+        )
+    note = (
+        f"Read as Camtrap DP, with {counted(len(deployments), 'deployment')}. Labels are the "
+        "scientificName, or else the observationType. Locations are groups, and events are bursts."
+    )
+    return Dataset(folder, tuple(entries), (note,), tuple(skipped), BLANK)
+
+
+class _Timeline:
+    """The events of one deployment, which may lie within each other."""
+
+    def __init__(self, events: Iterable[_Event]) -> None:
+        self._events = sorted(events)
+        self._latest_ends = list(accumulate((event.end for event in self._events), max))
+
+    def at(self, time: datetime) -> list[str]:
+        """Those that go on at a time, the earliest first."""
+        at, names = bisect_right(self._events, time, key=lambda event: event.start), []
+        while at and self._latest_ends[at := at - 1] >= time:
+            if self._events[at].end >= time:
+                names.append(self._events[at].name)
+        return names[::-1]
+
+
+def _table_paths(folder: Path) -> dict[str, Path]:
+    paths = {name: folder / f"{name}.csv" for name in _TABLES}
+    if not (folder / DESCRIPTOR).is_file():
+        return paths
+    try:
+        resources = json.loads((folder / DESCRIPTOR).read_bytes())["resources"]
+        return paths | {r["name"]: folder / r["path"] for r in resources if r["name"] in _TABLES}
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise WhatwhereError(
+            f"{folder / DESCRIPTOR}: not a data package whose resources are files ({error})."
+        ) from error
+
+
+def _rows(path: Path, key: str) -> list[_Row]:
+    if (sheet := read_sheet(path, [key])) is None:
+        raise WhatwhereError(f"{path}: not a table of Camtrap DP, as it has no column {key}.")
+    return [
+        defaultdict(
+            str, {k: v for k, v in zip(sheet.header, cells, strict=True) if v and v not in _MISSING}
+        )
+        for _, cells in sheet.rows
+    ]
+
+
+def _time(path: Path, text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise WhatwhereError(
+            f"{path}: {text!r} is not a time as Camtrap DP writes it, like 2025-05-04T06:00:00Z."
+        ) from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _local_name(row: _Row, finder: FileFinder) -> str | None:
+    """Nothing is ever fetched, but a copy of a hosted file is looked for."""
+    name = row["filePath"].replace("\\", "/")
+    if "://" not in name:
+        return finder.find(name) or name
+    copies = (f"media/{row[key]}" for key in ("mediaID", "fileName") if row[key])
+    return next(filter(None, map(finder.find, copies)), None)
+
+
+def _labels(observations: Sequence[_Row]) -> frozenset[str] | None:
+    """None if nobody could say what there is."""
+    answers = [row for row in observations if row["observationType"] not in _NO_ANSWER]
+    seen = [row for row in answers if row["observationType"] != BLANK]
+    labels = frozenset(tidy(row["scientificName"] or row["observationType"]) for row in seen)
+    return labels - {""} if answers else None

@@ -1,0 +1,218 @@
+"""Write a Camera Trap Data Package: observations of each object, and of each burst."""
+
+import json
+import mimetypes
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path, PurePosixPath
+from typing import Any, Self, TypeAlias
+
+from whatwhere.data.bursts import when_taken
+from whatwhere.data.camtrap_dp import BLANK, DESCRIPTOR
+from whatwhere.data.dataset import file_of
+from whatwhere.outputs.formats.export import Export, Item, write_lines
+from whatwhere.outputs.formats.traps import box_in_shares, kind_of
+from whatwhere.outputs.tables import write_sheet
+from whatwhere.results import LIKELY
+from whatwhere.runtime.wording import counted
+from whatwhere.version import __version__
+
+_STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
+# Every column of the standard must be there, in its order.
+COLUMNS = {
+    "deployments": """deploymentID locationID locationName latitude longitude coordinateUncertainty
+        deploymentStart deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight
+        cameraDepth cameraTilt cameraHeading detectionDistance timestampIssues baitUse featureType
+        habitat deploymentGroups deploymentTags deploymentComments""",
+    "media": """mediaID deploymentID captureMethod timestamp filePath filePublic fileName
+        fileMediatype exifData favorite mediaComments""",
+    "observations": """observationID deploymentID mediaID eventID eventStart eventEnd
+        observationLevel observationType cameraSetupType scientificName count lifeStage sex behavior
+        individualID individualPositionRadius individualPositionAngle individualSpeed bboxX bboxY
+        bboxWidth bboxHeight classificationMethod classifiedBy classificationTimestamp
+        classificationProbability observationTags observationComments""",
+}
+_KINDS = ("animal", "human", "vehicle")
+
+_Row: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Medium:
+    """A picture, or a clip with its frames.
+
+    Attributes:
+        zoned: The time was stated, with its zone. Otherwise it is written as if it were UTC.
+    """
+
+    items: Sequence[Item]
+    name: str
+    deployment: str
+    time: datetime
+    zoned: bool
+
+    @classmethod
+    def of(cls, items: Sequence[Item]) -> Self:
+        """A file that does not say when it was taken has the time at which it was written."""
+        entry, written = items[0].entry, 0.0
+        with suppress(OSError):
+            written = file_of(entry.path).stat().st_mtime
+        time = when_taken(entry) or datetime.fromtimestamp(written)
+        return cls(
+            items=items,
+            name=entry.columns.get("mediaID") or items[0].file_name,
+            deployment=entry.columns.get("deploymentID") or entry.group or "deployment",
+            time=time.replace(tzinfo=time.tzinfo or UTC),
+            zoned=time.tzinfo is not None,
+        )
+
+    def time_of(self, item: Item) -> datetime:
+        return self.time + timedelta(seconds=item.frame.time if item.frame else 0)
+
+
+def write_camtrap_dp(folder: Path, export: Export) -> None:
+    """Write the descriptor and the three tables. What only the survey's owner knows stays empty."""
+    media = [_Medium.of(items) for items in export.progress.track(export.files, "Reading times")]
+    deployments, events = defaultdict(list), defaultdict(list)
+    for medium in media:
+        deployments[medium.deployment].append(medium)
+        if burst := medium.items[0].entry.burst:
+            events[burst].append(medium)
+    observations = [row for medium in media for row in _of_medium(medium)]
+    observations += [row for name, own in events.items() for row in _of_event(name, own)]
+    tables = {
+        "deployments": [_deployment(name, own) for name, own in deployments.items()],
+        "media": list(map(_medium, media)),
+        "observations": [row | {"observationID": n} for n, row in enumerate(observations, 1)],
+    }
+    for name, rows in tables.items():
+        header = COLUMNS[name].split()
+        write_sheet(folder / f"{name}.csv", header, ([*map(row.get, header)] for row in rows))
+    write_lines(folder / DESCRIPTOR, [json.dumps(_descriptor(tables), indent=1)])
+    export.progress.say(
+        f"The package's paths are relative to {export.root}. Before you publish it, fill in the "
+        "project, the contributors and the coordinates, and check the scientific names."
+    )
+    if unzoned := sum(not medium.zoned for medium in media):
+        export.progress.warn(
+            f"No time zone, or no time taken, is known for {counted(unzoned, 'file')}. Their "
+            "times are written as UTC, and their deployments are marked with timestampIssues."
+        )
+
+
+def _stamp(time: datetime) -> str:
+    return time.isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def _deployment(name: str, media: Sequence[_Medium]) -> _Row:
+    entry = media[0].items[0].entry
+    given = {key.casefold(): value for key, value in entry.columns.items()}
+    return {
+        "deploymentID": name,
+        "locationID": entry.group,
+        "latitude": given.get("latitude"),
+        "longitude": given.get("longitude"),
+        "deploymentStart": given.get("deploymentstart") or _stamp(min(m.time for m in media)),
+        "deploymentEnd": given.get("deploymentend") or _stamp(_end(media)),
+        "timestampIssues": None if all(medium.zoned for medium in media) else "true",
+    }
+
+
+def _end(media: Sequence[_Medium]) -> datetime:
+    return max(medium.time_of(medium.items[-1]) for medium in media)
+
+
+def _medium(medium: _Medium) -> _Row:
+    first = medium.items[0]
+    kind = mimetypes.guess_type(PurePosixPath(first.file_name).name)[0]
+    return {
+        "mediaID": medium.name,
+        "deploymentID": medium.deployment,
+        "timestamp": _stamp(medium.time),
+        "filePath": first.file_name,
+        "filePublic": "false",
+        "fileName": PurePosixPath(first.file_name).name,
+        "fileMediatype": kind or ("video/*" if first.frame else "image/*"),
+    }
+
+
+def _of_medium(medium: _Medium) -> Iterator[_Row]:
+    """A clip is blank only if all of its frames are."""
+    shown = [item for item in medium.items if item.result.labels or item.result.objects]
+    for item in shown or medium.items[:1]:
+        time, result = _stamp(medium.time_of(item)), item.result
+        place = {"deploymentID": medium.deployment, "mediaID": medium.name}
+        place |= {"eventID": item.entry.burst or "", "observationLevel": "media"}
+        place |= {"eventStart": time, "eventEnd": time}
+        for found in result.objects:
+            box = (f"{share:.6f}" for share in box_in_shares(found))
+            corners = dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=True))
+            yield place | corners | _finding(found.label, item.reviewed, found.score, 1)
+        unplaced = set(result.labels) - {found.label for found in result.objects}
+        for label in sorted(unplaced) if shown else [None]:
+            yield place | _finding(label, _by_a_person(item), result.scores.get(label or ""), None)
+
+
+def _of_event(name: str, media: Sequence[_Medium]) -> Iterator[_Row]:
+    """An event's count is the most that one frame shows, so that no animal counts twice."""
+    items = [item for medium in media for item in medium.items]
+    place = {"deploymentID": media[0].deployment, "eventID": name, "observationLevel": "event"}
+    place |= {"eventStart": _stamp(min(m.time for m in media)), "eventEnd": _stamp(_end(media))}
+    most = Counter({label: 1 for item in items for label in item.result.labels})
+    for item in items:
+        most |= Counter(found.label for found in item.result.objects if found.score >= LIKELY)
+    by_a_person = all(map(_by_a_person, items))
+    for label in sorted(most):
+        score = max(item.result.scores.get(label, 0.0) for item in items)
+        yield place | _finding(label, by_a_person, score, most[label])
+    if not most:
+        yield place | _finding(None, by_a_person, None, None)
+
+
+def _by_a_person(item: Item) -> bool:
+    return item.reviewed or item.entry.labels is not None
+
+
+def _finding(label: str | None, by_a_person: bool, score: float | None, count: int | None) -> _Row:
+    row = {
+        "observationType": kind_of(label) if label else BLANK,
+        "scientificName": None if not label or label.casefold() in _KINDS else label,
+        "count": count,
+        "classificationMethod": "human" if by_a_person else "machine",
+    }
+    machine = {"classifiedBy": f"whatwhere {__version__}", "classificationProbability": score}
+    return row if by_a_person else row | machine
+
+
+def _descriptor(tables: Mapping[str, Sequence[_Row]]) -> _Row:
+    resources = [
+        {
+            "name": name,
+            "path": f"{name}.csv",
+            "profile": "tabular-data-resource",
+            "format": "csv",
+            "mediatype": "text/csv",
+            "encoding": "utf-8",
+            "schema": f"{_STANDARD}/{name}-table-schema.json",
+        }
+        for name in tables
+    ]
+    deployments, observations = tables["deployments"], tables["observations"]
+    species = sorted({row["scientificName"] for row in observations} - {None})
+    return {
+        "profile": f"{_STANDARD}/camtrap-dp-profile.json",
+        "created": _stamp(datetime.now(UTC)),
+        "sources": [{"title": "whatwhere", "version": __version__}],
+        "contributors": [],
+        "project": {"observationLevel": sorted({r["observationLevel"] for r in observations})},
+        "spatial": {},
+        "temporal": {
+            "start": min(row["deploymentStart"][:10] for row in deployments),
+            "end": max(row["deploymentEnd"][:10] for row in deployments),
+        },
+        "taxonomic": [{"scientificName": name} for name in species],
+        "resources": resources,
+    }

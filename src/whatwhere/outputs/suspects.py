@@ -1,0 +1,48 @@
+"""The labels that held-out probabilities speak against."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from whatwhere.arrays import Floats
+from whatwhere.data import Entry
+from whatwhere.model.decision import doubt
+from whatwhere.outputs.records import Suspect
+
+
+class _Bag(NamedTuple):
+    """A picture, or the clearest of a burst, with the probabilities that stand for the whole."""
+
+    place: int
+    entry: Entry
+    probabilities: Floats
+
+
+class Doubts:
+    """Collects held-out probabilities. A burst is judged as a whole, and so is named once."""
+
+    def __init__(self, classes: Sequence[str], exclusive: bool) -> None:
+        self._classes, self._exclusive = classes, exclusive
+        self._bags: dict[Hashable, _Bag] = {}
+
+    def add(self, index: int, entry: Entry, probabilities: Floats) -> None:
+        """Count the picture at ``index`` in the store."""
+        bag = _Bag(index, entry, probabilities)
+        key = (entry.burst, entry.given) if entry.burst else index
+        earlier = self._bags.get(key, bag)
+        clearest = max(earlier, bag, key=lambda one: one.probabilities.max())
+        if not self._exclusive:
+            either = np.maximum(earlier.probabilities, probabilities)
+            clearest = clearest._replace(probabilities=either)
+        self._bags[key] = clearest
+
+    def suspects(self) -> Iterator[Suspect]:
+        """Those whose likeliest labels are not the given ones."""
+        for index, entry, probabilities in self._bags.values():
+            given = np.array([label in (entry.given or ()) for label in self._classes])
+            suggested, score = doubt(probabilities, given, exclusive=self._exclusive)
+            if (suggested != given).any():
+                were, should = (tuple(compress(self._classes, row)) for row in (given, suggested))
+                yield Suspect(index, entry.name, were, should, score)
