@@ -354,3 +354,11 @@ def test_truth_is_found_in_another_letter_case_unless_it_is_there_as_written(tmp
     names = ("cafe\u0301.jpg", "B.jpg", "c.png")
     assert [truth.find(name).name for name in names] == ["Caf\xe9.JPG", "B.jpg", "c"]
     assert truth.find("b.png") is None
+
+
+def test_what_a_yolo_description_lacks_or_leaves_out_is_told(tmp_path):
+    files = {"images/train/a.jpg": "", "labels/train/a.txt": BOX, "images/more/b.jpg": ""}
+    fill(tmp_path, files | {"data.yaml": "train: images/train\nval: images/v\nnames: [no, ' cat']"})
+    dataset = read_dataset(tmp_path)
+    assert dataset.classes == ("cat",)
+    assert "images/v is listed" in dataset.notes[-2] and "images/more/b.jpg" in dataset.notes[-1]

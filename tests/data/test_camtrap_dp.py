@@ -70,3 +70,9 @@ def test_a_time_that_a_spreadsheet_rewrote_is_named(package):
     (package / "media.csv").write_text(MEDIA.replace("2025-05-04T06:00:02Z", "04/05/2025 06:00"))
     with pytest.raises(WhatwhereError, match=r"media\.csv: '04/05/2025 06:00' is not a time"):
         read_dataset(package)
+
+
+def test_headers_may_be_in_any_letter_case(package):
+    before, (header, rest) = read_dataset(package), OBSERVATIONS.split("\n", 1)
+    (package / "observations.csv").write_text(f"{header.upper()}\n{rest}")
+    assert read_dataset(package) == before

@@ -173,7 +173,7 @@ def test_masks_are_told_from_pictures_of_masks(tmp_path):
 def test_roboflows_tables_are_read_together(tmp_path):
     fill(tmp_path, "train/1.jpg", "valid/1.jpg", "valid/2.jpg")
     (tmp_path / "train/_classes.csv").write_text("filename, fox, id\n1.jpg, 1, 1\n")
-    (tmp_path / "valid/_classes.csv").write_text("filename, fox, id\n1.jpg, 0, 0\n")
+    (tmp_path / "valid/_classes.csv").write_text("fox, id, filename, note\n0, 0, 1.jpg, ok\n")
     assert list(labels(tmp_path).items()) == [
         ("train/1.jpg", {"fox", "id"}),
         ("valid/1.jpg", set()),

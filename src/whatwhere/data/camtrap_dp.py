@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 from whatwhere.data.dataset import Dataset, Entry
 from whatwhere.data.finder import FileFinder
 from whatwhere.data.labels import tidy
-from whatwhere.data.sheet import read_sheet
+from whatwhere.data.sheet import column_key, read_sheet
 from whatwhere.errors import WhatwhereError
 from whatwhere.runtime.staging import written_into
 from whatwhere.runtime.wording import counted
@@ -21,11 +21,16 @@ from whatwhere.runtime.wording import counted
 DESCRIPTOR = "datapackage.json"
 BLANK = "blank"
 _TABLES = ("deployments", "media", "observations")
-_NO_ANSWER = ("unknown", "unclassified")
-_MISSING = ("NA", "NaN", "nan")
+_NO_ANSWER = ("unknown", "unclassified", "")
+_MISSING = ("", "NA", "NaN", "nan")
 # These come back in pictures.csv, and in an export as a package.
 _KEPT_OF_MEDIA = ("mediaID", "deploymentID", "timestamp")
 _KEPT_OF_DEPLOYMENTS = ("latitude", "longitude", "deploymentStart", "deploymentEnd")
+_READ = (
+    *("locationID", "locationName", "sequenceID", "eventID", "eventStart", "eventEnd", "filePath"),
+    *("fileName", "observationLevel", "observationType", "scientificName"),
+)
+_KEYS = {column_key(name): name for name in (*_READ, *_KEPT_OF_MEDIA, *_KEPT_OF_DEPLOYMENTS)}
 
 _Row: TypeAlias = defaultdict[str, str]
 
@@ -128,12 +133,9 @@ def _table_paths(folder: Path) -> dict[str, Path]:
 def _rows(path: Path, key: str) -> list[_Row]:
     if (sheet := read_sheet(path, [key])) is None:
         raise WhatwhereError(f"{path}: not a table of Camtrap DP, as it has no column {key}.")
-    return [
-        defaultdict(
-            str, {k: v for k, v in zip(sheet.header, cells, strict=True) if v and v not in _MISSING}
-        )
-        for _, cells in sheet.rows
-    ]
+    keys = [_KEYS.get(column_key(name), name) for name in sheet.header]
+    rows = (zip(keys, cells, strict=True) for _, cells in sheet.rows)
+    return [defaultdict(str, {k: v for k, v in row if v not in _MISSING}) for row in rows]
 
 
 def _time(path: Path, text: str) -> datetime:
@@ -157,7 +159,7 @@ def _local_name(row: _Row, finder: FileFinder) -> str | None:
 
 def _labels(observations: Sequence[_Row]) -> frozenset[str] | None:
     """None if nobody could say what there is."""
-    answers = [row for row in observations if row["observationType"] not in _NO_ANSWER]
-    seen = [row for row in answers if row["observationType"] != BLANK]
-    labels = frozenset(tidy(row["scientificName"] or row["observationType"]) for row in seen)
-    return labels - {""} if answers else None
+    kinds = [(row["observationType"].casefold(), row["scientificName"]) for row in observations]
+    answers = [(kind, name) for kind, name in kinds if name or kind not in _NO_ANSWER]
+    labels = frozenset(tidy(name or kind) for kind, name in answers if kind != BLANK)
+    return labels if answers else None

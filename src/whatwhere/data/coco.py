@@ -19,6 +19,7 @@ from whatwhere.data.annotations import (
 )
 from whatwhere.data.dataset import Entry
 from whatwhere.data.finder import FileFinder
+from whatwhere.data.labels import tidy
 from whatwhere.errors import WhatwhereError
 from whatwhere.results import Mask
 
@@ -51,7 +52,7 @@ def _read(path: Path, document: _Record) -> AnnotatedSet:
     _check_unique(path, "image id", (image["id"] for image in images))
     _check_unique(path, "category id", (category["id"] for category in document["categories"]))
     _check_unique(path, "file_name", files)
-    names = {category["id"]: str(category["name"]) for category in document["categories"]}
+    names = {category["id"]: _name(category) for category in document["categories"]}
     records: dict[object, list[_Record]] = {image["id"]: [] for image in images}
     for record in annotations:
         for key, known in (("image_id", records), ("category_id", names)):
@@ -100,6 +101,10 @@ def _read(path: Path, document: _Record) -> AnnotatedSet:
         if any(_text(image.get(key)) for image in images):
             notes.append(f"Each picture's {key} is its {meaning}.")
     return AnnotatedSet(finder.root, pictures, unannotated, tuple(notes), background=background)
+
+
+def _name(category: _Record) -> str:
+    return tidy(_text(category["name"]) or str(category["id"]))
 
 
 def _check_unique(path: Path, what: str, values: Iterable[object]) -> None:

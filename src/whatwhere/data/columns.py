@@ -91,7 +91,7 @@ class Columns:
         return f"Columns used: {used}. Passed over: {others or 'none'}."
 
 
-def is_ticked(cell: str) -> bool:
+def is_present(cell: str) -> bool:
     """Whether a cell of a class column says that the class is there."""
     return not _NO.fullmatch(cell)
 
@@ -209,17 +209,15 @@ class _Table:
     def holds(self, at: int) -> _Holds | None:
         """What most of its cells are. A slip among them is for ``check_ticks`` to name."""
         cells = Counter(cell for cell in self._cells(at) if cell)
-        ticks = sum(n for cell, n in cells.items() if _is_tick(cell))
-        counts = sum(
-            n for cell, n in cells.items() if _COUNT.fullmatch(cell) and not _is_tick(cell)
-        )
+        ticks = sum(n for cell, n in cells.items() if is_tick(cell))
+        counts = sum(n for cell, n in cells.items() if _COUNT.fullmatch(cell) and not is_tick(cell))
         if 2 * (ticks + counts) > cells.total():
             return _Holds.COUNTS if counts else _Holds.TICKS
         return _Holds.NAMES if cells else None
 
     def check_ticks(self, at: int) -> None:
         for number, cells in self.sheet.rows:
-            if not (_is_tick(cells[at]) or _COUNT.fullmatch(cells[at])):
+            if not (is_tick(cells[at]) or _COUNT.fullmatch(cells[at])):
                 raise WhatwhereError(
                     f"{self.path}, row {number}: {cells[at]!r} in the column "
                     f"{self.sheet.header[at]!r}, which is read as a class. Write 0, 1, a count "
@@ -240,7 +238,7 @@ class _Table:
         if len(set(cells)) == len(cells) > _FEW_ROWS:
             return None
         if holds is _Holds.COUNTS:
-            return None if all(map(is_ticked, cells)) else holds
+            return None if all(map(is_present, cells)) else holds
         has_words = any(re.search(r"[^\W\d]{2}", cell) for cell in cells)
         return holds if has_words and len(set(cells)) > 1 else None
 
@@ -263,5 +261,6 @@ class _Table:
         )
 
 
-def _is_tick(cell: str) -> bool:
+def is_tick(cell: str) -> bool:
+    """Whether a cell says yes, no or unknown."""
     return bool(_YES.fullmatch(cell) or _NO.fullmatch(cell)) or cell == UNKNOWN

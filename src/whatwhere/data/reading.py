@@ -3,17 +3,19 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from whatwhere.data.annotated import as_dataset, find_reader
 from whatwhere.data.bursts import clip_of, named_apart
 from whatwhere.data.camtrap_dp import find_package, read_package
+from whatwhere.data.columns import is_tick
 from whatwhere.data.dataset import Dataset, Entry, file_of
 from whatwhere.data.folders import read_folder, share_labels_of_copies
 from whatwhere.data.labels import SIGNS, check_classes, split_labels, tidy
 from whatwhere.data.listing import list_folder, subfolders
 from whatwhere.data.options import AS_IT_IS, DataOptions
-from whatwhere.data.sheet import read_sheet
+from whatwhere.data.sheet import Sheet, read_sheet
 from whatwhere.data.suffixes import MEDIA, TABLES, suffix_of
 from whatwhere.data.tables import read_table
 from whatwhere.errors import UsageError, WhatwhereError
@@ -76,8 +78,7 @@ def _read_roboflow_tables(folder: Path, options: DataOptions) -> Dataset | None:
     for table in filter(os.path.isfile, places):
         own = options
         if table.name == _ROBOFLOW_TABLES[0] and not (options.label_column or options.class_column):
-            sheet = read_sheet(table, ["filename"])
-            own = replace(options, class_column=sheet.header[1:] if sheet else ())
+            own = replace(options, class_column=_columns_of_ticks(table))
         part, prefix = read_table(table, own), table.parent.relative_to(folder)
         split = {"split": table.parent.name}
         entries += [
@@ -87,10 +88,18 @@ def _read_roboflow_tables(folder: Path, options: DataOptions) -> Dataset | None:
         notes += [f"{(prefix / table.name).as_posix()}: {note}" for note in part.notes]
     if not notes:
         return None
+    check_classes(folder, {label: entry.name for entry in entries for label in entry.labels or ()})
     listing, named = list_folder(folder), {entry.name for entry in entries}
     if others := [Entry(n, folder / n, None) for n in listing.pictures if n not in named]:
         notes.append(f"In no table, so unlabelled: {others[0].name} ({len(others)} in all).")
     return Dataset(folder, (*entries, *others), tuple(notes), tuple(listing.skipped))
+
+
+def _columns_of_ticks(table: Path) -> list[str]:
+    """Each is a class here, whatever its name."""
+    sheet = read_sheet(table, ["filename"]) or Sheet([], [])
+    ticked = (all(is_tick(cells[at]) for _, cells in sheet.rows) for at in range(len(sheet.header)))
+    return list(compress(sheet.header, ticked))
 
 
 def holds_pictures(path: Path) -> bool:

@@ -11,7 +11,7 @@ from whatwhere.data.columns import (
     UNKNOWN,
     Columns,
     choose_columns,
-    is_ticked,
+    is_present,
 )
 from whatwhere.data.dataset import MAX_CLASSES, Dataset, Entry
 from whatwhere.data.finder import FileFinder
@@ -100,7 +100,7 @@ def _labels(header: Sequence[str], cells: list[str], columns: Columns, separator
     labels = {name for at in columns.labels for name in split_labels(cells[at], separator)}
     if UNKNOWN in labels or any(cells[at] == UNKNOWN for at in columns.classes):
         return None
-    return frozenset(labels | {tidy(header[at]) for at in columns.classes if is_ticked(cells[at])})
+    return frozenset(labels | {tidy(header[at]) for at in columns.classes if is_present(cells[at])})
 
 
 def _merge(path: Path, rows: Sequence[tuple[int, Entry]]) -> Entry:

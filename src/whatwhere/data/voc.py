@@ -9,6 +9,7 @@ from whatwhere.data.annotations import VOID, AnnotatedPicture, AnnotatedSet, Ann
 from whatwhere.data.class_masks import LabelMap, own_masks, pieces, read_instances, read_values
 from whatwhere.data.dataset import Entry
 from whatwhere.data.finder import FileFinder
+from whatwhere.data.labels import tidy
 from whatwhere.data.listing import children, is_split, list_folder, subfolders
 from whatwhere.data.suffixes import MEDIA, suffix_of
 from whatwhere.errors import WhatwhereError
@@ -118,7 +119,7 @@ def _read_xml(notes: Path, file: str, finder: FileFinder) -> AnnotatedPicture:
 def _annotation(element: ElementTree.Element) -> Annotation:
     """VOC counts pixels from 1 and includes the far edge."""
     corners = [element.findtext(f"bndbox/{edge}", "") for edge in ("xmin", "ymin", "xmax", "ymax")]
-    label = element.findtext("name", "").strip()
+    label = tidy(element.findtext("name", ""))
     if not (label and all(corners)):
         raise ValueError("an object lacks its name or its bndbox")
     x0, y0, x1, y1 = map(float, corners)

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +22,8 @@ from whatwhere.data.annotations import (
 )
 from whatwhere.data.dataset import Entry
 from whatwhere.data.finder import FileFinder
-from whatwhere.data.listing import children, is_split, list_folder, subfolders
+from whatwhere.data.labels import tidy
+from whatwhere.data.listing import children, is_split, list_folder, passed_over, subfolders
 from whatwhere.data.suffixes import MEDIA, suffix_of, without_suffix
 from whatwhere.errors import WhatwhereError
 from whatwhere.results import Mask
@@ -75,6 +77,10 @@ def read_yolo(path: Path) -> AnnotatedSet:
         notes = ["Read as YOLO. With no data.yaml or classes.txt, the classes are numbers."]
     if lacking:
         notes.append(f"With no label file, so negative: {counted(lacking, 'picture')}.")
+    notes += [f"{name} is listed there, and does not exist." for name in description.missing]
+    if sources and path.is_dir():
+        unlisted = [name for name in list_folder(root).pictures if root / name not in seen]
+        notes += [passed_over(unlisted, f"not in {description.path.name}")] if unlisted else []
     return AnnotatedSet(root, pictures, unannotated, tuple(notes), tuple(skipped))
 
 
@@ -84,12 +90,14 @@ class _Description:
 
     Attributes:
         sources: For each split, its folders and its lists of pictures.
+        missing: Those that it names, and that are not there.
         keypoints: Whether the numbers after a box are keypoints.
     """
 
     path: Path
     names: Mapping[int, str]
     sources: Mapping[str, Sequence[Path]]
+    missing: Sequence[str] = ()
     keypoints: bool = False
 
     @classmethod
@@ -102,7 +110,7 @@ class _Description:
             places = (folder, *subfolders(folder))
             for file in (place / name for place in places for name in _NAME_LISTS):
                 if os.path.isfile(file):  # noqa: PTH113
-                    return cls(file, dict(enumerate(map(str.strip, _lines(file)))), {})
+                    return cls(file, dict(enumerate(map(tidy, _lines(file)))), {})
             if not _is_part(folder.name):
                 break
         return cls(path, {}, {})
@@ -113,19 +121,23 @@ class _Description:
             fields = _load_yaml(path)
             names = fields.get("names") or [str(number) for number in range(int(fields["nc"]))]
             names = names if isinstance(names, dict) else dict(enumerate([*names]))
-            sources = {
-                key: [_place(path, fields.get("path", ""), name) for name in _listed(fields[key])]
+            places = {
+                (key, name): _place(path, fields.get("path", ""), name)
                 for key in _SPLIT_KEYS
-                if fields.get(key)
+                for name in _listed(fields.get(key) or [])
+                if name not in ("null", "~")
             }
-            named = {int(number): name.strip() for number, name in names.items()}
+            named = {int(number): tidy(name) for number, name in names.items()}
         except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError) as error:
             raise WhatwhereError(
                 f"{path}: not a YOLO description with train and names ({error})."
             ) from error
-        found = {key: [place for place in own if place] for key, own in sources.items()}
-        found = {key: own for key, own in found.items() if own}
-        return cls(path, named, found, "kpt_shape" in fields)
+        sources = defaultdict(list)
+        for (key, _), place in places.items():
+            if place:
+                sources[key].append(place)
+        missing = [name for (_, name), place in places.items() if not place]
+        return cls(path, named, sources, missing, "kpt_shape" in fields)
 
 
 def _load_yaml(path: Path) -> Any:

@@ -95,7 +95,9 @@ def evaluate(
     known = None if truth is None else read_truth(Path(truth))
     scorer = Scorer(predictor.classes, known, min_score)
     with RunOptions(strict, jobs, cluster, cache, progress).start(Writes.IF_POSSIBLE) as run:
-        dataset = _scorable(gather(dataset, reading, run), known)
+        if not (dataset := gather(dataset, reading, run)).entries:
+            raise run.nothing_read()
+        dataset = _scorable(dataset, known)
         for note in dataset.notes:
             run.note(note)
         if background is None and len(strays := set(dataset.classes) - set(predictor.classes)) == 1:
