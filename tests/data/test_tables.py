@@ -173,7 +173,14 @@ DELETED, SITES = ["true", "false", "false", "false"], ["north", "north", "south"
     [
         {"DeleteFlag": DELETED, "Species": KINDS, "Count": [2, 1, 0, 1]},
         {"label": KINDS, "species": SITES, "night": OWL},
-        {"fox": FOX, "owl": OWL, "is_valid": OWL, "annotator": [1] * 4, "id": [0, 1, 2, 3]},
+        {
+            "fox": FOX,
+            "owl": OWL,
+            "is_valid": OWL,
+            "Rater": FOX,
+            "annotator": [1] * 4,
+            "id": [0, 1, 2, 3],
+        },
         {"fox": FOX, "owl": OWL, "camera site": SITES, "width": [640] * 4, "Notes": KINDS},
         {"fox": FOX, "owl": OWL, "weight": [3, 5, 4, 4], "when": ["2025-05-04"] * 4},
     ],
@@ -190,6 +197,7 @@ def test_a_table_with_one_plausible_reading_needs_no_option(read, columns):
             "--label-column choice",
             {"label_column": "CHOICE"},
         ),
+        ({"site": OWL, "fox": FOX, "owl": OWL}, '"site,fox,owl"', {"class_column": "fox,owl"}),
         ({"night": OWL, "animal": KINDS}, "--label-column animal", {"label_column": "animal"}),
         ({"night": OWL, "Species": KINDS}, "--class-column night", {"label_column": "species"}),
         ({"class": SITES, "species": KINDS}, "--label-column class", {"label_column": "species"}),

@@ -237,3 +237,10 @@ def test_a_clip_is_found_again_after_it_has_moved(table, tmp_path):
     with pytest.warns(UserWarning):
         assert whatwhere.relink(out, tmp_path / "elsewhere") == ("0.png",)
         assert whatwhere.export(out, format="voc").pictures == 26
+
+
+def test_a_frame_can_be_explained(cli, table, tmp_path):
+    whatwhere.train(table, model := tmp_path / "model", **QUICK)
+    clip, figure = table.with_name("V.AVI"), ("-o", tmp_path / "why.png")
+    assert "#t=" in cli("explain", model, clip, *figure).err
+    assert "evidence on red" in cli("explain", model, f"{clip}#t=0.5", *figure).err

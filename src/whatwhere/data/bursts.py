@@ -7,8 +7,8 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from whatwhere.data.clips import nearest_frame, sample_frames
-from whatwhere.data.dataset import Entry, Frame, file_of
+from whatwhere.data.clips import FRAME_RATE, nearest_frame, sample_frames
+from whatwhere.data.dataset import Entry, Frame, Location, file_of
 from whatwhere.data.pictures import read_frames, time_taken
 from whatwhere.data.sheet import column_key
 from whatwhere.data.suffixes import CLIPS, suffix_of
@@ -48,6 +48,12 @@ def frames_of(entry: Entry, rate: float) -> list[Entry]:
         replace(entry, name=f"{name}{AT}{frame.time:.10g}", path=frame, burst=entry.burst or name)
         for frame in taken
     ]
+
+
+def one_picture(path: Path) -> Location:
+    """What a path names: a picture, or a frame as in ``1.avi#t=2.5``."""
+    entry = Entry(path.name, path, None)
+    return path if suffix_of(path) in CLIPS else frames_of(entry, FRAME_RATE)[0].path
 
 
 def when_taken(entry: Entry) -> datetime | None:

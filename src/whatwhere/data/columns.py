@@ -34,6 +34,11 @@ _BURST_KEYS = ("burst", "burstid", "seqid", "sequenceid", "eventid")
 _BOOKKEEPING = re.compile(
     r".+flag|delete|(.+_)?(id|index|idx)|annotator.*|(re)?(viewed|viewer)|checked|verified|valid"
     r"|is_(valid|train|test|val)|favou?rite|k?fold|split|unnamed.*|updated_by|difficult|iscrowd"
+    r"|(observer|rater|labell?er|analyst|operator|user|author)(_?(no|nr|num|number))?"
+)
+# Two sites or shifts may be numbered 0 and 1, so a column of such a name is not surely a class.
+_NUMBERED = re.compile(
+    r"(site|camera|station|batch|lot|shift|session|round|set)(_?(no|nr|number))?"
 )
 # A column with one of these words in its name describes the picture or the survey.
 _CONTEXT = frozenset(
@@ -192,10 +197,7 @@ class _Table:
             return species, []
         readings = [f"{self._option('--label-column', [at])} ({self._shown(at)})" for at in names]
         for classes in filter(None, [ticks, counts and sorted(ticks + counts)]):
-            holding = "ticks" if classes is ticks else "counts"
-            readings.append(
-                f"{self._option('--class-column', classes)} (each a class, as {holding})"
-            )
+            readings.append(f"{self._option('--class-column', classes)} (a class each)")
         if not readings:
             raise WhatwhereError(
                 f"{self.path}: no labels among the columns {listed([*filter(None, header)], 50)}. "
@@ -229,6 +231,8 @@ class _Table:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.sheet.header[at])
         words = re.findall(r"[^\W_]+", spaced.casefold())
         holds = None if _BOOKKEEPING.fullmatch("_".join(words)) else self.holds(at)
+        if holds is _Holds.TICKS and _NUMBERED.fullmatch("_".join(words)):
+            return _Holds.COUNTS
         if holds in (None, _Holds.TICKS):
             return holds
         if _CONTEXT.intersection(word.rstrip("0123456789") for word in words):
@@ -239,7 +243,7 @@ class _Table:
             return None
         if holds is _Holds.COUNTS:
             return None if all(map(is_present, cells)) else holds
-        has_words = any(re.search(r"[^\W\d]{2}", cell) for cell in cells)
+        has_words = any(re.match(r"(?!\d{4}-\d\d).*[^\W\d]", cell) for cell in set(cells))
         return holds if has_words and len(set(cells)) > 1 else None
 
     def _cells(self, at: int) -> list[str]:

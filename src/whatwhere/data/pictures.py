@@ -85,7 +85,9 @@ def read_picture(source: Source, max_pixels: int | None = None) -> Picture:
                 image, orientation = decode_frame(file, source)
                 return _finish(image, max_pixels, orientation)
             if suffix_of(source) in CLIPS:
-                raise PictureError("a clip, where one picture is needed")
+                raise PictureError(
+                    "a clip; name one frame of it, with a time such as #t=2.5 after it"
+                )
             return _read_file(file, max_pixels)
 
 

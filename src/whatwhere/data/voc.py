@@ -25,7 +25,7 @@ def is_voc(folder: Path) -> bool:
     if (folder / _CLASS_MASKS).is_dir():
         return True
     if (notes := _subfolder(folder, _NOTES)) != folder:
-        return any(_is_annotation(notes / name) for name in _xml_files(notes)[:5])
+        return bool(_xml_files(notes))
     for place in (folder, *(sub for sub in subfolders(folder) if is_split(sub.name))):
         files = [place / child.name for child in children(place) if suffix_of(child) == ".xml"]
         if any(map(_is_annotation, files[:5])):

@@ -4,6 +4,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -161,8 +162,9 @@ def _place(description: Path, base: str, name: str) -> Path | None:
 def _description_in(folder: Path) -> Path | None:
     files = [folder / c.name for c in children(folder) if suffix_of(c) in DESCRIPTIONS]
     for file in sorted(files, key=lambda file: file.stem != "data"):
-        if file.is_file() and any(line.startswith("names") for line in _lines(file)):
-            return file
+        with suppress(WhatwhereError):
+            if file.is_file() and any(line.startswith("names") for line in _lines(file)):
+                return file
     return None
 
 

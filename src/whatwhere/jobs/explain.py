@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from whatwhere.data.bursts import one_picture
 from whatwhere.errors import UsageError
 from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.model.file import load_model
@@ -37,7 +38,7 @@ def explain(
         raise UsageError(f"The model has no class {label}. It knows {listed(classes, 30)}.")
     predictor.check_features()
 
-    decoded = predictor.extractor.read(source)
+    decoded = predictor.extractor.read(one_picture(source))
     cached = CachedExtractor.of(predictor.extractor, Cache.at(cache, Writes.NEVER))
     with one_thread():
         inference = predictor.infer(decoded, *cached.signatures([decoded]))

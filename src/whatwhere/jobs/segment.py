@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from whatwhere.arrays import Arrays
+from whatwhere.data.bursts import one_picture
 from whatwhere.data.pictures import read_picture
 from whatwhere.errors import UsageError
 from whatwhere.jobs.extraction import CachedExtractor
@@ -34,13 +35,13 @@ def segment(
     if target.suffix.lower() != ".png":
         raise UsageError(f"-o {target}: the figure is a PNG, so its name must end in .png.")
     chosen = make_method(method, settings)
-    shown = read_picture(source, SHOWN_PIXELS).pixels
-    if target.exists() and target.samefile(source):
+    shown = read_picture(located := one_picture(source), SHOWN_PIXELS).pixels
+    if target.exists() and source.exists() and target.samefile(source):
         raise UsageError(f"-o {target} would overwrite the picture itself. Choose another name.")
 
     extractor = Extractor(chosen, seed)
     cached = CachedExtractor.of(extractor, Cache.at(cache, Writes.IF_POSSIBLE))
-    decoded, rng = extractor.read(source), extractor.rng(CODEBOOK)
+    decoded, rng = extractor.read(located), extractor.rng(CODEBOOK)
     with one_thread():
         signatures = description = cached.signatures([decoded])[0]
         if chosen.encode_key() is not None:
