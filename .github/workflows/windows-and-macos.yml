@@ -31,7 +31,10 @@ jobs:
         run: |
           whatwhere demo -o demo --set tokens=100
           whatwhere export demo --format yolo
-      - name: The quick tests
-        run: python -m pytest -m "not slow" --numprocesses auto --dist loadfile
+      - name: The quick tests, and those of clips
+        shell: bash
+        run: |
+          python -m pytest -m "not slow" --numprocesses auto --dist loadfile
+          python -m pytest tests/jobs/test_bursts.py
         env:
           PYTHONUTF8: "1"

@@ -192,6 +192,7 @@ def test_a_column_cannot_be_named_for_folders(tmp_path):
         read(fill(tmp_path, "cat/1.jpg"), bursts="5s")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have shorter paths")
 def test_folders_may_be_nested_deeper_than_python_recurses(tmp_path):
     folders = [tmp_path / ("cat" + "/a" * depth) for depth in range(1100)]

@@ -289,6 +289,7 @@ def test_kaggles_pictures_lie_in_a_folder_named_after_the_table(tmp_path):
     assert read_table(tmp_path / "train.csv").entries[0].path == tmp_path / "train_images/a.jpg"
 
 
+@pytest.mark.slow
 def test_one_picture_may_stand_on_very_many_rows(read):
     (entry,) = read("picture,labels,x\n" + "".join(f"a,cat,{n}\n" for n in range(20_000))).entries
     assert entry.columns["x"].split(";") == [str(n) for n in range(20_000)]

@@ -19,7 +19,7 @@ from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.store import Store
 from whatwhere.review.app import create_app
 
-pytestmark = pytest.mark.usefixtures("colours")
+pytestmark = [pytest.mark.usefixtures("colours"), pytest.mark.slow]
 BOX = draw("red", 51)[1]
 
 
