@@ -1,10 +1,12 @@
 """Every metric, from results that arrive one at a time."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from copy import deepcopy
+from dataclasses import replace
 
 from whatwhere.data.annotated import Truth
 from whatwhere.data.annotations import AnnotatedPicture
+from whatwhere.data.dataset import Location
 from whatwhere.errors import WhatwhereError
 from whatwhere.evaluation.box_metrics import BoxScorer
 from whatwhere.evaluation.label_metrics import LabelScorer
@@ -15,20 +17,26 @@ from whatwhere.runtime.wording import listed
 
 
 class Scorer:
-    """Scores results' labels and, where there is a truth, their boxes and masks."""
+    """Scores results' labels and, where there is a truth, their boxes and masks.
 
-    def __init__(self, classes: Sequence[str], truth: Truth | None = None) -> None:
-        self._classes, self._truth = tuple(classes), truth
+    Objects that score under ``min_score`` count as not found.
+    """
+
+    def __init__(
+        self, classes: Sequence[str], truth: Truth | None = None, min_score: float = 0.0
+    ) -> None:
+        self._classes, self._truth, self._min_score = tuple(classes), truth, min_score
         self._labels = LabelScorer(classes)
         self._boxes = BoxScorer(classes)
         self._masks = MaskScorer(classes)
         self._pictures = 0
         self._labels_seen: set[str] = set()
-        self._matched: dict[str, str] = {}
+        self._matched: dict[int, str] = {}
         self._unmatched: list[str] = []
+        self._bursts: dict[str, tuple[Result, frozenset[str]]] = {}
 
     def add(
-        self, result: Result, labels: Iterable[str] | None = None, *, path: Path | None = None
+        self, result: Result, labels: Iterable[str] | None = None, *, path: Location | None = None
     ) -> None:
         """Count one picture.
 
@@ -45,10 +53,17 @@ class Scorer:
         labels = frozenset(labels)
         self._pictures += 1
         self._labels_seen |= labels
-        if result.scores:
+        if result.scores and result.burst:
+            self._bursts[result.burst] = _pooled(self._bursts.get(result.burst), result, labels)
+        elif result.scores:
             self._labels.add(result, labels)
         if annotated:
-            self._boxes.add(result, labels, annotated.objects)
+            # A class that is said to be there, but not where, makes no object right or wrong.
+            unplaced = annotated.labels - {found.label for found in annotated.objects}
+            kept = (o for o in result.objects if o.score >= self._min_score)
+            result = replace(result, objects=tuple(o for o in kept if o.label not in unplaced))
+            true = annotated.objects_at(result.width, result.height, masks=False)
+            self._boxes.add(result, labels, true)
             if annotated.read_outlines:
                 outlines = annotated.read_outlines(result.width, result.height)
                 self._masks.add(result, labels, outlines)
@@ -57,31 +72,27 @@ class Scorer:
         """The figures for the pictures so far."""
         if self._truth and self._unmatched and not self._matched:
             raise self._truth.mismatch(self._unmatched[0])
-        figures = Figures()
-        for scorer in (self._labels, self._boxes, self._masks):
+        figures, of_labels = Figures(), deepcopy(self._labels) if self._bursts else self._labels
+        for burst in self._bursts.values():
+            of_labels.add(*burst)
+        for scorer in (of_labels, self._boxes, self._masks):
             scorer.report(figures)
         names = [name for name in (*self._classes, NONE) if name in figures.per_class]
         per_class = {name: figures.per_class[name] for name in names}
-        confusion = self._labels.confusion()
+        confusion = of_labels.confusion()
         return Metrics(figures.overall, per_class, confusion, self._pictures, self._notes())
 
-    def _find(self, result: Result, path: Path | None) -> AnnotatedPicture | None:
+    def _find(self, result: Result, path: Location | None) -> AnnotatedPicture | None:
         if self._truth is None:
             return None
         annotated = self._truth.find(result.picture, path)
         if annotated is None:
             self._unmatched.append(result.picture)
             return None
-        if (earlier := self._matched.setdefault(annotated.name, result.picture)) != result.picture:
+        if (earlier := self._matched.setdefault(id(annotated), result.picture)) != result.picture:
             raise WhatwhereError(
                 f"The truth's {annotated.name} could be {earlier} or {result.picture}. "
                 "Name the pictures in the truth as they are named in the data."
-            )
-        if annotated.size and annotated.size != (result.width, result.height):
-            raise WhatwhereError(
-                f"{result.picture} is {result.width}×{result.height} when upright, but the truth "
-                f"has it {annotated.size[0]}×{annotated.size[1]}. The truth must be drawn on the "
-                "picture at its full size, turned as its EXIF orientation says."
             )
         return annotated
 
@@ -91,13 +102,36 @@ class Scorer:
             notes.append(
                 f"Not classes of the model, so counted as none of them: {listed(unknown)}."
             )
+        if self._bursts:
+            notes.append(
+                f"Labels are scored once for each burst or clip ({len(self._bursts):,} in all), "
+                "and outlines for each picture."
+            )
         if self._unmatched:
             notes.append(
                 "Not in the truth, so their outlines are not scored: "
                 f"{self._unmatched[0]} ({len(self._unmatched)} in all)."
             )
         if self._truth:
+            if self._min_score:
+                notes.append(f"Objects that score under {self._min_score:g} were left out.")
             boxed = {found.label for picture in self._truth.pictures for found in picture.objects}
             if unboxed := sorted((self._labels_seen & set(self._classes)) - boxed):
                 notes.append(f"The truth has no objects of: {listed(unboxed)}.")
         return tuple(notes)
+
+
+def _pooled(
+    earlier: tuple[Result, frozenset[str]] | None, result: Result, labels: frozenset[str]
+) -> tuple[Result, frozenset[str]]:
+    """A burst shows what any of its pictures shows, with the highest of their scores."""
+    before, given = earlier or (result, labels)
+    unusual = filter(None, (before.unusual, result.unusual))
+    pooled = replace(
+        result,
+        labels=tuple({*before.labels, *result.labels}),
+        scores={name: max(score, before.scores[name]) for name, score in result.scores.items()},
+        objects=(),
+        unusual=max(unusual, key=lambda found: found.score, default=None),
+    )
+    return pooled, given | labels
