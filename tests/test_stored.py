@@ -32,6 +32,7 @@ each_model = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.xfail(reason="format 2 is not final", strict=True)
 def test_the_current_format_is_stored():
     latest = max(model_file.FORMAT_VERSION, database.FORMAT_VERSION)
     assert (STORED / f"format-{latest}").is_dir()

@@ -126,16 +126,21 @@ class Mask:
 
 @dataclass(frozen=True)
 class Object:
-    """One thing found. ``score``, in [0, 1], says how far to trust its label and outline."""
+    """One thing found. ``score``, in [0, 1], says how far to trust its label and outline.
+
+    Attributes:
+        drawn_box: Its box, where that is not the tight one: as a person drew it, or would have.
+    """
 
     label: str
     score: float
     mask: Mask
+    drawn_box: Box | None = None
 
     @property
     def box(self) -> Box:
-        """The tight box round the mask."""
-        return self.mask.box
+        """The tight box round the mask, unless there is a ``drawn_box``."""
+        return self.drawn_box or self.mask.box
 
     def to_json(self) -> dict[str, Any]:
         """The object as it stands in a JSON line."""

@@ -244,3 +244,10 @@ def test_a_frame_can_be_explained(cli, table, tmp_path):
     clip, figure = table.with_name("V.AVI"), ("-o", tmp_path / "why.png")
     assert "#t=" in cli("explain", model, clip, *figure).err
     assert "evidence on red" in cli("explain", model, f"{clip}#t=0.5", *figure).err
+
+
+def test_folds_never_part_a_burst(tmp_path, colours):
+    table = with_columns(write_colours(tmp_path, BURSTS), burst=lambda number: number // 3)
+    whatwhere.train(table, **QUICK)
+    folds = next(training for step, training in colours if step == "learn").folds
+    assert (folds[::3] == folds.reshape(-1, 3).T).all()

@@ -1,7 +1,7 @@
 """Where a job puts its results: checked before the work, and replaced only at its end."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from whatwhere.methods.registry import settings_of
 from whatwhere.model.predictor import Predictor
 from whatwhere.outputs.folder import check_folder, complete_folder, new_store
 from whatwhere.outputs.formats.writers import format_named
-from whatwhere.outputs.records import Job, Record
+from whatwhere.outputs.records import Job, Record, Tally
 from whatwhere.outputs.store import StoreWriter
 from whatwhere.runtime.atomic import AnyPath
 
@@ -40,7 +40,9 @@ class Destination:
         return cls(Path(out), kind, formats)
 
     @contextmanager
-    def writing(self, predictor: Predictor, root: Path, run: Run) -> Iterator[StoreWriter]:
+    def writing(
+        self, predictor: Predictor, root: Path, run: Run, checked: Mapping[str, Tally] | None = None
+    ) -> Iterator[StoreWriter]:
         """Yield a store to add records to. Earlier results give way if the block ends well."""
         with new_store(self.out, predictor.classes, root) as store:
             yield store
@@ -56,6 +58,9 @@ class Destination:
                 seed=predictor.extractor.seed,
                 notes=tuple(run.notes),
                 seconds=time.monotonic() - run.started,
+                calibrated=predictor.method.calibrated(predictor.parameters),
+                treatments=predictor.treatments,
+                checked=checked or {},
             )
             store.finish(job, self.out, run.skipped)
             complete_folder(store.path.parent, self.out, predictor)

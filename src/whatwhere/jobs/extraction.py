@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +22,8 @@ from whatwhere.runtime.tensors import digest, digest_arrays, digest_file
 def source_digest() -> str:
     """For the keys of steps that have no version to forget to raise: new code redoes them."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return digest([digest_file(path) for path in sources], PIL.__version__, cv2.__version__)
+    decoders = PIL.__version__, cv2.__version__, version("av")
+    return digest([digest_file(path) for path in sources], decoders)
 
 
 def try_to_read(extractor: Extractor, source: Source) -> Picture | str:

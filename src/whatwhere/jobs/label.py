@@ -72,13 +72,13 @@ def label(
     corrections = Decisions(destination.out).corrections(dataset.classes)
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
         training = learn(gather(dataset, reading, run), config, run, corrections)
-        with destination.writing(training.predictor, dataset.root, run) as store:
+        with destination.writing(training.predictor, dataset.root, run, training.checked) as store:
             _outline(training, store, run)
     return Results(out)
 
 
 def _outline(training: Training, store: StoreWriter, run: Run) -> None:
-    predictor, pictures, held_out = training
+    predictor, pictures, held_out, _ = training
     classes, objects, empty = predictor.classes, 0, []
     bursts, doubts = defaultdict[str, Burst](Burst), Doubts(classes, predictor.rule.exclusive)
     tasks = [

@@ -25,6 +25,7 @@ from whatwhere.model.exemplars import Exemplar, choose_pictures, cut_exemplars
 from whatwhere.model.held_out import HeldOut, pack_scores
 from whatwhere.model.predictor import Predictor
 from whatwhere.outputs.decisions import Decision
+from whatwhere.outputs.records import Tally
 from whatwhere.results import Mask
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.parallel import one_thread
@@ -55,11 +56,16 @@ class TrainingConfig:
 
 
 class Training(NamedTuple):
-    """A model, the pictures that could be read, with a reviewer's labels, and their scores."""
+    """A model, the pictures that could be read, with a reviewer's labels, and their scores.
+
+    Attributes:
+        checked: By class, how the corrected pictures were outlined while they were held out.
+    """
 
     predictor: Predictor
     pictures: Sequence[IndexedPicture]
     held_out: HeldOut
+    checked: Mapping[str, Tally]
 
 
 def learn(
@@ -113,7 +119,7 @@ def learn(
     tasks = [(pictures[index].entry, labels) for index, labels in clearest]
     cuts = run.map(partial(_exemplars, predictor, cached), tasks, "Keeping exemplars", light=True)
     exemplars = tuple(exemplar for own in cuts for exemplar in own)
-    return Training(replace(predictor, exemplars=exemplars), pictures, held_out)
+    return Training(replace(predictor, exemplars=exemplars), pictures, held_out, {})
 
 
 def _check_learnable(entries: Sequence[Entry]) -> tuple[str, ...]:
@@ -139,7 +145,8 @@ def _reviewed(
     def relabelled(picture: IndexedPicture) -> IndexedPicture:
         if (decision := corrections.get(picture.file.content)) is None:
             return picture
-        return picture._replace(entry=replace(picture.entry, labels=frozenset(decision.labels)))
+        entry = replace(picture.entry, labels=frozenset(decision.labels), burst_labels=None)
+        return picture._replace(entry=entry)
 
     if count := sum(picture.file.content in corrections for picture in pictures):
         run.note(f"Learning from the review of {counted(count, 'picture')}.")
@@ -153,6 +160,7 @@ def _folds(
         targets[targets.known],
         [picture.file.fingerprint for picture in known],
         [picture.entry.group for picture in known],
+        [picture.entry.burst for picture in known],
         [picture.file.identity for picture in known],
     )
     if not splitter.groups.any():

@@ -211,5 +211,13 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
     def infer(self, picture: Picture, signatures: Arrays, parameters: ParametersT) -> Inference:
         """Put a picture before the model."""
 
+    def calibrated(self, parameters: ParametersT) -> bool:
+        """Whether an outline's score is the probability that it is right."""
+        return False
+
+    def treatments(self, parameters: ParametersT) -> Sequence[Mapping[str, float]]:
+        """For each class, its shares of the ways of outlining, if the method has several."""
+        return ()
+
 
 AnyMethod = Method[Any, Any]

@@ -29,12 +29,14 @@ class Request:
         labels: The classes to outline, where they are known. None leaves them to the model.
         anomaly_score: Stands in for the picture's own, which says nothing if it was trained on.
         candidates: Whether the result should hold the regions that were weighed.
+        examples: Objects that a person gave, which the result keeps in place of the model's.
     """
 
     name: str
     labels: frozenset[str] | None = None
     anomaly_score: float | None = None
     candidates: bool = False
+    examples: tuple[Object, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class Predictor:
     @property
     def method(self) -> AnyMethod:
         return self.extractor.method
+
+    @property
+    def treatments(self) -> dict[str, Mapping[str, float]]:
+        """``Method.treatments``, by class."""
+        return dict(zip(self.classes, self.method.treatments(self.parameters), strict=False))
 
     def check_features(self) -> None:
         """Fail unless pictures would be described as they were in training."""
@@ -99,6 +106,8 @@ class Predictor:
             _object(classes[o.label], o.score * presence[o.label], o.inside, picture)
             for o in (inference.outlines(wanted) if wanted else ())
         )
+        if request.examples is not None:
+            objects = (example for example in request.examples)
         unusual = None
         anomaly = scores.anomaly_score if request.anomaly_score is None else request.anomaly_score
         if anomaly is not None and len(self.negative_anomaly_scores):

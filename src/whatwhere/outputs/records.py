@@ -3,12 +3,21 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from whatwhere.data.dataset import Entry
 from whatwhere.results import Result
 
 STRONG_DOUBT = 0.95
 """The score from which a suspect is counted apart. Most of the others are the model's mistakes."""
+
+
+class Tally(NamedTuple):
+    """Of one class: the objects found with a score of ½ or more, the right ones, and the true."""
+
+    found: int
+    right: int
+    true: int
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,11 @@ class Job:
         exclusive: No training picture had two labels, so a picture's probabilities sum to at
             most one; the rest is the probability of "none of them".
         notes: What the job told the user, as plain sentences.
+        calibrated: An object's score is the probability that it is right. Else it only ranks.
+        treatments: By class, its shares of being a ``thing``, a ``defect`` and a ``texture``,
+            where the method tells them apart.
+        checked: By class, how the examples and corrected pictures were outlined by models that
+            had not learned from them.
     """
 
     kind: str
@@ -34,6 +48,9 @@ class Job:
     seed: int = 0
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
+    calibrated: bool = False
+    treatments: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    checked: Mapping[str, Tally] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,12 +63,14 @@ class Record:
         result: ``labels`` and ``scores`` are the model's view. After ``label``, the objects of
             a labelled picture are those of its given labels, and a negative picture has none.
         held_out: Class probabilities from a model that never saw the picture, where there is one.
+        example: Its objects are the user's own, from ``--examples``, and not the model's.
     """
 
     entry: Entry
     digest: str
     result: Result
     held_out: Mapping[str, float] | None = None
+    example: bool = False
 
     @property
     def not_found(self) -> frozenset[str]:

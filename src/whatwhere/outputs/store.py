@@ -16,13 +16,13 @@ import numpy as np
 from whatwhere.data.dataset import Entry, Frame, file_of
 from whatwhere.errors import WhatwhereError
 from whatwhere.outputs.moved import read_moved
-from whatwhere.outputs.records import Job, Record, Skipped, Suspect
-from whatwhere.results import Candidate, Mask, Object, Result
+from whatwhere.outputs.records import Job, Record, Skipped, Suspect, Tally
+from whatwhere.results import Box, Candidate, Mask, Object, Result
 from whatwhere.runtime.staging import written_into
 from whatwhere.runtime.tensors import digest_file
 
 FILE_NAME = "results.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"wtwr")
 
 # Candidates are most of the bytes, and have their own table so that a scan never pages them in.
@@ -213,7 +213,8 @@ class Store:
             time=frame.time if frame else None,
             burst=entry.burst,
         )
-        return Record(entry, digest, result, self._by_class(held_out) if held_out else None)
+        out_of_fold = self._by_class(held_out) if held_out else None
+        return Record(entry, digest, result, out_of_fold, row.get("example", False))
 
     def _by_class(self, blob: bytes) -> dict[str, float]:
         return dict(zip(self.job.classes, np.frombuffer(blob, "<f8").tolist(), strict=True))
@@ -251,6 +252,8 @@ class StoreWriter:
             "objects": [asdict(found) for found in result.objects],
             "unusual": asdict(result.unusual) if result.unusual else None,
         }
+        if record.example:
+            row["example"] = True
         if entry.burst:
             of_burst = None if entry.burst_labels is None else sorted(entry.burst_labels)
             row |= {"burst": entry.burst, "burst_labels": of_burst}
@@ -312,11 +315,13 @@ def _checksum(*values: object) -> int:
 def _job(fields: dict[str, Any], out: Path) -> Job:
     # Pictures and results that were moved together still find each other.
     root, moved = Path(fields.pop("root")), (out / fields.pop("root_from_out")).resolve()
+    fields["checked"] = {name: Tally(*counts) for name, counts in fields.get("checked", {}).items()}
     return Job(root=moved if moved.exists() and not root.exists() else root, **_with_tuples(fields))
 
 
 def _object(fields: Mapping[str, Any]) -> Object:
-    return Object(fields["label"], fields["score"], Mask(**fields["mask"]))
+    box = fields.get("drawn_box")
+    return Object(fields["label"], fields["score"], Mask(**fields["mask"]), box and Box(*box))
 
 
 def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from whatwhere.errors import UsageError, WhatwhereError
-from whatwhere.runtime.atomic import PARTIAL, unwritable
+from whatwhere.runtime.atomic import PARTIAL, check_writable, unwritable
 from whatwhere.runtime.parallel import AHEAD, Workers, in_order
 from whatwhere.version import __version__
 
@@ -125,6 +125,7 @@ def _check_workers(client: Any, address: str) -> None:
 
 
 def _check_shared(client: Any, shared: Path) -> None:
+    check_writable(shared)
     try:
         shared.mkdir(parents=True, exist_ok=True)
         probe = tempfile.NamedTemporaryFile(dir=shared, prefix=PARTIAL)  # noqa: SIM115
