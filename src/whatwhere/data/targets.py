@@ -53,6 +53,11 @@ class Targets:
         return self.known & ~self.matrix.any(axis=1)
 
     @cached_property
+    def everywhere(self) -> Bools:
+        """(classes,) shown by every known picture."""
+        return np.asarray(self.matrix[self.known].all(axis=0))
+
+    @cached_property
     def outcomes(self) -> Bools:
         """(pictures, classes + 1): the matrix, and a last column for "none of them"."""
         return np.column_stack([self.matrix, self.negative])

@@ -14,6 +14,7 @@ from whatwhere.results import Result
 from whatwhere.runtime.atomic import AnyPath, write_bytes
 from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.parallel import one_thread
+from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import listed
 
 
@@ -36,7 +37,7 @@ def explain(
     classes = predictor.classes
     if label is not None and label not in classes:
         raise UsageError(f"The model has no class {label}. It knows {listed(classes, 30)}.")
-    predictor.check_features()
+    predictor = predictor.ready(Progress().warn)
 
     decoded = predictor.extractor.read(one_picture(source))
     cached = CachedExtractor.of(predictor.extractor, Cache.at(cache, Writes.NEVER))

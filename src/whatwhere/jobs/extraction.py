@@ -14,6 +14,7 @@ from whatwhere.arrays import Arrays
 from whatwhere.data.pictures import Picture, Source
 from whatwhere.errors import PictureError
 from whatwhere.methods.extractor import DESCRIBE, ENCODE, Extractor, identify
+from whatwhere.methods.method import WorkingPicture
 from whatwhere.runtime.cache import Cache
 from whatwhere.runtime.tensors import digest, digest_arrays, digest_file
 
@@ -26,10 +27,12 @@ def source_digest() -> str:
     return digest([digest_file(path) for path in sources], decoders)
 
 
-def try_to_read(extractor: Extractor, source: Source) -> Picture | str:
+def try_to_read(
+    extractor: Extractor, source: Source, cache: Cache | None = None
+) -> WorkingPicture | str:
     """The picture, or the reason why there is none."""
     try:
-        return extractor.read(source)
+        return extractor.read(source, cache)
     except PictureError as error:
         return error.reason
 

@@ -1,9 +1,10 @@
 """What a user should know before long work: the data, what can be seen in it, and the time."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import combinations
 from statistics import median
 
 from whatwhere.data import Entry
@@ -15,6 +16,11 @@ from whatwhere.runtime.wording import counted, duration, listed, size
 MOST_CLASSES_SHOWN = 200
 SIZED_PICTURES = 5
 TIMED_PICTURES = 5
+
+TOGETHER, MOST_PAIRED = 0.75, 50
+"""Two classes cannot be told apart if this share of the pictures of either show both."""
+
+MOSTLY = 0.9
 
 SMALLEST_THING = 8
 """Pixels of the shrunk picture: about half of a backbone's patch, or of a local descriptor."""
@@ -34,16 +40,48 @@ def summary(entries: Sequence[Entry]) -> str:
     )
 
 
-def tell_shrinkage(extractor: Extractor, entries: Sequence[Entry], run: Run) -> None:
-    """Say how far the median of a few pictures is shrunk, and so what is too small to see."""
+def tell_inseparable(entries: Sequence[Entry], outlined: Collection[str], run: Run) -> None:
+    """Warn of classes that nearly always come together, unless a person ``outlined`` them."""
+    counts = Counter(entry.labels for entry in entries if entry.labels)
+    sizes, pairs = Counter[str](), Counter[tuple[str, str]]()
+    for labels, count in counts.items():
+        sizes.update(dict.fromkeys(labels, count))
+        pairs.update(dict.fromkeys(combinations(sorted(labels)[:MOST_PAIRED], 2), count))
+    close = (p for p, both in pairs.items() if both >= TOGETHER * (sum(sizes[c] for c in p) - both))
+    if together := sorted({label for pair in close for label in pair} - set(outlined)):
+        run.notes.append(
+            f"These classes are nearly always in the same pictures as another, so labels cannot "
+            f"say which is which, and their outlines will be mixed up: {listed(together)}. Draw "
+            "boxes on five or ten pictures and give them with --examples, or correct a few in "
+            "`whatwhere review`."
+        )
+        run.progress.warn(run.notes[-1])
+
+
+def treatments(shares: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
+    """How each class was mostly treated, and how to overrule it."""
+    kinds = defaultdict(list)
+    for label, own in shares.items():
+        kind = max(own, key=own.__getitem__)
+        kinds[kind].append(label if own[kind] >= MOSTLY else f"{label} ({own[kind]:.0%})")
+    if kinds:
+        treated = "; ".join(f"as {kind}s: {listed(labels)}" for kind, labels in kinds.items())
+        yield f"Outlined {treated}. --set things=CLASS, defects= or textures= overrules that."
+
+
+def typical_size(extractor: Extractor, entries: Sequence[Entry]) -> tuple[int, int] | None:
+    """The width and height of the median of a few pictures, if any can be read."""
     sizes = []
     for entry in entries[:: math.ceil(len(entries) / SIZED_PICTURES)]:
         with suppress(PictureError):
             picture = extractor.read(entry.path)
             sizes.append((picture.width, picture.height))
-    if not sizes:
-        return
-    width, height = sorted(sizes, key=math.prod)[len(sizes) // 2]
+    return sorted(sizes, key=math.prod)[len(sizes) // 2] if sizes else None
+
+
+def tell_shrinkage(extractor: Extractor, typical: tuple[int, int], run: Run) -> None:
+    """Say how far a picture of that size is shrunk, and so what is too small to see."""
+    width, height = typical
     factor = max(math.sqrt(width * height / extractor.method.seen_pixels), 1)
     seen = f"shrunk {factor:.1f} times" if factor >= 1.05 else "seen in full"
     run.note(

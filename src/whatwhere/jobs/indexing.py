@@ -1,9 +1,10 @@
 """The first passes over a data set, which fill the cache with each picture's signatures."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from whatwhere.arrays import Arrays
 from whatwhere.data import Entry
@@ -13,8 +14,11 @@ from whatwhere.jobs.file_records import FileRecord, describe_files
 from whatwhere.jobs.forecast import Forecast, tell_room
 from whatwhere.jobs.run import Run
 from whatwhere.methods.extractor import CODEBOOK, identify
+from whatwhere.methods.method import WorkingPicture
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.tensors import digest
+
+T = TypeVar("T")
 
 CODEBOOK_PICTURES = 5000
 """A codebook draws on the pictures of lowest digest: a fair sample, whatever their order."""
@@ -28,12 +32,8 @@ class IndexedPicture(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CachedSignatures(Sequence[Arrays]):
-    """The pictures' signatures, each read from the cache as it is indexed.
-
-    One that is missing is made again, so the caller holds the libraries to one thread. A slice is
-    small enough to send to a worker.
-    """
+class _OnDemand(Sequence[T]):
+    """Something of each picture, fetched as it is indexed. A slice can be sent to a worker."""
 
     cached: CachedExtractor
     pictures: Sequence[IndexedPicture]
@@ -43,14 +43,36 @@ class CachedSignatures(Sequence[Arrays]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return CachedSignatures(self.cached, self.pictures[index])
-        entry, file = self.pictures[index]
-        if (arrays := self.cached.cache.get(*self.cached.entry(file.identity))) is not None:
-            return arrays
-        picture = self.cached.extractor.read(entry.path)
+            return replace(self, pictures=self.pictures[index])
+        return self._fetch(*self.pictures[index])
+
+    @abstractmethod
+    def _fetch(self, entry: Entry, file: FileRecord) -> T: ...
+
+    def _read(self, entry: Entry, file: FileRecord) -> WorkingPicture:
+        picture = self.cached.extractor.read(entry.path, self.cached.cache)
         if identify(picture) != file.identity:
             raise WhatwhereError(f"{entry.path} changed during the job. Run it again.")
-        return self.cached.signatures([picture])[0]
+        return picture
+
+
+class DecodedPictures(_OnDemand[WorkingPicture]):
+    """The pictures' pixels."""
+
+    def _fetch(self, entry: Entry, file: FileRecord) -> WorkingPicture:
+        return self._read(entry, file)
+
+
+class CachedSignatures(_OnDemand[Arrays]):
+    """The pictures' signatures, from the cache.
+
+    One that is missing is made again, so the caller holds the libraries to one thread.
+    """
+
+    def _fetch(self, entry: Entry, file: FileRecord) -> Arrays:
+        if (arrays := self.cached.cache.get(*self.cached.entry(file.identity))) is not None:
+            return arrays
+        return self.cached.signatures([self._read(entry, file)])[0]
 
 
 def describe_all(

@@ -3,30 +3,31 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from whatwhere.arrays import Arrays, Ints
 from whatwhere.data import Dataset, Entry
 from whatwhere.data.ignore import ignored_area
-from whatwhere.data.splits import GroupedSplitter
 from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.jobs import forecast
+from whatwhere.jobs.bags import narrowed
 from whatwhere.jobs.extraction import CachedExtractor, source_digest
-from whatwhere.jobs.forecast import summary, tell_shrinkage
-from whatwhere.jobs.indexing import CachedSignatures, IndexedPicture, describe_all, encode_all
+from whatwhere.jobs.indexing import IndexedPicture, describe_all, encode_all
+from whatwhere.jobs.pilot import closer_if_needed
 from whatwhere.jobs.run import Run
+from whatwhere.jobs.training_set import reviewed, training_set
 from whatwhere.methods.extractor import LEARN, Extractor
-from whatwhere.methods.method import TrainingSet
-from whatwhere.methods.registry import make_method
-from whatwhere.methods.settings import Kind, of_kind
+from whatwhere.methods.method import AnyMethod, Fit, TrainingSet
+from whatwhere.methods.registry import make_method, setting_name
+from whatwhere.model.decision import EVEN
 from whatwhere.model.exemplars import Exemplar, choose_pictures, cut_exemplars
 from whatwhere.model.held_out import HeldOut, pack_scores
 from whatwhere.model.predictor import Predictor
 from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Tally
-from whatwhere.results import Mask
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.tensors import digest, digest_arrays, nest, under
@@ -35,10 +36,15 @@ from whatwhere.runtime.wording import counted, listed
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    """How to learn: the user's options, checked."""
+    """How to learn: the user's options, checked.
+
+    Attributes:
+        may_look_closer: The user left it to the job how much of a picture is seen.
+    """
 
     extractor: Extractor
     recall: float | None
+    may_look_closer: bool
 
     @classmethod
     def of(
@@ -52,7 +58,9 @@ class TrainingConfig:
         if recall is not None and not 0 < recall <= 1:
             raise UsageError(f"--recall is a share above 0 and up to 1, like 0.99, not {recall}.")
         extractor = Extractor(make_method(method, settings), int(seed), ignored_area(ignore))
-        return cls(extractor, recall)
+        named = [setting_name(name) for name in settings or {}]
+        extractor.method.check_named(named)
+        return cls(extractor, recall, "tokens" not in named)
 
 
 class Training(NamedTuple):
@@ -78,29 +86,23 @@ def learn(
 ) -> Training:
     """Train on the labelled and negative pictures. A reviewer's ``corrections`` overrule them."""
     corrections = corrections or {}
-    for note in (summary(dataset.entries), *dataset.notes):
+    for note in (forecast.summary(dataset.entries), *dataset.notes):
         run.note(note)
-    if not corrections:
-        _check_learnable(dataset.entries)
-    cached = CachedExtractor.of(config.extractor, run.cache)
-    tell_shrinkage(config.extractor, dataset.entries, run)
+    cached = CachedExtractor.of(_prepared(dataset, config, corrections, run), run.cache)
     entries = [e for e in dataset.entries if describe_unlabelled or e.labels is not None]
-    pictures = _reviewed(describe_all(cached, entries, run), corrections, run)
+    pictures: Sequence[IndexedPicture] = reviewed(describe_all(cached, entries, run), corrections)
+    if count := sum(picture.file.content in corrections for picture in pictures):
+        run.note(f"Learning from a person's word on {counted(count, 'picture')}.")
 
-    classes = _check_learnable([picture.entry for picture in pictures])
+    _check_labels([picture.entry for picture in pictures], cached.extractor.method)
+    cached = encode_all(cached, [p for p in pictures if p.entry.labels is not None], run)
+    training = training_set(cached, pictures, corrections, run)
+    classes = tuple(training.classes)
     if lost := sorted(set(dataset.classes) - set(classes)):
         run.progress.warn(f"No picture is left of, so nothing is learned of: {listed(lost)}.")
+    pictures = narrowed(pictures, training, cached.extractor, run)
     targets = Targets.of([picture.entry.labels for picture in pictures], classes)
-    known = [picture for picture in pictures if picture.entry.labels is not None]
-    cached = encode_all(cached, known, run)
-    training = TrainingSet(
-        signatures=CachedSignatures(cached, pictures),
-        targets=targets,
-        folds=_folds(known, targets, cached.extractor, run),
-        corrections=_outlines(pictures, classes, corrections),
-        workers=run.workers,
-        progress=run.progress,
-    )
+    training = replace(training, targets=targets)
     fitted = _fit(cached, pictures, training, run)
 
     held_out, method = HeldOut.of(under("held_out/", fitted), training), cached.extractor.method
@@ -119,69 +121,38 @@ def learn(
     tasks = [(pictures[index].entry, labels) for index, labels in clearest]
     cuts = run.map(partial(_exemplars, predictor, cached), tasks, "Keeping exemplars", light=True)
     exemplars = tuple(exemplar for own in cuts for exemplar in own)
-    return Training(replace(predictor, exemplars=exemplars), pictures, held_out, {})
+    for note in forecast.treatments(predictor.treatments):
+        run.note(note)
+    tallies = zip(classes, fitted["checked"].tolist(), strict=True)
+    checked = {label: Tally(*tally) for label, tally in tallies if any(tally)}
+    return Training(replace(predictor, exemplars=exemplars), pictures, held_out, checked)
 
 
-def _check_learnable(entries: Sequence[Entry]) -> tuple[str, ...]:
-    """The classes, sorted, if each has pictures that show it and pictures that do not."""
-    known = {entry.labels for entry in entries if entry.labels is not None}
-    if not any(known):
+def _prepared(
+    dataset: Dataset, config: TrainingConfig, corrections: Mapping[str, Decision], run: Run
+) -> Extractor:
+    """Say what can be said before the long work, and settle how pictures are seen."""
+    entries, extractor = dataset.entries, config.extractor
+    if not corrections:
+        _check_labels(entries, extractor.method)
+    outlined = {one.label for decision in corrections.values() for one in decision.objects}
+    forecast.tell_inseparable(entries, outlined, run)
+    extractor = replace(extractor, method=extractor.method.ready(run.progress.warn))
+    if size := forecast.typical_size(extractor, entries):
+        if config.may_look_closer and extractor.method.may_look_closer(size[0] * size[1]):
+            extractor = closer_if_needed(extractor, entries, corrections, run)
+        forecast.tell_shrinkage(extractor, size, run)
+    return extractor
+
+
+def _check_labels(entries: Sequence[Entry], method: AnyMethod) -> None:
+    if not (known := list({entry.labels for entry in entries if entry.labels is not None})):
         raise WhatwhereError(
             "No picture has a label, so there is nothing to learn. Put pictures in one subfolder "
             "for each class, or name their classes in the table's column labels."
         )
-    if everywhere := sorted(frozenset.intersection(*known)):
-        raise WhatwhereError(
-            f"Every picture shows {listed(everywhere)}, so nothing tells it from the rest of a "
-            "picture. Add a second class, or negative pictures without it: in a folder that "
-            "--background names, or in the table with an empty label."
-        )
-    return tuple(sorted(frozenset().union(*known)))
-
-
-def _reviewed(
-    pictures: list[IndexedPicture], corrections: Mapping[str, Decision], run: Run
-) -> list[IndexedPicture]:
-    def relabelled(picture: IndexedPicture) -> IndexedPicture:
-        if (decision := corrections.get(picture.file.content)) is None:
-            return picture
-        entry = replace(picture.entry, labels=frozenset(decision.labels), burst_labels=None)
-        return picture._replace(entry=entry)
-
-    if count := sum(picture.file.content in corrections for picture in pictures):
-        run.note(f"Learning from the review of {counted(count, 'picture')}.")
-    return list(map(relabelled, pictures))
-
-
-def _folds(
-    known: Sequence[IndexedPicture], targets: Targets, extractor: Extractor, run: Run
-) -> Ints:
-    splitter = GroupedSplitter.of(
-        targets[targets.known],
-        [picture.file.fingerprint for picture in known],
-        [picture.entry.group for picture in known],
-        [picture.entry.burst for picture in known],
-        [picture.file.identity for picture in known],
-    )
-    if not splitter.groups.any():
-        run.progress.warn(
-            "All pictures are of one group, or copies of each other, so the held-out folds must "
-            "part them. Probabilities may be too sure of pictures from elsewhere."
-        )
-        splitter = replace(splitter, groups=np.arange(len(known)))
-    folds = np.full(len(targets), -1)
-    folds[targets.known] = splitter.folds(extractor.rng("folds"))
-    return folds
-
-
-def _outlines(
-    pictures: Sequence[IndexedPicture], classes: Sequence[str], decisions: Mapping[str, Decision]
-) -> dict[int, dict[int, Mask]]:
-    return {
-        index: {classes.index(label): mask for label, mask in decision.outlines().items()}
-        for index, picture in enumerate(pictures)
-        if (decision := decisions.get(picture.file.content)) and decision.objects
-    }
+    classes = sorted(frozenset().union(*known))
+    method.check_labels(classes, Targets.of(known, classes))
 
 
 def _fit(
@@ -189,7 +160,7 @@ def _fit(
 ) -> Arrays:
     """The parameters and the out-of-fold scores, cached so that an interrupted job resumes.
 
-    Unlabelled pictures and inference settings have no part in the key.
+    Unlabelled pictures, and settings that only shape answers, have no part in the key.
     """
     method, targets = cached.extractor.method, training.targets
     known = np.flatnonzero(targets.known).tolist()
@@ -199,21 +170,34 @@ def _fit(
         with one_thread():
             fitted = method.learn(training, cached.extractor.rng(LEARN))
         scores = pack_scores([fitted.out_of_fold.get(index) for index in known], targets.classes)
-        return nest("parameters/", fitted.parameters.to_arrays()) | nest("held_out/", scores)
+        arrays = nest("parameters/", fitted.parameters.to_arrays()) | nest("held_out/", scores)
+        return arrays | {"checked": _tallies(fitted, training)}
 
     key = digest(
         source_digest(),
         method.name,
-        of_kind(method.settings, Kind.FEATURE, Kind.TRAINING),
+        method.learn_key(),
+        list(training.classes),
         cached.encoding or cached.describing,
         [pictures[index].file.identity for index in known],
         digest_arrays({"targets": targets.matrix[known], "folds": training.folds[known]}),
         {
-            pictures[index].file.identity: {label: mask.counts for label, mask in masks.items()}
-            for index, masks in training.corrections.items()
+            pictures[index].file.identity: [(o.label, o.box, o.mask.counts) for o in objects]
+            for index, objects in training.examples.items()
         },
     )
     return run.cache.fetch(LEARN, key, fit)
+
+
+def _tallies(fitted: Fit[Any], training: TrainingSet) -> Ints:
+    """(classes, 3), each a ``Tally`` of the examples that were held out."""
+    tallies = np.zeros((len(training.classes), 3), int)
+    for label, score, right in fitted.checked:
+        tallies[label, :2] += np.array([1, right]) * (score >= EVEN)
+    for index in fitted.checked_examples:
+        for one in training.examples[index]:
+            tallies[training.classes.index(one.label), 2] += 1
+    return tallies
 
 
 def _exemplars(

@@ -54,7 +54,7 @@ def predict_all(
 
     Without ``notes``, the user has been told already how the pictures were read.
     """
-    predictor.check_features()
+    predictor = predictor.ready(run.progress.warn)
     step = _Predicting(predictor, CachedExtractor.of(predictor.extractor, run.cache))
     total = len(tasks) if isinstance(tasks, Sized) else None
     sent, named = (tasks, tasks) if total is not None else tee(tasks)
@@ -96,9 +96,11 @@ class _Predicting:
 
     def __call__(self, tasks: Sequence[Task]) -> list[Prediction | str]:
         started, predictor = time.perf_counter(), self.predictor
-        read = [try_to_read(predictor.extractor, task.source) for task in tasks]
+        has_files = any(isinstance(task.source, Location) for task in tasks)
+        cache = self.cached.cache if has_files else None
+        read = [try_to_read(predictor.extractor, task.source, cache) for task in tasks]
         pictures = [picture for picture in read if isinstance(picture, Picture)]
-        if any(isinstance(task.source, Location) for task in tasks):
+        if has_files:
             fresh = sum(not self.cached.has(identify(picture)) for picture in pictures)
             signatures = iter(self.cached.signatures(pictures))
         else:

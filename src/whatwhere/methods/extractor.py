@@ -6,13 +6,15 @@ as an array draw the same random numbers, and get the same answer.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from whatwhere.arrays import Arrays
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.pictures import Picture, Source, read_picture
-from whatwhere.methods.method import AnyMethod
+from whatwhere.methods.method import AnyMethod, WorkingPicture
+from whatwhere.runtime.cache import Cache
 from whatwhere.runtime.tensors import contiguous, digest, generator
 
 DESCRIBE, CODEBOOK, ENCODE, LEARN = "describe", "codebook", "encode", "learn"
@@ -33,9 +35,16 @@ class Extractor:
     ignored: IgnoredArea | None = None
     codebook: Arrays = field(default_factory=dict)
 
-    def read(self, source: Source) -> Picture:
+    def read(self, source: Source, cache: Cache | None = None) -> WorkingPicture:
         """Decode at the size that the method works at, and blank what is ignored."""
-        picture = read_picture(source, self.method.max_pixels)
+        reread = partial(self._read, source)
+        one = reread(self.method.max_pixels)
+        return WorkingPicture(
+            one.pixels, one.width, one.height, one.note, reread=reread, cache=cache
+        )
+
+    def _read(self, source: Source, max_pixels: int) -> Picture:
+        picture = read_picture(source, max_pixels)
         return self.ignored.blank(picture) if self.ignored else picture
 
     def describe(self, pictures: Sequence[Picture]) -> list[Arrays]:

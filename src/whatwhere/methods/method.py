@@ -6,18 +6,23 @@ the picture's content.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from whatwhere.arrays import Arrays, Bools, Floats, Ints
 from whatwhere.data.pictures import Picture
 from whatwhere.data.targets import Targets
-from whatwhere.results import Mask
+from whatwhere.errors import WhatwhereError
+from whatwhere.methods.settings import Kind, of_kind
+from whatwhere.results import Mask, Object
+from whatwhere.runtime.cache import Cache
 from whatwhere.runtime.parallel import Workers
 from whatwhere.runtime.progress import Progress
+from whatwhere.runtime.wording import listed
 
 
 class Parameters(Protocol):
@@ -35,6 +40,19 @@ SettingsT = TypeVar("SettingsT")
 ParametersT = TypeVar("ParametersT", bound=Parameters)
 
 
+@dataclass(frozen=True, kw_only=True)
+class WorkingPicture(Picture):
+    """A picture at the size that a method works at, for a method that may want more.
+
+    Attributes:
+        reread: Gives it at another limit on its pixels.
+        cache: Where the method may keep what it computes of it.
+    """
+
+    reread: Callable[[int], Picture]
+    cache: Cache | None = None
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """The pictures of a job, each under the one index that it has throughout.
@@ -44,17 +62,31 @@ class TrainingSet:
             learner iterates, or keeps a bounded sample.
         folds: (pictures,) numbered from 0, and -1 for an unlabelled picture. A fold never parts a
             group or near-duplicates.
-        corrections: Picture index to class index to the whole outline that a person settled on.
+        examples: By picture index, all of the picture's objects, as a person gave them.
         workers: For a step on every picture, which may run on a cluster. Their ``jobs`` are the
             cores of this machine.
+        pictures: Indexing decodes one. As with ``signatures``, a slice may go to a worker.
     """
 
     signatures: Sequence[Arrays]
     targets: Targets
     folds: Ints
-    corrections: Mapping[int, Mapping[int, Mask]] = field(default_factory=dict)
+    examples: Mapping[int, Sequence[Object]] = field(default_factory=dict)
     workers: Workers = field(default_factory=Workers)
     progress: Progress = field(default_factory=Progress)
+    classes: Sequence[str] = ()
+    pictures: Sequence[WorkingPicture] = ()
+
+    @cached_property
+    def corrections(self) -> Mapping[int, Mapping[int, Mask]]:
+        """The examples as one mask a class: by picture index, and then by class index."""
+        return {
+            index: {
+                self.classes.index(label): Mask.union(o.mask for o in objects if o.label == label)
+                for label in dict.fromkeys(one.label for one in objects)
+            }
+            for index, objects in self.examples.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -74,27 +106,40 @@ class Scores:
     anomaly_score: float | None = None
 
 
+class Checked(NamedTuple):
+    """An object found in an example by a model that had not learned from it."""
+
+    label: int
+    score: float
+    right: bool
+
+
 @dataclass(frozen=True)
 class Fit(Generic[ParametersT]):
     """The parameters from all folds, and by picture the scores of a model that never saw it.
 
-    A method for which folds are costly may hold out only some of them.
+    A method for which folds are costly may hold out only some of them. ``checked``, if the method
+    gives it, covers all of the ``checked_examples``.
     """
 
     parameters: ParametersT
     out_of_fold: Mapping[int, Scores]
+    checked: Sequence[Checked] = ()
+    checked_examples: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
 class Outline:
     """One object: its class index, how far to trust the outline, in [0, 1], and its pixels.
 
-    The mask spans the whole picture, at any resolution.
+    The mask spans the whole picture, at any resolution. ``box``, in shares of the picture, is
+    given where the user draws boxes more loosely or tightly than round the mask.
     """
 
     label: int
     score: float
     inside: Bools
+    box: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -130,6 +175,10 @@ class Inference(ABC):
     def anomalous_region(self) -> Bools | None:
         """The region that ``Scores.anomaly_score`` speaks of."""
         return None
+
+    def is_blank(self) -> bool:
+        """Whether the picture is of one flat colour, and so gets no label and no object."""
+        return False
 
 
 class Method(ABC, Generic[SettingsT, ParametersT]):
@@ -203,12 +252,60 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
     def proposals(self, picture: Picture, signatures: Arrays) -> Bools:
         """(regions, height, width): the candidate regions, which need no model."""
 
+    def check_named(self, names: Collection[str]) -> None:
+        """Fail if a setting that the user named cannot be followed."""
+
+    def ready(self, warn: Callable[[str], None]) -> Self:
+        """The method, once it has what it needs, or without a default that cannot be had."""
+        return self
+
+    def check_labels(self, classes: Sequence[str], targets: Targets) -> None:
+        """Fail, before the long work, if nothing can be learned from these labels."""
+        if not classes:
+            raise WhatwhereError(
+                f"No picture has a label, so {self.name} has nothing to learn. Label some, or use "
+                "--method deep, which can learn from good pictures alone."
+            )
+        if everywhere := [
+            c for c, always in zip(classes, targets.everywhere, strict=True) if always
+        ]:
+            raise WhatwhereError(
+                f"Every picture shows {listed(everywhere)}, so nothing tells it from the rest of a "
+                "picture. Add a second class, or negative pictures without it: in a folder that "
+                "--background names, or in the table with an empty label. Or use --method deep."
+            )
+
+    def may_look_closer(self, pixels: float) -> bool:
+        """Whether pictures of so many pixels hold much more than the method sees of them."""
+        return False
+
+    def closer(self, training: TrainingSet, rng: np.random.Generator) -> tuple[Self, str] | None:
+        """If a few pictures show that objects are small, a method that sees more, and why."""
+        return None
+
+    def frame_logits(self, training: TrainingSet, bags: Ints, rng: np.random.Generator) -> Floats:
+        """(pictures, classes) log-odds, where a label holds for some picture of its bag.
+
+        Args:
+            bags: (pictures,) numbers.
+        """
+        logits = np.zeros(training.targets.matrix.shape, np.float32)
+        for index, scores in self.learn(training, rng).out_of_fold.items():
+            logits[index] = scores.logits
+        return logits
+
+    def learn_key(self) -> Mapping[str, object]:
+        """The settings that ``learn`` depends on, as JSON values."""
+        return of_kind(self.settings, Kind.FEATURE, Kind.TRAINING)
+
     @abstractmethod
     def learn(self, training: TrainingSet, rng: np.random.Generator) -> Fit[ParametersT]:
         """Fit the model, and score held-out folds."""
 
     @abstractmethod
-    def infer(self, picture: Picture, signatures: Arrays, parameters: ParametersT) -> Inference:
+    def infer(
+        self, picture: WorkingPicture, signatures: Arrays, parameters: ParametersT
+    ) -> Inference:
         """Put a picture before the model."""
 
     def calibrated(self, parameters: ParametersT) -> bool:

@@ -37,7 +37,7 @@ class DecisionRule:
     def decide(self, probabilities: Floats, ood_scores: Floats | float = 0.0) -> Bools:
         """(..., classes) from (..., classes) probabilities and (...) OOD scores."""
         given = probabilities >= self.thresholds
-        if self.exclusive:
+        if self.exclusive and len(self.thresholds):
             best = np.arange(len(self.thresholds)) == probabilities.argmax(axis=-1)[..., None]
             given |= best & (probabilities.sum(axis=-1, keepdims=True) >= EVEN)
         return given & (np.asarray(ood_scores) <= self.ood_limit)[..., None]

@@ -33,7 +33,7 @@ class Exemplar:
 
 def choose_pictures(scores: Floats, targets: Bools) -> dict[int, list[int]]:
     """By picture index, the classes of which it is among the clearest (pictures, classes)."""
-    quota = int(np.clip(MOST_PICTURES // targets.shape[1], 1, PICTURES_PER_CLASS))
+    quota = int(np.clip(MOST_PICTURES // max(targets.shape[1], 1), 1, PICTURES_PER_CLASS))
     chosen: dict[int, list[int]] = {}
     for label in range(targets.shape[1]):
         pictures = np.flatnonzero(targets[:, label])

@@ -91,7 +91,9 @@ def with_inference_settings(method: AnyMethod, settings: Mapping[str, object]) -
             free = list(of_kind(method.settings, Kind.INFERENCE))
             rest = f"Only these can change afterwards: {listed(free)}." if free else "Train again."
             raise UsageError(f"The setting {name} was fixed in training. {rest}")
-    return make_method(method.name, {**settings_of(method), **settings})
+    changed = make_method(method.name, {**settings_of(method), **settings})
+    changed.check_named([setting_name(name) for name in settings])
+    return changed
 
 
 def check_model_place(path: Path) -> None:

@@ -1,7 +1,7 @@
 """A trained model: pixels to a ``Result``, with no file, cache or worker."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from whatwhere.arrays import Arrays, Bools, Floats
 from whatwhere.data.pictures import Picture
 from whatwhere.errors import WhatwhereError
 from whatwhere.methods.extractor import Extractor
-from whatwhere.methods.method import AnyMethod, Inference, Parameters, Regions
+from whatwhere.methods.method import AnyMethod, Inference, Parameters, Regions, WorkingPicture
 from whatwhere.model.calibration import Calibration
 from whatwhere.model.decision import DecisionRule, share_below
 from whatwhere.model.exemplars import Exemplar
-from whatwhere.results import Candidate, Mask, Object, Result
+from whatwhere.results import Box, Candidate, Mask, Object, Result
 
 UNUSUAL = "unusual"
 
@@ -67,6 +67,11 @@ class Predictor:
         """``Method.treatments``, by class."""
         return dict(zip(self.classes, self.method.treatments(self.parameters), strict=False))
 
+    def ready(self, warn: Callable[[str], None]) -> "Predictor":
+        """Itself, with its features checked and ``Method.ready``."""
+        self.check_features()
+        return replace(self, extractor=replace(self.extractor, method=self.method.ready(warn)))
+
     def check_features(self) -> None:
         """Fail unless pictures would be described as they were in training."""
         now, then = self.method.describe_key(), self.describe_key
@@ -81,11 +86,11 @@ class Predictor:
                 "Upgrade whatwhere, or train again."
             )
 
-    def predict(self, picture: Picture, request: Request) -> Result:
+    def predict(self, picture: WorkingPicture, request: Request) -> Result:
         """The answer for a picture that ``extractor.read`` gave."""
         return self.result(picture, self.infer(picture), request)
 
-    def infer(self, picture: Picture, signatures: Arrays | None = None) -> Inference:
+    def infer(self, picture: WorkingPicture, signatures: Arrays | None = None) -> Inference:
         """The first half of ``predict``, for a caller that has the signatures, or wants more."""
         if signatures is None:
             [signatures] = self.extractor.signatures([picture])
@@ -94,17 +99,19 @@ class Predictor:
     def result(self, picture: Picture, inference: Inference, request: Request) -> Result:
         """The second half: calibrated labels, and the objects of those or of the known ones."""
         classes, scores = self.classes, inference.scores()
-        probabilities = self.calibration.probabilities(scores.logits)
-        given = self.rule.decide(probabilities, scores.ood_score)
+        blank = inference.is_blank()
+        probabilities = self.calibration.probabilities(scores.logits) * (not blank)
+        given = self.rule.decide(probabilities, scores.ood_score) & (not blank)
         predicted = [int(c) for c in np.argsort(-probabilities, kind="stable") if given[c]]
         if request.labels is None:
             presence = {label: float(probabilities[label]) for label in predicted}
         else:
             presence = {c: 1.0 for c, label in enumerate(classes) if label in request.labels}
         wanted = list(presence)
+        outlined = wanted and not blank and request.examples is None
         objects = (
-            _object(classes[o.label], o.score * presence[o.label], o.inside, picture)
-            for o in (inference.outlines(wanted) if wanted else ())
+            _object(classes[o.label], o.score * presence[o.label], o.inside, picture, o.box)
+            for o in (inference.outlines(wanted) if outlined else ())
         )
         if request.examples is not None:
             objects = (example for example in request.examples)
@@ -128,12 +135,18 @@ class Predictor:
         return ignored.clip(result) if ignored else result
 
 
-def _object(label: str, score: float, inside: Bools | None, picture: Picture) -> Object | None:
+def _object(
+    label: str, score: float, inside: Bools | None, picture: Picture, box: Floats | None = None
+) -> Object | None:
     """At the picture's original size, unless nothing is left of it there."""
     if inside is None:
         return None
     mask = Mask.from_array(inside).scaled(picture.width, picture.height)
-    return Object(label, float(score), mask) if mask.area else None
+    drawn = None
+    if box is not None:
+        corners = box.clip(0, 1) * ([picture.width, picture.height] * 2)
+        drawn = Box(*np.r_[np.floor(corners[:2]), np.ceil(corners[2:])].astype(int).tolist())
+    return Object(label, float(score), mask, drawn) if mask.area else None
 
 
 def _candidates(regions: Regions, wanted: Sequence[str]) -> tuple[Candidate, ...]:

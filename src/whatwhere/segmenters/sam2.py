@@ -41,6 +41,10 @@ class Sam2(Segmenter):
         self.precision = precision or fastest_sound_precision(weights, self._test_tokens)
         self._layout = lru_cache(4)(self._find_layout)
 
+    @property
+    def key(self) -> object:
+        return ["sam2", 1, self._weights.digest, str(self.precision), self._area]
+
     def embed(self, pixels: Pixels) -> Arrays:
         """The encoder's features, and the ``grid`` of 32-pixel squares that they cover."""
         return self._embed(self._encoder, pixels)

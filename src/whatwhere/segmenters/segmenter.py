@@ -43,6 +43,11 @@ class Masks(NamedTuple):
 class Segmenter(ABC):
     """Finds the edges that go with a hint. Several threads may share one."""
 
+    @property
+    def key(self) -> object:
+        """What its answers depend on, besides the picture and the prompt, as JSON values."""
+        return type(self).__name__
+
     @abstractmethod
     def embed(self, pixels: Pixels) -> Arrays:
         """All the work on a picture that does not depend on the prompts."""

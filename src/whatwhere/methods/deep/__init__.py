@@ -1,28 +1,41 @@
 """The default method: the papers' architecture on the tokens of a frozen DINOv2.
 
 picture → tokens → stable normalized cuts → Noisy-OR over segments → pseudo-labels
-        → one token classifier for the data set → colour edges → objects
+        → one token classifier for the data set → masks from colour edges and a segmenter → objects
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from whatwhere.arrays import Arrays, Bools
+from whatwhere.arrays import Arrays, Bools, Floats, Ints
 from whatwhere.data.pictures import Picture
-from whatwhere.methods.deep import learning
+from whatwhere.data.targets import Targets
+from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.methods.deep import closer_look, frames, learning
 from whatwhere.methods.deep.class_maps import ClassMaps
-from whatwhere.methods.deep.description import PIXELS_PER_TOKEN, Description, grid_of, pack
+from whatwhere.methods.deep.description import (
+    OVERSAMPLING,
+    PIXELS_PER_TOKEN,
+    Description,
+    grid_of,
+    pack,
+)
 from whatwhere.methods.deep.inference import DeepInference
 from whatwhere.methods.deep.parameters import DeepParameters
 from whatwhere.methods.deep.regions import scored_regions
-from whatwhere.methods.deep.settings import UNNAMED_SETTINGS, DeepSettings
-from whatwhere.methods.method import Fit, Inference, Method, TrainingSet
+from whatwhere.methods.deep.settings import MOST_TOKENS, UNNAMED_SETTINGS, DeepSettings
+from whatwhere.methods.deep.treatments import named_treatments
+from whatwhere.methods.method import Fit, Inference, Method, TrainingSet, WorkingPicture
 from whatwhere.networks.graph import Precision
 from whatwhere.networks.loading import checked_precision, load_backbone, runs_on_onnx
 from whatwhere.networks.weights import find_weights
 from whatwhere.networks.windows import grid_features
+from whatwhere.runtime.wording import listed
+from whatwhere.segmenters.loading import DEFAULT, NONE, check_segmenter
 
 TOKENS_IN_A_GPU_BATCH = 25_600
 
@@ -75,8 +88,58 @@ class Deep(Method[DeepSettings, DeepParameters]):
         background = ClassMaps.empty(description.grid)
         return scored_regions(picture.pixels, description, None, background).masks
 
+    def check_named(self, names: Collection[str]) -> None:
+        if "segmenter" in names and self.settings.segmenter != NONE:
+            check_segmenter(self.settings.segmenter)
+
+    def ready(self, warn: Callable[[str], None]) -> Self:
+        try:
+            self.check_named(["segmenter"])
+        except WhatwhereError as error:
+            if self.settings.segmenter != DEFAULT:
+                raise
+            warn(f"Outlines will follow colour edges, which is less exact. {error}")
+            return type(self)(replace(self.settings, segmenter=NONE))
+        return self
+
+    def check_labels(self, classes: Sequence[str], targets: Targets) -> None:
+        named_treatments(classes, self.settings)
+        if not (classes or self.settings.novelty):
+            raise UsageError("With only negative pictures, novelty=false leaves nothing to learn.")
+
+    def may_look_closer(self, pixels: float) -> bool:
+        tokens = min(closer_look.CLOSER * self.settings.tokens, MOST_TOKENS)
+        return OVERSAMPLING * pixels / PIXELS_PER_TOKEN >= tokens
+
+    def closer(self, training: TrainingSet, rng: np.random.Generator) -> tuple[Self, str] | None:
+        settings, alone = self.settings, replace(training, examples={})
+        quick = replace(settings, teaching=False, things="", defects="", textures="")
+        sizes = closer_look.usual_tokens(training, learning.learn(alone, quick, rng).parameters)
+        if not (small := [training.classes[c] for c in sizes if sizes[c] < closer_look.SMALL]):
+            return None
+        tokens = closer_look.CLOSER * settings.tokens
+        return type(self)(replace(settings, tokens=tokens)), (
+            f"Objects are small ({listed(small)}), so each picture is seen closer, in {tokens:,} "
+            f"tokens. That takes longer; --set tokens={settings.tokens} prevents it."
+        )
+
+    def frame_logits(self, training: TrainingSet, bags: Ints, rng: np.random.Generator) -> Floats:
+        return frames.frame_logits(training, bags, rng)
+
+    def learn_key(self) -> Mapping[str, object]:
+        name = self.settings.segmenter
+        return {**super().learn_key(), "segmenter": name == NONE or check_segmenter(name)}
+
+    def calibrated(self, parameters: DeepParameters) -> bool:
+        return parameters.selectors is not None
+
+    def treatments(self, parameters: DeepParameters) -> Sequence[Mapping[str, float]]:
+        return parameters.treatments.shares()
+
     def learn(self, training: TrainingSet, rng: np.random.Generator) -> Fit[DeepParameters]:
         return learning.learn(training, self.settings, rng)
 
-    def infer(self, picture: Picture, signatures: Arrays, parameters: DeepParameters) -> Inference:
+    def infer(
+        self, picture: WorkingPicture, signatures: Arrays, parameters: DeepParameters
+    ) -> Inference:
         return DeepInference(picture, Description(signatures), parameters, self.settings)

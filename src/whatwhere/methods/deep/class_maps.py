@@ -9,13 +9,13 @@ import numpy as np
 from scipy.special import softmax
 
 from whatwhere.arrays import Floats
+from whatwhere.methods.deep.activations import activation_maps
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.linear import logits_of
 from whatwhere.methods.deep.parameters import DeepParameters
-from whatwhere.methods.deep.pseudo_labels import activation_maps
 
-BACKGROUND_ACTIVATION, ACTIVATION_POWER = 0.3, 0.5
+BACKGROUND_ACTIVATION = 0.3
 """A picture's activation maps, against this much for the background, temper the classifier."""
 
 FAINTEST = 0.05
@@ -43,15 +43,15 @@ class ClassMaps:
     ) -> Self:
         if not labels:
             return cls.empty(description.grid)
-        background = np.full(len(description.tokens), BACKGROUND_ACTIVATION, np.float32)
         activations = activation_maps(description, anomalies, parameters, labels)
-        logits = np.log(np.vstack([activations + 0.02, background]))
+        odds = np.log((activations + 0.02) / BACKGROUND_ACTIVATION)
         if parameters.token_classifier is None:
-            return cls(labels, softmax(4 * logits, axis=0), description.grid)
-        # A defect's activations reach only its patches, and so say nothing of its extent.
-        logits[:-1][parameters.defects[labels]] = math.log(BACKGROUND_ACTIVATION)
-        learned = logits_of(description.tokens, parameters.token_classifier[:, [*labels, -1]]).T
-        return cls(labels, softmax(learned + ACTIVATION_POWER * logits, axis=0), description.grid)
+            return cls(
+                labels, softmax(np.pad(4 * odds, ((0, 1), (0, 0))), axis=0), description.grid
+            )
+        logits = logits_of(description.tokens, parameters.token_classifier[:, [*labels, -1]]).T
+        logits[:-1] += parameters.tempering[labels, None] * odds
+        return cls(labels, softmax(logits, axis=0), description.grid)
 
     @classmethod
     def empty(cls, grid: tuple[int, int]) -> Self:

@@ -9,48 +9,48 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from whatwhere.algorithms.noisy_or import bag_logits, bag_offsets
-from whatwhere.arrays import Floats, Ints
+from whatwhere.arrays import Floats, Ints, unit
 from whatwhere.data.targets import Targets
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.linear import fit_noisy_or, fit_sigmoids, fit_softmax, logits_of
 from whatwhere.methods.method import Scores
 
-PROBE, SEGMENTS, PATCHES, ANOMALY, ANY_DEFECT = range(5)
+PROBE, SEGMENTS, PATCHES, ANOMALY, ANY_DEFECT, BANK, RESIDUALS, ANY_RESIDUAL = range(8)
 """The base classifiers, in the order that a model file holds their stacking weights."""
 
-PRIOR_WEIGHTS = np.array([1.0, 0.3, 0.3, 0.3, 0.3], np.float32)
+PRIOR_WEIGHTS = np.array([1.0] + [0.3] * 7, np.float32)
 
-PROBE_PENALTY, SEGMENT_PENALTY, PATCH_PENALTY = 1e-3, 1e-3, 0.1
+PROBE_PENALTY, SEGMENT_PENALTY, PATCH_PENALTY, RESIDUAL_PENALTY = 1e-3, 1e-3, 0.1, 1e-2
 STEPS = 25
+
+MOST_CLASSES_FOR_BAG_FOLDS = 40
+"""With more classes, folds of the Noisy-OR models would cost more than the backbone."""
+
+CERTAIN = 10.0
+"""The logit of a class that every picture shows."""
 
 NEIGHBOURS_KEPT, NEAREST_NEIGHBOURS = 24, 3
 """So many class tokens of each class are kept, and so many give the out-of-distribution score."""
 
+SCENE_WEIGHT = 0.3
+"""Their part in it, beside the prototypes. A class token sees the clutter round an object too."""
+
 
 class PictureFeatures(NamedTuple):
-    """What the classifiers read of a picture. With no negatives, the anomaly fields are empty.
-
-    Attributes:
-        anomaly_extent: The share of its tokens that have half of its peak anomaly.
-    """
+    """What the classifiers read of a picture. With no negatives, it has no anomalies."""
 
     global_embedding: Floats
     segments: Floats
-    patches: Floats | None = None
-    anomaly_score: float | None = None
-    anomaly_extent: float = 1.0
+    anomalies: AnomalyMap | None
 
     @classmethod
     def of(cls, description: Description, anomalies: AnomalyMap | None) -> Self:
-        embedding, segments = description.global_embedding, description.signatures
-        if anomalies is None:
-            return cls(embedding, segments.astype(np.float16))
-        extent = float(np.mean(anomalies.excess > 0.5))
-        patches = anomalies.signatures
-        return cls(embedding, segments.astype(np.float16), patches, anomalies.score, extent)
+        segments = description.signatures.astype(np.float16)
+        return cls(description.global_embedding, segments, anomalies)
 
 
 class BaseScores(NamedTuple):
@@ -61,9 +61,10 @@ class BaseScores(NamedTuple):
     anomaly_score: float | None
 
     def stacked(self, weights: Floats) -> Scores:
-        """Under (base classifiers,) stacking weights."""
-        logits = self.logits @ weights
-        return Scores(logits, float(self.ood_scores[logits.argmax()]), self.anomaly_score)
+        """Under the stacking weights of the first so many base classifiers."""
+        logits = self.logits[:, : len(weights)] @ weights
+        ood_score = float(self.ood_scores[logits.argmax()]) if len(logits) else 0.0
+        return Scores(logits, ood_score, self.anomaly_score)
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class BaseClassifiers:
         segment_mil: The Noisy-OR of segments. A fold of very many classes goes without.
         patch_mil: That of the most anomalous patches. It has a last column for all classes
             together, through which rare defects learn from others.
+        residual_mil: The same for the residuals from the memory bank.
+        prototypes: (classes, width) the mean signature of the segments that speak for each class.
     """
 
     probe: Floats
@@ -82,12 +85,17 @@ class BaseClassifiers:
     neighbour_counts: Ints
     segment_mil: Floats | None = None
     patch_mil: Floats | None = None
+    residual_mil: Floats | None = None
+    prototypes: Floats | None = None
 
     @classmethod
     def fit_probe(cls, embeddings: Floats, targets: Targets) -> Self:
         """From (pictures, features) global embeddings."""
         classes = targets.classes
-        if targets.exclusive:
+        if not classes or targets.everywhere.all():
+            probe = np.zeros((embeddings.shape[1] + 1, classes), np.float32)
+            probe[-1] = CERTAIN
+        elif targets.exclusive:
             labels = targets.outcomes.argmax(axis=1)
             weights = 1 / np.bincount(labels)[labels]
             outcomes = max(classes, int(labels.max()) + 1)
@@ -98,7 +106,9 @@ class BaseClassifiers:
         else:
             probe = fit_sigmoids(embeddings, targets.matrix, penalty=PROBE_PENALTY, steps=2 * STEPS)
         counts = np.minimum(targets.matrix.sum(axis=0), NEIGHBOURS_KEPT)
-        neighbours = np.zeros((classes, counts.max(), embeddings.shape[1] // 2), np.float32)
+        neighbours = np.zeros(
+            (classes, counts.max(initial=0), embeddings.shape[1] // 2), np.float32
+        )
         for label, count in enumerate(counts):
             pictures = np.flatnonzero(targets.matrix[:, label])
             evenly = np.linspace(0, len(pictures), count, endpoint=False).astype(np.intp)
@@ -106,14 +116,22 @@ class BaseClassifiers:
         return cls(probe, neighbours, counts)
 
     def with_mil(self, pictures: Sequence[PictureFeatures], targets: Targets) -> Self:
-        """With the Noisy-OR model of the segments and, where there are any, that of the patches."""
+        """With the Noisy-OR model of the segments and, where there are any, those of anomalies."""
         bags = [picture.segments for picture in pictures]
         segment_mil = fit_noisy_or(bags, targets.matrix, penalty=SEGMENT_PENALTY, steps=STEPS)
-        patch_mil = None
-        if bags := [picture.patches for picture in pictures if picture.patches is not None]:
-            pooled = np.column_stack([targets.matrix, ~targets.negative])
-            patch_mil = fit_noisy_or(bags, pooled, penalty=PATCH_PENALTY, steps=STEPS)
-        return replace(self, segment_mil=segment_mil, patch_mil=patch_mil)
+        fitted = replace(self, segment_mil=segment_mil)
+        if not (anomalies := [picture.anomalies for picture in pictures if picture.anomalies]):
+            if targets.classes > MOST_CLASSES_FOR_BAG_FOLDS:
+                return fitted
+            return replace(fitted, prototypes=_prototypes(bags, targets, segment_mil))
+        pooled = np.column_stack([targets.matrix, ~targets.negative])
+        patches = [one.signatures for one in anomalies]
+        residuals = [one.residuals for one in anomalies if one.residuals is not None]
+        return replace(
+            fitted,
+            patch_mil=fit_noisy_or(patches, pooled, penalty=PATCH_PENALTY, steps=STEPS),
+            residual_mil=fit_noisy_or(residuals, pooled, penalty=RESIDUAL_PENALTY, steps=STEPS),
+        )
 
     def score(self, features: PictureFeatures) -> BaseScores:
         """A classifier that is missing says 0."""
@@ -121,19 +139,38 @@ class BaseClassifiers:
         logits[:, PROBE] = logits_of(features.global_embedding, self.probe)
         if self.segment_mil is not None:
             logits[:, SEGMENTS] = _noisy_or(features.segments, self.segment_mil)
-        if features.patches is not None and self.patch_mil is not None:
-            by_patches = _noisy_or(features.patches, self.patch_mil)
-            logits[:, PATCHES], logits[:, ANY_DEFECT] = by_patches[:-1], by_patches[-1]
-        logits[:, ANOMALY] = features.anomaly_score or 0
-        ood_scores = self._ood_scores(features.global_embedding)
-        return BaseScores(logits, ood_scores, features.anomaly_score)
+        if anomalies := features.anomalies:
+            logits[:, ANOMALY], logits[:, BANK] = anomalies.gaussian_score, anomalies.bank_score
+            for bag, model, own, pooled in (
+                (anomalies.signatures, self.patch_mil, PATCHES, ANY_DEFECT),
+                (anomalies.residuals, self.residual_mil, RESIDUALS, ANY_RESIDUAL),
+            ):
+                if bag is not None and model is not None:
+                    found = _noisy_or(bag, model)
+                    logits[:, own], logits[:, pooled] = found[:-1], found[-1]
+        return BaseScores(
+            logits, self._ood_scores(features), anomalies.score if anomalies else None
+        )
 
-    def _ood_scores(self, embedding: Floats) -> Floats:
-        """(classes,) one minus the mean cosine with the nearest neighbours of each class."""
-        cosines = self.neighbours @ _class_token(embedding)
+    def _ood_scores(self, features: PictureFeatures) -> Floats:
+        """(classes,) cosine distances: to the nearest pictures, and from the prototype."""
+        cosines = self.neighbours @ _class_token(features.global_embedding)
         nearest = -np.sort(-cosines, axis=1)[:, :NEAREST_NEIGHBOURS]
         counted = np.clip(self.neighbour_counts, 1, NEAREST_NEIGHBOURS).astype(np.float32)
-        return np.asarray(1 - nearest.sum(axis=1) / counted)
+        of_scene: Floats = 1 - nearest.sum(axis=1) / counted
+        if self.prototypes is None:
+            return of_scene
+        of_object = 1 - (features.segments.astype(np.float32) @ self.prototypes.T).max(axis=0)
+        return np.asarray(of_object + SCENE_WEIGHT * of_scene)
+
+
+def _prototypes(bags: Sequence[Floats], targets: Targets, segment_mil: Floats) -> Floats:
+    sums = np.zeros(segment_mil[:-1].T.shape, np.float32)
+    for bag, shows in zip(bags, targets.matrix, strict=True):
+        segments = bag.astype(np.float32)
+        shares = softmax(logits_of(segments, segment_mil[:, shows]) / 2, axis=0)
+        sums[shows] += unit(shares.T @ segments)
+    return unit(sums)
 
 
 def _noisy_or(bag: Floats, model: Floats) -> Floats:

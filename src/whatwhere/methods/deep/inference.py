@@ -1,19 +1,27 @@
 """One picture under a trained ``deep`` model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+from scipy.special import logit
+
 from whatwhere.arrays import Bools
-from whatwhere.data.pictures import Picture
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.class_maps import ClassMaps
 from whatwhere.methods.deep.classifier import PictureFeatures
 from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.outlines import anomalous_region, outlines
+from whatwhere.methods.deep.objects import ObjectFinder
+from whatwhere.methods.deep.outlines import anomalous_region
 from whatwhere.methods.deep.parameters import DeepParameters
+from whatwhere.methods.deep.pseudo_labels import token_probabilities
 from whatwhere.methods.deep.regions import scored_regions
 from whatwhere.methods.deep.settings import DeepSettings
-from whatwhere.methods.method import Inference, Outline, Regions, Scores
+from whatwhere.methods.method import Inference, Outline, Regions, Scores, WorkingPicture
+
+BLANK = 2
+"""A picture whose colours all lie within so many levels of each other shows nothing."""
 
 
 class DeepInference(Inference):
@@ -21,23 +29,41 @@ class DeepInference(Inference):
 
     def __init__(
         self,
-        picture: Picture,
+        picture: WorkingPicture,
         description: Description,
         parameters: DeepParameters,
         settings: DeepSettings,
     ) -> None:
-        self._pixels, self._description = picture.pixels, description
+        self._picture, self._pixels, self._description = picture, picture.pixels, description
         self._parameters, self._settings = parameters, settings
         self._maps: dict[tuple[int, ...], ClassMaps] = {}
 
     def scores(self) -> Scores:
         features = PictureFeatures.of(self._description, self._anomalies)
         base = self._parameters.classifiers.score(features)
-        return base.stacked(self._parameters.stacking_weights)
+        scores = base.stacked(self._parameters.stacking_weights)
+        classifier = self._parameters.token_classifier
+        if len(self._parameters.stacking_weights) or classifier is None:
+            return scores
+        everything = list(range(len(scores.logits)))
+        peaks = token_probabilities(self._description, classifier, everything).max(axis=1)
+        return replace(scores, logits=logit(peaks.clip(1e-4, 1 - 1e-4)))
 
     def outlines(self, wanted: Sequence[int]) -> list[Outline]:
-        maps, defects = self._class_maps(wanted), self._parameters.defects
-        return outlines(self._pixels, self._description, maps, defects, self._settings)
+        return self.finder(wanted).outlines()
+
+    def finder(self, wanted: Sequence[int]) -> ObjectFinder:
+        """The step from the maps of some classes to their objects."""
+        maps = self._class_maps(wanted)
+        return ObjectFinder(
+            self._picture, self._description, maps, self._parameters, self._settings
+        )
+
+    def is_blank(self) -> bool:
+        if self._parameters.selectors is None:
+            return False
+        ranges = (np.ptp(self._pixels[::step, ::step], axis=(0, 1)) for step in (16, 1))
+        return all(own.max() <= BLANK for own in ranges)
 
     def regions(self, wanted: Sequence[int]) -> Regions:
         maps = self._class_maps(wanted)

@@ -1,7 +1,9 @@
-"""From class maps to objects, along colour edges."""
+"""From class maps to outlines, along colour edges."""
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -24,8 +26,6 @@ PIXELS_A_TOKEN = 5
 DEFECT_EDGE = 0.6
 """The probability at the edge of a defect."""
 
-MOST_DEFECTS = 10
-
 
 def at_edge_size(pixels: Pixels, grid: tuple[int, int]) -> Pixels:
     """A picture with ``PIXELS_A_TOKEN`` for each of the grid's (rows, columns)."""
@@ -33,39 +33,55 @@ def at_edge_size(pixels: Pixels, grid: tuple[int, int]) -> Pixels:
     return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
 
 
-def outlines(
-    pixels: Pixels,
-    description: Description,
-    class_maps: ClassMaps,
-    defects: Bools,
-    settings: DeepSettings,
-) -> list[Outline]:
-    """The objects of each class of the maps, at the size of ``pixels``."""
-    labels, maps = class_maps.labels, class_maps.raised
-    if not defects[labels].all():
-        small = at_edge_size(pixels, description.grid)
-        if settings.refine:
-            winners = _winners(mean_field(maps, small), pixels)
-        else:
-            winners = _winners(resized(maps, *small.shape[:2]), pixels)
-    found: list[Outline] = []
-    for row, (label, peak) in enumerate(zip(labels, class_maps.peaks, strict=True)):
-        if peak < FAINTEST:
-            continue
-        if defects[label]:
-            objects = list(_defects(maps[row], pixels, trimmed=settings.refine))
-        else:
-            inside = winners == row
-            if not inside.any():
-                # Refinement wipes out what is thin and faint, which is still better than nothing.
-                inside = _winners(maps, pixels) == row
-            if settings.refine:
-                inside = without_holes(inside, winners == len(labels))
-            tokens = description.tokens if settings.instances else None
-            objects = instances(inside, maps[row], tokens)
-        faintness = min(peak / FAINT_PEAK, 1)
-        found += [Outline(label, score * faintness, inside) for score, inside in objects]
-    return found
+class ColourOutlines:
+    """One picture's outlines, class by class, at the size of ``pixels``."""
+
+    def __init__(
+        self, pixels: Pixels, description: Description, maps: ClassMaps, settings: DeepSettings
+    ) -> None:
+        self._pixels, self._description = pixels, description
+        self._maps, self._settings = maps, settings
+
+    def things(self, row: int) -> list[tuple[float, Bools]]:
+        """The scored pieces of the pixels that one of the maps wins."""
+        maps, inside = self._maps.raised, self._winners == row
+        if not inside.any():
+            # Refinement wipes out what is thin and faint, which is still better than nothing.
+            inside = _winners(maps, self._pixels) == row
+        if self._settings.refine:
+            inside = without_holes(inside, self._winners == len(maps) - 1)
+        tokens = self._description.tokens if self._settings.instances else None
+        return instances(inside, maps[row], tokens)
+
+    def defects(self, row: int) -> Iterator[tuple[float, Bools]]:
+        """The scored pieces of one map as it is. Smoothing would wipe out what is this small."""
+        probability, (height, width) = self._maps.raised[row], self._pixels.shape[:2]
+        clipped = np.clip(probability, 1e-6, 1 - 1e-6)
+        logits = cv2.resize(np.log(clipped / (1 - clipped)), (width, height))
+        above = logits > math.log(DEFECT_EDGE / (1 - DEFECT_EDGE))
+        count, pieces = cv2.connectedComponents(above.view(np.uint8))
+        peaks = np.full(count, -np.inf)
+        np.maximum.at(peaks, pieces[above], logits[above])
+        for piece in np.argsort(-peaks)[: count - 1]:
+            inside = pieces == piece
+            if self._settings.refine:
+                inside = trim(inside, self._pixels, width / probability.shape[1])
+            yield float(expit(peaks[piece] / 2)), inside
+
+    def as_in_format_1(self, defects: Floats) -> Iterator[Outline]:
+        """The objects of a model that has no selector, where a class is a defect or is not."""
+        for row, (label, peak) in enumerate(zip(self._maps.labels, self._maps.peaks, strict=True)):
+            if peak >= FAINTEST:
+                found = islice(self.defects(row), 10) if defects[label] else self.things(row)
+                faintness = min(peak / FAINT_PEAK, 1)
+                yield from (Outline(label, score * faintness, inside) for score, inside in found)
+
+    @cached_property
+    def _winners(self) -> Pixels:
+        maps, small = self._maps.raised, at_edge_size(self._pixels, self._description.grid)
+        if self._settings.refine:
+            return _winners(mean_field(maps, small), self._pixels)
+        return _winners(resized(maps, *small.shape[:2]), self._pixels)
 
 
 def _winners(logits: Floats, pixels: Pixels) -> Pixels:
@@ -76,24 +92,6 @@ def _winners(logits: Floats, pixels: Pixels) -> Pixels:
         winners[other > best] = number
         np.maximum(best, other, out=best)
     return winners
-
-
-def _defects(
-    probability: Floats, pixels: Pixels, *, trimmed: bool
-) -> Iterator[tuple[float, Bools]]:
-    """The scored pieces of a (rows, columns) map. Smoothing would wipe out what is this small."""
-    height, width = pixels.shape[:2]
-    clipped = np.clip(probability, 1e-6, 1 - 1e-6)
-    logits = cv2.resize(np.log(clipped / (1 - clipped)), (width, height))
-    above = logits > math.log(DEFECT_EDGE / (1 - DEFECT_EDGE))
-    count, pieces = cv2.connectedComponents(above.view(np.uint8))
-    peaks = np.full(count, -np.inf)
-    np.maximum.at(peaks, pieces[above], logits[above])
-    for piece in np.argsort(-peaks)[: min(count - 1, MOST_DEFECTS)]:
-        inside = pieces == piece
-        if trimmed:
-            inside = trim(inside, pixels, width / probability.shape[1])
-        yield float(expit(peaks[piece] / 2)), inside
 
 
 def anomalous_region(anomalies: AnomalyMap, grid: tuple[int, int], pixels: Pixels) -> Bools:

@@ -1,19 +1,20 @@
-"""Pseudo-labels: the tokens that are surely a picture's classes, or surely the background."""
+"""Pseudo-labels: what each token of a training picture is taken to be, and how surely."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import softmax
 
 from whatwhere.arrays import Floats, Ints
+from whatwhere.methods.deep.activations import activation_maps, salience
 from whatwhere.methods.deep.anomaly import AnomalyMap
+from whatwhere.methods.deep.colocalisation import Commonness
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.linear import logits_of
 from whatwhere.methods.deep.parameters import DeepParameters
-from whatwhere.results import Mask
-
-UNSURE = -1
 
 FOREGROUND_THRESHOLD, BACKGROUND_THRESHOLD = 0.5, 0.2
 """Above one activation a token is the class; below the other it is not."""
@@ -21,75 +22,124 @@ FOREGROUND_THRESHOLD, BACKGROUND_THRESHOLD = 0.5, 0.2
 SURELY_SALIENT = 0.75
 """Such a token is never called background. It may be the part that close classes share."""
 
-SALIENCE_FLOOR = 0.02
-PATCH_LEEWAY = 3.0
-"""A patch whose logit is this far below the best one's keeps half of its activation."""
+MISSED = 0.9
+"""A token this probable, and in no object that was found, may be of one that was missed."""
+
+HALO = 0.5
+"""Unless it is beside an object: then it is background, with this weight."""
+
+IN_A_BOX = 0.5
+"""The weight, as background, of what lies in an example's box but off its mask."""
 
 
-def salience(description: Description, parameters: DeepParameters) -> Floats | None:
-    """(tokens,) in [0, 1], if the model has that step."""
-    if parameters.salience is None:
-        return None
-    return np.asarray(expit(logits_of(description.tokens, parameters.salience)))
+class PseudoLabels(NamedTuple):
+    """(tokens,) class numbers, the background last, and (tokens,) weights; 0 is unsure."""
+
+    labels: Ints
+    weights: Floats
 
 
-def activation_maps(
-    description: Description,
-    anomalies: AnomalyMap | None,
-    parameters: DeepParameters,
-    labels: Sequence[int],
-) -> Floats:
-    """(labels, tokens), each label's highest being 1.
+class TokenObject(NamedTuple):
+    """An object on a picture's grid.
 
-    A token's activation is the summed probability of the segments that hold it, times its
-    salience. For a defect, it is instead the anomaly of the patches that look like the class.
+    Attributes:
+        cover: (tokens,) the share of each that its mask covers.
+        box: (4,) in shares of the picture.
+        weight: How far it is trusted, up to 1.
     """
-    segment_mil, patch_mil = parameters.classifiers.segment_mil, parameters.classifiers.patch_mil
-    assert segment_mil is not None
-    log_p = log_expit(logits_of(description.signatures, segment_mil[:, labels])).T
-    shares = np.exp(log_p - log_p.max(axis=1, keepdims=True)) * description.stability
-    maps = shares @ description.segments
-    if (salient := salience(description, parameters)) is not None:
-        maps *= salient + SALIENCE_FLOOR
-    for row, label in enumerate(labels):
-        if anomalies is not None and patch_mil is not None and parameters.defects[label]:
-            logits = logits_of(anomalies.signatures, patch_mil[:, label])
-            maps[row] = 0
-            maps[row, anomalies.patches] = expit(logits - logits.max() + PATCH_LEEWAY)
-            maps[row] *= anomalies.excess
-    return np.asarray(maps / np.maximum(maps.max(axis=1, keepdims=True), 1e-30))
+
+    label: int
+    cover: Floats
+    box: Floats
+    weight: float = 1.0
+
+    @property
+    def inside(self) -> Ints:
+        """Its tokens. A crack fills none, so cover counts against the best covered one."""
+        return np.flatnonzero(self.cover > self.cover.max() / 2)
 
 
-def pseudo_labels(
-    description: Description,
-    anomalies: AnomalyMap | None,
-    parameters: DeepParameters,
-    labels: list[int],
-) -> Ints:
-    """(tokens,) class numbers, or ``UNSURE``. The number of classes stands for background."""
-    seeds = np.full(len(description.tokens), len(parameters.defects))
-    if not labels:
-        return seeds
-    maps = activation_maps(description, anomalies, parameters, labels)
-    best, defects = maps.max(axis=0), parameters.defects[labels]
-    seeds[best >= BACKGROUND_THRESHOLD] = UNSURE
-    if anomalies is not None and defects.any():
-        seeds[anomalies.excess > 0] = UNSURE
-    if not defects.all() and (salient := salience(description, parameters)) is not None:
-        seeds[salient > SURELY_SALIENT] = UNSURE
-    return np.where(best > FOREGROUND_THRESHOLD, np.array(labels)[maps.argmax(axis=0)], seeds)
+@dataclass(frozen=True)
+class FromLabels:
+    """Pseudo-labels of a picture of which only the classes are known.
+
+    Attributes:
+        everywhere: (classes,) 1 for those that every picture shows, which follow ``commonness``.
+        reliance: (classes,) how far each follows the ``example_classifier`` instead.
+    """
+
+    parameters: DeepParameters
+    everywhere: Floats
+    reliance: Floats
+    commonness: Commonness | None = None
+    example_classifier: Floats | None = None
+
+    def __call__(
+        self, description: Description, anomalies: AnomalyMap | None, labels: list[int]
+    ) -> PseudoLabels:
+        tokens, background = len(description.tokens), len(self.reliance)
+        if not labels:
+            return PseudoLabels(np.full(tokens, background), np.ones(tokens))
+        salient = salience(description, self.parameters)
+        maps = self._maps(description, anomalies, salient, labels)
+        best, defect = maps.max(axis=0), self.parameters.treatments.defect[labels]
+        sure, doubt = 1.0 * (best < BACKGROUND_THRESHOLD), 1 - self.reliance[labels].min()
+        if anomalies is not None:
+            sure *= 1 - doubt * defect.max() * (anomalies.excess > 0)
+        if salient is not None:
+            doubt *= (1 - defect.min()) * (1 - self.everywhere[labels].min())
+            sure *= 1 - doubt * (salient > SURELY_SALIENT)
+        seeded = best > FOREGROUND_THRESHOLD
+        seeds = np.where(seeded, np.array(labels)[maps.argmax(axis=0)], background)
+        return PseudoLabels(seeds, np.where(seeded, 1, sure))
+
+    def _maps(
+        self,
+        description: Description,
+        anomalies: AnomalyMap | None,
+        salient: Floats | None,
+        labels: list[int],
+    ) -> Floats:
+        maps = activation_maps(description, anomalies, self.parameters, labels)
+        if self.commonness and self.everywhere[labels].any():
+            common = self.commonness.activation(description, salient)
+            maps += self.everywhere[labels, None] * (common - maps)
+        if self.example_classifier is not None:
+            learned = token_probabilities(description, self.example_classifier, labels)
+            maps += self.reliance[labels, None] * (learned - maps)
+        return maps
 
 
-def corrected(
-    seeds: Ints, grid: tuple[int, int], outlines: Mapping[int, Mask], background: int
-) -> Ints:
-    """Pseudo-labels with a person's outlines in place of those classes' own."""
-    rows, columns = grid
-    others = (seeds != UNSURE) & ~np.isin(seeds, list(outlines))
-    settled = np.where(others, seeds, background)
-    for label, mask in outlines.items():
-        fine = mask.scaled(columns * 14, rows * 14).to_array().astype(np.float32)
-        cover = cv2.resize(fine, (columns, rows), interpolation=cv2.INTER_AREA).ravel()
-        # A crack fills no token, so cover counts against the best covered one.
-        settled[cover > cover.max() / 2] = label
-    return settled
+def token_probabilities(description: Description, classifier: Floats, labels: list[int]) -> Floats:
+    """(labels, tokens), given that the picture shows no other class."""
+    logits = logits_of(description.tokens, classifier[:, [*labels, -1]])
+    return np.asarray(softmax(logits.T, axis=0)[:-1])
+
+
+def from_objects(
+    objects: Sequence[TokenObject], best: Floats, grid: tuple[int, int], background: int
+) -> PseudoLabels:
+    """From the objects that were found, and the (tokens,) highest probability of any class."""
+    labels, beside = np.full(len(best), background), np.zeros(len(best))
+    for one in objects:
+        cover = (one.cover / one.cover.max()).astype(np.float32).reshape(grid)
+        beside = np.maximum(
+            beside, one.weight * cv2.dilate(cover, np.ones((3, 3), np.uint8)).ravel()
+        )
+    weights = np.where(best < MISSED, 1, HALO * beside)
+    for one in sorted(objects, key=lambda one: one.weight):
+        labels[one.inside], weights[one.inside] = one.label, one.weight
+    return PseudoLabels(labels, weights)
+
+
+def from_examples(
+    objects: Sequence[TokenObject], grid: tuple[int, int], background: int
+) -> PseudoLabels:
+    """From all of a picture's objects."""
+    labels, weights = np.full(grid[0] * grid[1], background), np.ones(grid[0] * grid[1])
+    for one in objects:
+        x0, y0, x1, y1 = np.rint(one.box * (grid[::-1] * 2)).astype(int)
+        weights.reshape(grid)[y0:y1, x0:x1] = IN_A_BOX
+    for one in sorted(objects, key=lambda one: -one.cover.sum()):
+        labels[one.inside], weights[one.inside] = one.label, 1
+    return PseudoLabels(labels, weights)

@@ -1,86 +1,108 @@
 """Token classifiers, taught by the noisy pseudo-labels of all pictures, whose mistakes even out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from whatwhere.arrays import Floats, Ints
+from whatwhere.methods.deep.anomaly import AnomalyMap
+from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.linear import fit_softmax
-from whatwhere.methods.deep.parameters import DeepParameters
-from whatwhere.methods.deep.pseudo_labels import UNSURE, corrected, pseudo_labels
+from whatwhere.methods.deep.pseudo_labels import PseudoLabels
 from whatwhere.methods.deep.reader import Reader
 
 ATTENDED = 0.85
 """The smoothed root of attention from which a token teaches what is salient."""
 
 SALIENCE_TOKENS, SALIENCE_PENALTY, SALIENCE_STEPS = 48, 1e-2, 15
-CLASS_TOKENS, CLASS_PENALTY, CLASS_STEPS = 64, 3e-3, 30
 """The tokens drawn from each picture, and the fit's prior and length."""
 
-CORRECTION_WEIGHT = 4
+CLASS_PENALTY, CLASS_STEPS = 3e-3, 30
+ALL_TOKENS, FEWEST_TOKENS, MOST_TOKENS = 40_000, 48, 256
+"""The tokens drawn for the classes: in all, and at least and at most from a picture."""
+
+EXAMPLE_WEIGHT = 4
 """A picture that a person outlined gives so many times the tokens."""
 
-Draw = Callable[[int, np.random.Generator], tuple[Floats, Ints]]
+Seeds = Callable[[int, Description, AnomalyMap | None], PseudoLabels]
+"""The pseudo-labels of a training picture, from its index."""
+
+
+class Drawn(NamedTuple):
+    """(tokens, width) tokens of one picture, and their (tokens,) labels."""
+
+    tokens: Floats
+    labels: Ints
 
 
 def fit_salience(reader: Reader, sample: Sequence[int], rng: np.random.Generator) -> Floats:
     """(width + 1,) which tells things from stuff, taught by the backbone's attention."""
 
-    def draw(index: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    def draw(index: int, rng: np.random.Generator) -> Drawn:
         description = reader.description(index)
         chosen = rng.choice(len(description.tokens), SALIENCE_TOKENS)
-        return description.tokens[chosen], (description.attention[chosen] > ATTENDED).astype(int)
+        attended = description.attention[chosen] > ATTENDED
+        return Drawn(description.tokens[chosen], attended.astype(int))
 
-    tokens, labels = _gather(reader, draw, sample, rng, "Learning what is salient")
+    tokens, labels = _joined(_gather(reader, draw, sample, rng, "Learning what is salient"))
     model = fit_softmax(
         tokens, labels, 2, np.ones(len(labels)), penalty=SALIENCE_PENALTY, steps=SALIENCE_STEPS
     )
     return model[:, 1] - model[:, 0]
 
 
-def fit_token_classifier(
-    reader: Reader, sample: Sequence[int], parameters: DeepParameters, rng: np.random.Generator
-) -> Floats:
-    """(width + 1, classes + 1), the background last."""
-    training, background = reader.training, len(parameters.defects)
+def draw_tokens(
+    reader: Reader, sample: Sequence[int], seeds: Seeds, rng: np.random.Generator
+) -> dict[int, Drawn]:
+    """Some tokens of each picture, with the rarer of its labels drawn more often."""
+    training, background = reader.training, reader.training.targets.classes
+    each = int(np.clip(ALL_TOKENS // max(len(sample), 1), FEWEST_TOKENS, MOST_TOKENS))
 
-    def draw(index: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
-        if parameters.defects.any():
-            description, anomalies = reader.with_anomalies(index)
-        else:
-            description, anomalies = reader.description(index), None
-        shown = training.targets.labels(index)
-        seeds = pseudo_labels(description, anomalies, parameters, shown)
-        if outlines := training.corrections.get(index):
-            seeds = corrected(seeds, description.grid, outlines, background)
-        strata = seeds.copy()
-        if anomalies is not None and (outlines or not shown):
+    def draw(index: int, rng: np.random.Generator) -> Drawn:
+        description, anomalies = reader.with_anomalies(index)
+        labels, weights = seeds(index, description, anomalies)
+        strata, is_example = labels.copy(), index in training.examples
+        if anomalies is not None and training.targets.negative[index]:
             # Anomalous patches that are known to be nothing are the hard negatives.
-            strata[anomalies.patches[seeds[anomalies.patches] == background]] = background + 1
-        chosen = np.flatnonzero(seeds != UNSURE)
-        if len(chosen):
-            odds = np.bincount(strata[chosen])[strata[chosen]] ** -0.5
-            count = CLASS_TOKENS * (CORRECTION_WEIGHT if outlines else 1)
-            chosen = rng.choice(chosen, count, p=odds / odds.sum())
-        return description.tokens[chosen], seeds[chosen]
+            strata[anomalies.patches] = background + 1
+        odds = weights / np.sqrt(np.bincount(strata, weights)[strata] + 1e-9)
+        # One draw for all, so that a small change in the odds changes few of the tokens.
+        count = each * (EXAMPLE_WEIGHT if is_example else 1) * odds.any()
+        marks = (np.arange(count) + rng.random()) / max(count, 1) * odds.sum()
+        chosen = np.searchsorted(np.cumsum(odds), marks).clip(max=len(odds) - 1)
+        return Drawn(description.tokens[chosen], labels[chosen])
 
-    tokens, labels = _gather(reader, draw, sample, rng, "Making pseudo-labels")
-    sizes = np.maximum(np.bincount(labels, minlength=background + 1), 1)
-    weights = np.where(np.r_[parameters.defects, False], np.sqrt(sizes[background] / sizes), 1)
+    return dict(zip(sample, _gather(reader, draw, sample, rng, "Drawing tokens"), strict=True))
+
+
+def fit_token_classifier(drawn: Collection[Drawn], defects: Floats) -> Floats:
+    """(width + 1, classes + 1), the background last. A defect's few tokens weigh more."""
+    tokens, labels = _joined(drawn)
+    sizes = np.maximum(np.bincount(labels, minlength=len(defects) + 1), 1)
+    weights = (sizes[-1] / sizes) ** (np.r_[defects, 0] / 2)
     return fit_softmax(
-        tokens, labels, background + 1, weights[labels], penalty=CLASS_PENALTY, steps=CLASS_STEPS
+        tokens, labels, len(sizes), weights[labels], penalty=CLASS_PENALTY, steps=CLASS_STEPS
     )
 
 
 def _gather(
-    reader: Reader, draw: Draw, sample: Sequence[int], rng: np.random.Generator, doing: str
-) -> tuple[Floats, Ints]:
+    reader: Reader,
+    draw: Callable[[int, np.random.Generator], Drawn],
+    sample: Sequence[int],
+    rng: np.random.Generator,
+    doing: str,
+) -> list[Drawn]:
     """Each picture draws with a generator of its own, so the threads' order does not matter."""
     own = dict(zip(sample, rng.spawn(len(sample)), strict=True))
 
-    def compact(index: int) -> tuple[Floats, Ints]:
+    def compact(index: int) -> Drawn:
         tokens, labels = draw(index, own[index])
-        return tokens.astype(np.float16), labels
+        return Drawn(tokens.astype(np.float16), labels)
 
-    tokens, labels = zip(*reader.map(compact, sample, doing), strict=True)
-    return np.concatenate(tokens, dtype=np.float32), np.concatenate(labels)
+    return list(reader.map(compact, sample, doing))
+
+
+def _joined(drawn: Collection[Drawn]) -> Drawn:
+    tokens, labels = zip(*drawn, strict=True)
+    return Drawn(np.concatenate(tokens, dtype=np.float32), np.concatenate(labels))

@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 
 from whatwhere.methods.settings import feature, inference, training
+from whatwhere.segmenters.loading import DEFAULT, NONE
 
 FEWEST_TOKENS, MOST_TOKENS = 16, 100_000
 
 
 @dataclass(frozen=True)
 class DeepSettings:
-    """The last five switch steps off, for the ablation, and are experimental.
+    """The last six switch steps off, for the ablation, and are experimental.
 
     Attributes:
-        tokens: At most about so many squares of 14 pixels are seen of a picture.
+        tokens: At most about so many squares of 14 pixels are seen of a picture. Unless the user
+            names it, a job raises it where objects are small.
+        segmenter: SAM 2, as a folder or a name on the hub, or ``none`` for colour edges.
+        things, defects, textures: Classes to treat as such, with commas between.
         backbone: A folder, or a name on the Hugging Face hub. After training it only says where
             the same weights lie.
         device: Where the backbone runs, as torch names it.
@@ -21,11 +25,16 @@ class DeepSettings:
         salience: What the backbone attends to steers the seeds.
         novelty: Where there are negatives, what is unlike them may seed a class and score it.
         self_training: A token classifier is fitted to the seeds, which else serve as they are.
+        teaching: The objects that are found teach that classifier again, and a shape model.
         refine: Outlines follow colour edges.
         instances: Touching objects of one class are parted.
     """
 
     tokens: int = feature(600)
+    segmenter: str = inference(DEFAULT)
+    things: str = training("")
+    defects: str = training("")
+    textures: str = training("")
     backbone: str = inference("facebook/dinov2-small")
     device: str = inference("cpu")
     int8: bool = feature(True)
@@ -33,12 +42,15 @@ class DeepSettings:
     salience: bool = training(True)
     novelty: bool = training(True)
     self_training: bool = training(True)
+    teaching: bool = training(True)
     refine: bool = inference(True)
     instances: bool = inference(True)
 
     def __post_init__(self) -> None:
         if not FEWEST_TOKENS <= self.tokens <= MOST_TOKENS:
             raise ValueError(f"tokens must be from {FEWEST_TOKENS} to {MOST_TOKENS:,}.")
+        if self.segmenter.lower() == NONE:
+            object.__setattr__(self, "segmenter", NONE)
 
 
 UNNAMED_SETTINGS = {
@@ -52,5 +64,10 @@ UNNAMED_SETTINGS = {
     "self_training": True,
     "refine": True,
     "instances": True,
+    "segmenter": NONE,
+    "things": "",
+    "defects": "",
+    "textures": "",
+    "teaching": False,
 }
 """See ``Method.unnamed_settings``."""

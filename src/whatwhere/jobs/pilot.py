@@ -1,0 +1,52 @@
+"""A trial on a few pictures, which settles how closely a job looks at all of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from whatwhere.data import Entry
+from whatwhere.data.targets import Targets
+from whatwhere.jobs.extraction import CachedExtractor
+from whatwhere.jobs.indexing import describe_all
+from whatwhere.jobs.run import Run
+from whatwhere.jobs.training_set import reviewed, training_set
+from whatwhere.methods.extractor import Extractor
+from whatwhere.outputs.decisions import Decision
+from whatwhere.runtime.parallel import one_thread
+from whatwhere.runtime.progress import Progress
+
+PICTURES, EXAMPLES = 120, 30
+
+
+class _Silent(Progress):
+    """The job itself warns of pictures that cannot be read, and of anything else that it meets."""
+
+    def warn(self, message: str) -> None:
+        pass
+
+
+def closer_if_needed(
+    extractor: Extractor, entries: Sequence[Entry], corrections: Mapping[str, Decision], run: Run
+) -> Extractor:
+    """The extractor, or one that sees more. The job's seed has no say in it."""
+    rng, outlined = np.random.default_rng(0), {d.picture for d in corrections.values() if d.objects}
+    entries = sorted(entries, key=lambda entry: entry.name)
+    labels = [entry.labels for entry in entries]
+    targets = Targets.of(labels, sorted({label for own in labels for label in own or ()}))
+    examples = [index for index, entry in enumerate(entries) if entry.name in outlined]
+    chosen = sorted({*targets.balanced_sample(PICTURES, rng).tolist(), *examples[:EXAMPLES]})
+    if not targets.classes and not examples:
+        return extractor
+    run.progress.say(f"Sizing the objects of {len(chosen)} pictures.")
+    quiet = Run(run.cache, run.workers, _Silent())
+    cached = CachedExtractor.of(replace(extractor, seed=0), run.cache)
+    pictures = describe_all(cached, [entries[index] for index in chosen], quiet)
+    with one_thread():
+        training = training_set(cached, reviewed(pictures, corrections), corrections, quiet)
+        closer = extractor.method.closer(training, rng)
+    if closer is None:
+        return extractor
+    method, reason = closer
+    run.note(reason)
+    return replace(extractor, method=method)

@@ -1,0 +1,74 @@
+"""From pictures that have been described to the ``TrainingSet`` that a method learns from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from whatwhere.arrays import Ints
+from whatwhere.data.splits import GroupedSplitter
+from whatwhere.data.targets import Targets
+from whatwhere.jobs.extraction import CachedExtractor
+from whatwhere.jobs.indexing import CachedSignatures, DecodedPictures, IndexedPicture
+from whatwhere.jobs.run import Run
+from whatwhere.methods.method import TrainingSet
+from whatwhere.outputs.decisions import Decision
+
+
+def reviewed(
+    pictures: Sequence[IndexedPicture], corrections: Mapping[str, Decision]
+) -> list[IndexedPicture]:
+    """The pictures, with the labels that a person gave in place of their own."""
+
+    def relabelled(picture: IndexedPicture) -> IndexedPicture:
+        if (decision := corrections.get(picture.file.content)) is None:
+            return picture
+        entry = replace(picture.entry, labels=frozenset(decision.labels), burst_labels=None)
+        return picture._replace(entry=entry)
+
+    return list(map(relabelled, pictures))
+
+
+def training_set(
+    cached: CachedExtractor,
+    pictures: Sequence[IndexedPicture],
+    corrections: Mapping[str, Decision],
+    run: Run,
+) -> TrainingSet:
+    """Its classes are those that some picture shows."""
+    labels = [picture.entry.labels for picture in pictures]
+    classes = tuple(sorted({label for own in labels for label in own or ()}))
+    targets = Targets.of(labels, classes)
+    decisions = (corrections.get(picture.file.content) for picture in pictures)
+    return TrainingSet(
+        signatures=CachedSignatures(cached, pictures),
+        targets=targets,
+        folds=_folds(pictures, targets, cached.extractor.rng("folds"), run),
+        examples={index: one.objects for index, one in enumerate(decisions) if one and one.objects},
+        workers=run.workers,
+        progress=run.progress,
+        classes=classes,
+        pictures=DecodedPictures(cached, pictures),
+    )
+
+
+def _folds(
+    pictures: Sequence[IndexedPicture], targets: Targets, rng: np.random.Generator, run: Run
+) -> Ints:
+    known = [picture for picture in pictures if picture.entry.labels is not None]
+    splitter = GroupedSplitter.of(
+        targets[targets.known],
+        [picture.file.fingerprint for picture in known],
+        [picture.entry.group for picture in known],
+        [picture.entry.burst for picture in known],
+        [picture.file.identity for picture in known],
+    )
+    if not splitter.groups.any() and len(known) > 1:
+        run.progress.warn(
+            "All pictures are of one group, or copies of each other, so the held-out folds must "
+            "part them. Probabilities may be too sure of pictures from elsewhere."
+        )
+        splitter = replace(splitter, groups=np.arange(len(known)))
+    folds = np.full(len(targets), -1)
+    folds[targets.known] = splitter.folds(rng)
+    return folds

@@ -1,0 +1,51 @@
+"""Whether a data set's objects are so small that its pictures should be seen in more tokens."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from whatwhere.methods.deep.anomaly import AnomalyMap
+from whatwhere.methods.deep.class_maps import ClassMaps
+from whatwhere.methods.deep.description import Description
+from whatwhere.methods.deep.parameters import DeepParameters
+from whatwhere.methods.method import TrainingSet
+
+CLOSER = 3
+"""A closer look takes so many times the tokens, and about five times as long."""
+
+SMALL = 12.0
+"""It is taken if a class's usual object has fewer tokens than this, and the pictures allow it."""
+
+FEWEST_PICTURES = 3
+
+
+def usual_tokens(training: TrainingSet, parameters: DeepParameters) -> dict[int, float]:
+    """By class, the tokens of its median example, or of the median picture's largest object."""
+    sizes = {}
+    for label, shows in enumerate(training.targets.matrix.T):
+        own = list(_of_examples(training, label))
+        if not own and shows.sum() >= FEWEST_PICTURES:
+            pictures = np.flatnonzero(shows).tolist()
+            own = [_largest(training, index, label, parameters) for index in pictures]
+        if own:
+            sizes[label] = float(np.median(own))
+    return sizes
+
+
+def _of_examples(training: TrainingSet, label: int) -> Iterator[float]:
+    for index, objects in training.examples.items():
+        for one in objects:
+            if one.label == training.classes[label]:
+                tokens, (x0, y0, x1, y1) = training.signatures[index]["attention"].size, one.box
+                yield tokens * (x1 - x0) * (y1 - y0) / (one.mask.width * one.mask.height)
+
+
+def _largest(training: TrainingSet, index: int, label: int, parameters: DeepParameters) -> float:
+    description, normal = Description(training.signatures[index]), parameters.normal_model
+    labels = training.targets.labels(index)
+    maps = ClassMaps.of(
+        description, normal and AnomalyMap.of(description, normal), parameters, labels
+    )
+    _, pieces = cv2.connectedComponents((maps.raised[labels.index(label)] > 0.5).view(np.uint8))
+    return float(np.bincount(pieces.ravel())[1:].max(initial=0))
