@@ -87,6 +87,14 @@ FrameRate = Annotated[
     float | None,
     Option("--frame-rate", metavar="N", help="Frames a second to take from clips.  [default: 2]"),
 ]
+Examples = Annotated[
+    Path | None,
+    Option(
+        "--examples",
+        metavar="FILE",
+        help="COCO, VOC or YOLO boxes or masks for a few pictures of DATA, each outlined in full.",
+    ),
+]
 Ignore = Annotated[
     str | None,
     Option(

@@ -118,7 +118,7 @@ def choose_columns(path: Path, sheet: Sheet, options: DataOptions, *, labelled: 
     labels = table.all_named("--label-column", options.label_column)
     classes = table.all_named("--class-column", options.class_column)
     if not labels and not classes:
-        labels, classes = table.find_labels(columns.others(sheet.header))
+        labels, classes = table.find_labels(columns.others(sheet.header), options.needs_labels)
     # Nobody means "true" and "false" for the names of classes, nor several columns of numbers.
     for at in [at for at in labels if column_key(sheet.header[at]) not in _LABEL_KEYS]:
         holds = table.holds(at) if options.label_column else None
@@ -173,7 +173,7 @@ class _Table:
             raise self._rivals(with_files or found, "picture", "--picture-column")
         return (with_files or found)[0]
 
-    def find_labels(self, free: Sequence[int]) -> tuple[list[int], list[int]]:
+    def find_labels(self, free: Sequence[int], needed: bool) -> tuple[list[int], list[int]]:
         """The label column or the class columns, if only one reading is plausible."""
         header = self.sheet.header
         keyed = [at for at in self.keyed(_LABEL_KEYS) if at in free]
@@ -198,6 +198,8 @@ class _Table:
         readings = [f"{self._option('--label-column', [at])} ({self._shown(at)})" for at in names]
         for classes in filter(None, [ticks, counts and sorted(ticks + counts)]):
             readings.append(f"{self._option('--class-column', classes)} (a class each)")
+        if not readings and not needed:
+            return [], []
         if not readings:
             raise WhatwhereError(
                 f"{self.path}: no labels among the columns {listed([*filter(None, header)], 50)}. "

@@ -48,11 +48,14 @@ def read_folder(root: Path, options: DataOptions, out: Path | None = None) -> Da
         for label in labels or ():
             first_seen.setdefault(label, f"folder {name.rpartition('/')[0]}")
         entries.append(Entry(name, root / name, labels, level.get("group"), columns))
-    if names and (not first_seen or (splits and first_seen.keys() <= _PICTURE_FOLDERS)):
+    if not options.needs_labels and first_seen.keys() <= _PICTURE_FOLDERS:
+        entries, first_seen = [replace(entry, labels=None) for entry in entries], {}
+    elif names and (not first_seen or (splits and first_seen.keys() <= _PICTURE_FOLDERS)):
         but = f" {listed(splits)} name parts of a split, not classes." if splits else ""
         raise WhatwhereError(
             f"{root}: no class folders.{but} Put each picture in {root / layout.upper()}, "
-            "or give a table with the columns picture and labels."
+            "or give a table with the columns picture and labels. With no labels, give a few "
+            f"--examples, or outline some: whatwhere review {root} -o OUT"
         )
     if len(parts := [label for label in first_seen if is_split(label)]) > 1:
         raise WhatwhereError(
@@ -61,7 +64,7 @@ def read_folder(root: Path, options: DataOptions, out: Path | None = None) -> Da
         )
     check_classes(root, first_seen, () if separator else TYPED_SIGNS)
     notes = [*listing.notes, *([passed_over(sorted(masks), "masks")] if masks else [])]
-    if splits:
+    if splits and first_seen:
         notes.append(f"The classes under {', '.join(splits)} are read together.")
     if len(tops) == len(first_seen) == 1 and not splits and len(tops[inner := min(tops)]) > 1:
         notes.append(

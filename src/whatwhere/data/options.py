@@ -10,7 +10,12 @@ from whatwhere.errors import UsageError
 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
-    """``whatwhere.train`` explains them."""
+    """``whatwhere.train`` explains them.
+
+    Attributes:
+        needs_labels: False where examples or a review teach the classes. Data that has no label
+            at all is then unlabelled, and not a mistake.
+    """
 
     background: str | None = None
     unlabelled: str | None = None
@@ -22,6 +27,7 @@ class DataOptions:
     label_separator: str | None = None
     bursts: float | str | None = None
     frame_rate: float | None = None
+    needs_labels: bool = True
 
     def __post_init__(self) -> None:
         if self.label_separator == "":

@@ -61,6 +61,9 @@ def read_table(path: Path, options: DataOptions = AS_IT_IS, *, labelled: bool = 
     if finder.root != path.parent:
         notes.append(f"The pictures were found in {finder.root}.")
     entries = tuple(_merge(path, rows) for rows in by_picture.values())
+    if not options.needs_labels and {entry.labels for entry in entries} == {frozenset()}:
+        entries = tuple(replace(entry, labels=None) for entry in entries)
+        notes.append("No row has a label, so the pictures are unlabelled, and not negative.")
     return Dataset(finder.root, entries, tuple(notes))
 
 

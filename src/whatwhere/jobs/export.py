@@ -65,7 +65,7 @@ class _Choice:
     """A picture as it would be exported.
 
     Attributes:
-        reviewed: A person accepted or corrected it.
+        reviewed: A person accepted or corrected it, or gave it as an example.
         obstacle: Why it is left out, if it is.
     """
 
@@ -96,7 +96,7 @@ def export(
         format: coco, coco-rle, coco-boxes, yolo, yolo-seg, voc, label-studio, megadetector,
             camtrap-dp, masks, overlays, crops or folders.
         min_score: Objects that score less are dropped. Reviewed ones score 1.
-        accepted: Take only the pictures that were accepted or corrected in review.
+        accepted: Take only the pictures that were accepted or corrected in review, and examples.
         val: The share of pictures to set aside for validation. Reviewed ones go first, and
             groups, bursts and near-duplicates are never parted.
         url_prefix: For Label Studio, what goes before a picture's name to make its address.
@@ -220,7 +220,7 @@ def _choose(
         shown = {found.label for found in result.objects} | bursts[entry.burst].not_found
         result = replace(result, labels=tuple(sorted(shown)))
     objects = tuple(o for o in result.objects if o.score >= min_score and o.mask.area)
-    reviewed, obstacle = bool(decision and decision.approved), None
+    reviewed, obstacle = decision.approved if decision else record.example, None
     if decision and not reviewed and (accepted or not writer.keeps_rejected):
         obstacle = "rejected in review"
     elif accepted and not reviewed:

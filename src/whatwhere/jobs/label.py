@@ -6,13 +6,14 @@ from pathlib import Path
 
 from whatwhere.data import DataOptions, read_dataset
 from whatwhere.jobs.destination import Destination
+from whatwhere.jobs.examples import read_examples
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.learning import Training, TrainingConfig, learn
 from whatwhere.jobs.prediction import Task, predict_all
 from whatwhere.jobs.run import Run, RunOptions
 from whatwhere.model.predictor import Request
 from whatwhere.outputs.bursts import Burst
-from whatwhere.outputs.decisions import Decisions
+from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.folder import Results
 from whatwhere.outputs.records import Record, count_strong
 from whatwhere.outputs.store import StoreWriter
@@ -38,6 +39,7 @@ def label(
     label_separator: str | None = None,
     bursts: float | str | None = None,
     frame_rate: float | None = None,
+    examples: AnyPath | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
     format: str | Iterable[str] = (),
@@ -51,8 +53,9 @@ def label(
     """Learn from ``data``, and write outlines, a model and a report to the folder ``out``.
 
     Labelled pictures get the outlines of their own labels, and unlabelled ones are predicted.
-    Review decisions already in ``out`` are kept, and learned from. ``format`` names one or more
-    exports, each written to a subfolder of its name. The other arguments are those of ``train``.
+    Pictures among the ``examples`` keep the boxes and masks given there. Review decisions already
+    in ``out`` are kept, and learned from. ``format`` names one or more exports, each written to a
+    subfolder of its name. The other arguments are those of ``train``.
     """
     config = TrainingConfig.of(method, settings, seed, ignore, recall)
     destination = Destination.of(out, "label", format)
@@ -67,30 +70,43 @@ def label(
         label_separator=label_separator,
         bursts=bursts,
         frame_rate=frame_rate,
+        needs_labels=examples is None,
     )
     dataset = read_dataset(Path(data), reading, out=destination.out)
-    corrections = Decisions(destination.out).corrections(dataset.classes)
+    decisions = Decisions(destination.out)
+    verdicts = decisions.verdicts()
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
-        training = learn(gather(dataset, reading, run), config, run, corrections)
+        dataset, given = read_examples(examples, gather(dataset, reading, run))
+        given = {content: each for content, each in given.items() if content not in verdicts}
+        training = learn(dataset, config, run, given | decisions.corrections(dataset.classes))
         with destination.writing(training.predictor, dataset.root, run, training.checked) as store:
-            _outline(training, store, run)
+            _outline(training, given, store, run)
     return Results(out)
 
 
-def _outline(training: Training, store: StoreWriter, run: Run) -> None:
+def _outline(
+    training: Training, examples: Mapping[str, Decision], store: StoreWriter, run: Run
+) -> None:
     predictor, pictures, held_out, _ = training
     classes, objects, empty = predictor.classes, 0, []
     bursts, doubts = defaultdict[str, Burst](Burst), Doubts(classes, predictor.rule.exclusive)
+    given = {content: example.objects for content, example in examples.items()}
     tasks = [
-        Task(e.path, Request(e.name, e.labels, held_out.anomaly_score(index), True), e.burst)
-        for index, (e, _) in enumerate(pictures)
+        Task(
+            e.path,
+            Request(e.name, e.labels, held_out.anomaly_score(index), True, given.get(file.content)),
+            e.burst,
+        )
+        for index, (e, file) in enumerate(pictures)
     ]
     for index, prediction in predict_all(predictor, tasks, run, "Outlining", notes=False):
         entry, scores = pictures[index].entry, None
         if held_out.targets.known[index]:
             scores = dict(zip(classes, held_out.probabilities[index].tolist(), strict=True))
             doubts.add(len(store), entry, held_out.probabilities[index])
-        record = Record(entry, prediction.content, prediction.result, scores)
+        record = Record(
+            entry, prediction.content, prediction.result, scores, prediction.content in given
+        )
         store.add(record, prediction.candidates)
         objects += len(record.result.objects)
         if entry.burst:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from whatwhere.data import DataOptions, read_dataset
+from whatwhere.jobs.examples import read_examples
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.learning import TrainingConfig, learn
 from whatwhere.jobs.predict import Model
@@ -29,6 +30,7 @@ def train(
     label_separator: str | None = None,
     bursts: float | str | None = None,
     frame_rate: float | None = None,
+    examples: AnyPath | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
     seed: int = 0,
@@ -55,6 +57,8 @@ def train(
         bursts: Pictures of one folder or group with at most so many seconds between them are
             labelled together. Or the name of a column that says which are.
         frame_rate: How many frames of a clip are taken each second; 2 by default.
+        examples: COCO, VOC or YOLO boxes or masks for a few pictures of ``data``, each outlined
+            in full. The other pictures then need no labels.
         ignore: Margins such as "bottom=8%", or a picture that is white where to ignore.
         recall: The share of each class's pictures that should get its label.
         seed: The same data, settings and seed give the same model.
@@ -78,11 +82,12 @@ def train(
         label_separator=label_separator,
         bursts=bursts,
         frame_rate=frame_rate,
+        needs_labels=examples is None,
     )
     dataset = read_dataset(Path(data), reading)
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
-        dataset = gather(dataset, reading, run)
-        model = Model(learn(dataset, config, run, describe_unlabelled=False).predictor)
+        dataset, corrections = read_examples(examples, gather(dataset, reading, run))
+        model = Model(learn(dataset, config, run, corrections, describe_unlabelled=False).predictor)
     if out is not None:
         model.save(out)
     return model

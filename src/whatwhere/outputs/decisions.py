@@ -13,9 +13,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from whatwhere.errors import WhatwhereError
-from whatwhere.results import Mask, Object, Result
+from whatwhere.results import Box, Mask, Object, Result
 from whatwhere.runtime.atomic import scratch_folder
 
 FILE_NAME = "decisions.sqlite"
@@ -219,13 +220,21 @@ class Decisions:
 
 
 def _encode(decision: Decision) -> tuple[str, str, str, str]:
-    objects = [{"label": found.label, "mask": found.mask.to_rle()} for found in decision.objects]
+    objects = [
+        {"label": found.label, "mask": found.mask.to_rle(), "drawn_box": found.drawn_box}
+        for found in decision.objects
+    ]
     # A file name need not be valid Unicode, and SQLite's text must be.
     picture = decision.picture.encode(errors="replace").decode()
     return picture, decision.verdict, json.dumps(decision.labels), json.dumps(objects)
 
 
 def _decode(revision: int, picture: str, verdict: str, labels: str, objects: str) -> Decision:
-    # A person has vouched for these outlines, so no score filter should drop them.
-    found = (Object(o["label"], 1.0, Mask.from_rle(o["mask"])) for o in json.loads(objects))
-    return Decision(picture, Verdict(verdict), tuple(json.loads(labels)), tuple(found), revision)
+    found = tuple(map(_object, json.loads(objects)))
+    return Decision(picture, Verdict(verdict), tuple(json.loads(labels)), found, revision)
+
+
+def _object(fields: Mapping[str, Any]) -> Object:
+    # A person has vouched for this outline, so no score filter should drop it.
+    box = fields.get("drawn_box")
+    return Object(fields["label"], 1.0, Mask.from_rle(fields["mask"]), box and Box(*box))
