@@ -91,19 +91,38 @@ def test_decisions_change_results():
     assert REJECTED.apply(result) == replace(result, objects=())
 
 
-def test_lessons_leave_out_rejections_and_renamed_classes(tmp_path):
+def test_corrections_leave_out_rejections(tmp_path):
     two_cats = replace(CAT, objects=(*CAT.objects, block("cat", 20, 20, 30, 25)))
     background = Decision("d.jpg", Verdict.CORRECTED)
     decisions = Decisions(tmp_path)
-    decisions.record(
-        {"a": two_cats, "b": REJECTED, "c": replace(CAT, labels=("old",)), "d": background}
-    )
-    corrections = decisions.corrections(["cat", "dog"])
+    decisions.record({"a": two_cats, "b": REJECTED, "d": background})
+    corrections = decisions.corrections()
     assert {content: lesson.labels for content, lesson in corrections.items()} == {
         "a": ("cat",),
         "d": (),
     }
     assert corrections["a"].outlines()["cat"].area == 60 + 50
+
+
+def test_any_step_is_undone_and_redone_unless_its_picture_was_decided_again(tmp_path):
+    decisions = Decisions(tmp_path)
+    first, _ = decisions.record({"a": CAT}), decisions.record({"b": CAT})
+    assert (decisions.undo(first), list(decisions.all())) == (["a"], ["b"])
+    assert (decisions.redo(first), list(decisions.all())) == (["a"], ["a", "b"])
+    decisions.record({"a": replace(REJECTED, revision=first)})
+    with pytest.raises(StaleDecisionError):
+        decisions.undo(first)
+    assert decisions.verdicts()["a"] == "rejected"
+
+
+def test_a_rename_reaches_earlier_decisions_and_not_a_later_class_of_that_name(tmp_path):
+    decisions = Decisions(tmp_path)
+    decisions.record({"a": CAT})
+    decisions.name_class("lynx", "cat")
+    decisions.name_class("cat")
+    decisions.record({"b": CAT})
+    found = [(each.labels, each.objects[0].label) for each in decisions.all().values()]
+    assert found == [(("lynx",), "lynx"), (("cat",), "cat")]
 
 
 def test_format_1_stays_readable(tmp_path):

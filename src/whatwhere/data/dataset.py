@@ -92,3 +92,8 @@ class Dataset:
     def classes(self) -> tuple[str, ...]:
         """Every label in use, sorted."""
         return tuple(sorted({label for entry in self.entries for label in entry.labels or ()}))
+
+    @property
+    def stated_classes(self) -> tuple[str, ...] | None:
+        """``classes``, or None if not one picture is labelled or negative."""
+        return self.classes if any(entry.labels is not None for entry in self.entries) else None

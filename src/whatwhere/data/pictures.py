@@ -43,6 +43,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_GLIMPSE_PIXELS = 64 * 64
 _TOO_LARGE = f"more than the limit of {MAX_PIXELS // 10**6} megapixels; shrink it or cut it up"
 _FRAMES_NOTE = "only the first of several frames was read"
 _BANDS_NOTE = "only the first of its bands were read, as grey or as red, green and blue"
@@ -89,6 +90,12 @@ def read_picture(source: Source, max_pixels: int | None = None) -> Picture:
                     "a clip; name one frame of it, with a time such as #t=2.5 after it"
                 )
             return _read_file(file, max_pixels)
+
+
+def read_size(location: Location) -> tuple[int, int]:
+    """The width and height of a picture, upright."""
+    picture = read_picture(location, _GLIMPSE_PIXELS)
+    return picture.width, picture.height
 
 
 def content_digest(location: Location) -> str:

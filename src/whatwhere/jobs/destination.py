@@ -15,9 +15,11 @@ from whatwhere.methods.registry import settings_of
 from whatwhere.model.predictor import Predictor
 from whatwhere.outputs.folder import check_folder, complete_folder, new_store
 from whatwhere.outputs.formats.writers import format_named
+from whatwhere.outputs.origin import FILE_NAME as ORIGIN
 from whatwhere.outputs.records import Job, Record, Tally
 from whatwhere.outputs.store import StoreWriter
 from whatwhere.runtime.atomic import AnyPath
+from whatwhere.runtime.staging import check_replaceable
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Destination:
     def of(cls, out: AnyPath, kind: str, formats: str | Iterable[str]) -> Self:
         formats = list(map(format_named, [formats] if isinstance(formats, str) else formats))
         check_folder(Path(out), kind)
+        if kind == "label":
+            check_replaceable(Path(out), "results", [ORIGIN])
         return cls(Path(out), kind, formats)
 
     @contextmanager

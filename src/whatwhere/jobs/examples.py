@@ -10,14 +10,12 @@ from whatwhere.data import Dataset, Entry
 from whatwhere.data.annotated import ONLY_LABELS, Truth, read_truth
 from whatwhere.data.annotations import AnnotatedPicture, Annotation
 from whatwhere.data.labels import check_classes
-from whatwhere.data.pictures import content_digest, read_picture
+from whatwhere.data.pictures import content_digest, read_size
 from whatwhere.errors import WhatwhereError
 from whatwhere.outputs.decisions import Decision, Verdict
 from whatwhere.results import Box, Mask, Object
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.wording import counted, listed
-
-_SIZING_PIXELS = 64 * 64
 
 
 def read_examples(path: AnyPath | None, dataset: Dataset) -> tuple[Dataset, dict[str, Decision]]:
@@ -110,8 +108,7 @@ def _check_names(pictures: Sequence[AnnotatedPicture], dataset: Dataset) -> list
 
 
 def _decision(picture: AnnotatedPicture, entry: Entry) -> Decision:
-    read = read_picture(entry.path, _SIZING_PIXELS)
-    size = read.width, read.height
+    size = read_size(entry.path)
     objects = tuple(_object(each, entry.name, *size) for each in picture.objects_at(*size))
     return Decision(entry.name, Verdict.CORRECTED, tuple(sorted(picture.labels)), objects)
 

@@ -23,6 +23,7 @@ from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.formats.export import Export, Item
 from whatwhere.outputs.formats.file_names import unique_stems
 from whatwhere.outputs.formats.writers import WRITERS, Writer, format_named
+from whatwhere.outputs.origin import NO_MODEL, renaming_of
 from whatwhere.outputs.records import Record
 from whatwhere.outputs.store import FILE_NAME, Store
 from whatwhere.outputs.tables import write_skipped_csv
@@ -117,12 +118,15 @@ def export(
                 "with them. Give -o another folder."
             )
         decisions = Decisions(store.out).all()
-        in_bursts = (record for record in store.records() if record.entry.burst)
+        names = renaming_of(store.out, store.job.classes, Decisions(store.out).class_changes())
+        in_bursts = (names.record(record) for record in store.records() if record.entry.burst)
         bursts = bursts_of((r, _decided(r, decisions.get(r.digest))) for r in in_bursts)
         choices = [
             _choose(record, decisions.get(record.digest), bursts, writer, min_score, accepted)
-            for record in store.records()
+            for record in map(names.record, store.records())
         ]
+    if store.job.method == NO_MODEL:
+        choices = [c if c.reviewed else replace(c, obstacle="not outlined yet") for c in choices]
     if writer.copies or writer.frames:
         checked = Workers(usable_cores()).map(partial(_with_file, writer), choices, light=True)
         choices = list(progress.track(checked, "Checking pictures", len(choices)))
@@ -142,8 +146,8 @@ def export(
     ]
     objects = [found.label for item in items for found in item.result.objects]
     named = {*objects, *(label for item in items for label in item.result.labels)}
-    # A decision may name a class that a later job no longer has.
-    classes = [*store.job.classes, *sorted(named - set(store.job.classes))]
+    # A decision may name a class that the job has not learned.
+    classes = list(dict.fromkeys([*names.labels(store.job.classes), *sorted(named)]))
     unread = [(skipped.picture, skipped.reason) for skipped in store.skipped]
     left_out, listing = (*obstacles, *unread), f"left-out-{format}.csv"
     whole = Export(classes, items, store.job.root, folder.absolute(), unread, url_prefix, progress)

@@ -2,25 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from whatwhere.data import DataOptions, read_dataset
+from whatwhere.data import DataOptions, Dataset, read_dataset
+from whatwhere.data.labels import check_classes
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.examples import read_examples
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.learning import Training, TrainingConfig, learn
 from whatwhere.jobs.prediction import Task, predict_all
+from whatwhere.jobs.renamed_classes import follow_renamed_classes
 from whatwhere.jobs.run import Run, RunOptions
 from whatwhere.model.predictor import Request
 from whatwhere.outputs.bursts import Burst
+from whatwhere.outputs.class_names import Renaming
 from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.folder import Results
+from whatwhere.outputs.origin import Origin, read_origin, write_origin
 from whatwhere.outputs.records import Record, count_strong
 from whatwhere.outputs.store import StoreWriter
 from whatwhere.outputs.suspects import Doubts
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
+
+# A results folder may come from anywhere, so it never says which cluster to send pictures to.
+_NOT_KEPT = ("out", "jobs", "cluster", "progress")
 
 
 def label(
@@ -57,8 +65,10 @@ def label(
     in ``out`` are kept, and learned from. ``format`` names one or more exports, each written to a
     subfolder of its name. The other arguments are those of ``train``.
     """
+    arguments = {name: value for name, value in locals().items() if name not in _NOT_KEPT}
     config = TrainingConfig.of(method, settings, seed, ignore, recall)
     destination = Destination.of(out, "label", format)
+    earlier = read_origin(destination.out)
     reading = DataOptions(
         background=background,
         unlabelled=unlabelled,
@@ -70,18 +80,63 @@ def label(
         label_separator=label_separator,
         bursts=bursts,
         frame_rate=frame_rate,
-        needs_labels=examples is None,
+        needs_labels=examples is None and not _review_gives_labels(destination.out, earlier),
     )
+    arguments |= {"settings": dict(settings or {}), "format": destination.formats}
     dataset = read_dataset(Path(data), reading, out=destination.out)
-    decisions = Decisions(destination.out)
-    verdicts = decisions.verdicts()
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
-        dataset, given = read_examples(examples, gather(dataset, reading, run))
-        given = {content: each for content, each in given.items() if content not in verdicts}
-        training = learn(dataset, config, run, given | decisions.corrections(dataset.classes))
-        with destination.writing(training.predictor, dataset.root, run, training.checked) as store:
-            _outline(training, given, store, run)
+        dataset = gather(dataset, reading, run)
+        with_examples, given = read_examples(examples, dataset)
+        follow_renamed_classes(dataset, _classes_of(given), earlier, destination.out, run)
+        origin = Origin(str(Path.cwd()), arguments, dataset.stated_classes, 0)
+        label_dataset(with_examples, given, config, origin, destination, run)
     return Results(out)
+
+
+def label_dataset(
+    dataset: Dataset,
+    examples: Mapping[str, Decision],
+    config: TrainingConfig,
+    origin: Origin,
+    destination: Destination,
+    run: Run,
+) -> None:
+    """The work of ``label``, once the pictures and their labels are known.
+
+    The classes come as they were named after ``origin.class_changes``, and go by the later ones.
+    """
+    decisions = Decisions(destination.out)
+    changes, standing = decisions.class_changes(), decisions.all()
+    renaming = Renaming()
+    # Each source is taken alone too, since one may have a class's new name and another its old.
+    for own in (dataset.classes, _classes_of(examples), origin.data_classes or ()):
+        renaming.update(Renaming.of(own, changes[origin.class_changes :]))
+    if renaming:
+        run.note(f"Renamed in the review: {listed([f'{a} to {b}' for a, b in renaming.items()])}.")
+    dataset = replace(dataset, entries=tuple(map(renaming.entry, dataset.entries)))
+    examples = {
+        key: each.renamed(renaming) for key, each in examples.items() if key not in standing
+    }
+    corrections = examples | {key: each for key, each in standing.items() if each.approved}
+    classes = dict.fromkeys(dataset.classes, "a label of the data")
+    check_classes(destination.out, classes | dict.fromkeys(_classes_of(corrections), "the review"))
+
+    training = learn(dataset, config, run, corrections)
+    data_classes = origin.data_classes and renaming.labels(origin.data_classes)
+    origin = replace(origin, data_classes=data_classes, class_changes=len(changes))
+    with destination.writing(training.predictor, dataset.root, run, training.checked) as store:
+        _outline(training, examples, store, run)
+        write_origin(store.path.parent, origin)
+
+
+def _review_gives_labels(out: Path, earlier: Origin | None) -> bool:
+    """Whether a review has named classes in data that had no labels of its own."""
+    had_labels = earlier and earlier.data_classes is not None
+    return not had_labels and bool(_classes_of(Decisions(out).corrections()))
+
+
+def _classes_of(decisions: Mapping[str, Decision]) -> list[str]:
+    return sorted({label for decision in decisions.values() for label in decision.labels})
 
 
 def _outline(

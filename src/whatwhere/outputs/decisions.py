@@ -2,12 +2,13 @@
 
 The file is a log in SQLite: verdicts are appended in steps, undoing marks a step, and nothing is
 ever deleted. A verdict is keyed by its picture's content and carries its own masks, so it
-outlives renamed files and new models.
+outlives renamed files and new models. A second table lists the classes that were added or renamed,
+and verdicts are read under the names that their classes have now.
 """
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from whatwhere.errors import WhatwhereError
+from whatwhere.outputs.class_names import ClassChange, Renaming, name_after
 from whatwhere.results import Box, Mask, Object, Result
 from whatwhere.runtime.atomic import scratch_folder
 
@@ -38,6 +40,8 @@ _SCHEMA = (
     "CREATE INDEX standing ON log (content, revision, verdict) WHERE NOT undone",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+# It is made at the first change, so a file may lack it.
+_CLASSES = "CREATE TABLE IF NOT EXISTS classes (old TEXT, new TEXT NOT NULL, revision INTEGER)"
 # Beside max(), SQLite takes the other columns from the row that holds the maximum.
 _STANDING = "SELECT content, max(revision), {} FROM log WHERE NOT undone {} GROUP BY content"
 _DECISION = "picture, verdict, labels, objects"
@@ -83,6 +87,10 @@ class Decision:
             return replace(result, objects=())
         return replace(result, labels=self.labels, objects=self.objects)
 
+    def renamed(self, names: Renaming) -> "Decision":
+        """The decision with other names for its classes."""
+        return replace(self, labels=names.labels(self.labels), objects=names.objects(self.objects))
+
     def outlines(self) -> dict[str, Mask]:
         """Each class's objects as one mask."""
         return {
@@ -102,15 +110,11 @@ class Decisions:
 
     def get(self, content: str) -> Decision | None:
         """The decision that stands on one picture."""
-        rows = self._read(_STANDING.format(_DECISION, "AND content = ?"), content)
-        with self._sound():
-            return _decode(*rows[0][1:]) if rows else None
+        return self._standing("AND content = ?", content).get(content)
 
     def all(self) -> dict[str, Decision]:
         """Every decision that stands."""
-        rows = self._read(_STANDING.format(_DECISION, ""))
-        with self._sound():
-            return {row[0]: _decode(*row[1:]) for row in rows}
+        return self._standing("")
 
     def verdicts(self) -> dict[str, Verdict]:
         """Every verdict that stands, without reading any mask."""
@@ -118,16 +122,12 @@ class Decisions:
         with self._sound():
             return {content: Verdict(verdict) for content, _, verdict in rows}
 
-    def corrections(self, classes: Collection[str]) -> dict[str, Decision]:
-        """What a job on ``classes`` can learn from: not rejections, nor classes since renamed."""
-        return {
-            content: decision
-            for content, decision in self.all().items()
-            if decision.approved and all(label in classes for label in decision.labels)
-        }
+    def corrections(self) -> dict[str, Decision]:
+        """What a job can learn from: all but the rejections."""
+        return {content: decision for content, decision in self.all().items() if decision.approved}
 
-    def record(self, decisions: Mapping[str, Decision]) -> None:
-        """Append one step, whole or not at all. It is on the disk when this returns.
+    def record(self, decisions: Mapping[str, Decision]) -> int:
+        """Append one step, whole or not at all, and return its number once it is on the disk.
 
         Raises:
             StaleDecisionError: A decision's ``revision`` is not the one that stands.
@@ -135,28 +135,59 @@ class Decisions:
         with self._writing() as log:
             (step,) = log.execute("SELECT coalesce(max(revision), 0) + 1 FROM log").fetchone()
             for content, decision in decisions.items():
-                (standing,) = log.execute(
-                    "SELECT coalesce(max(revision), 0) FROM log WHERE content = ? AND NOT undone",
-                    (content,),
-                ).fetchone()
-                if standing != decision.revision:
-                    raise StaleDecisionError(
-                        f"{decision.picture} was decided elsewhere in the meantime. "
-                        "Look at it again."
-                    )
+                if _standing_revision(log, content) != decision.revision:
+                    raise _decided_elsewhere(decision.picture)
                 log.execute(
                     f"INSERT INTO log (step, content, {_DECISION}) VALUES (?, ?, ?, ?, ?, ?)",
                     (step, content, *_encode(decision)),
                 )
+        return int(step)
 
-    def undo(self) -> list[str]:
-        """Take back the latest step that stands, and return its pictures."""
+    def last_step(self) -> int:
+        """The number of the latest step that stands, or 0."""
+        rows = self._read("SELECT coalesce(max(step), 0) FROM log WHERE NOT undone")
+        return int(rows[0][0]) if rows else 0
+
+    def undo(self, step: int | None = None) -> list[str]:
+        """Take back a step, by default the latest that stands, and return its pictures.
+
+        Raises:
+            StaleDecisionError: One of its pictures has been decided again since.
+        """
+        return self._mark(self.last_step() if step is None else step, undone=True)
+
+    def redo(self, step: int) -> list[str]:
+        """The inverse of ``undo``."""
+        return self._mark(step, undone=False)
+
+    def class_changes(self) -> list[ClassChange]:
+        """The classes that were added or renamed, in order."""
+        if not self._read("SELECT name FROM sqlite_master WHERE name = 'classes'"):
+            return []
+        return [ClassChange(*row) for row in self._read("SELECT * FROM classes ORDER BY rowid")]
+
+    def name_class(self, new: str, old: str | None = None) -> None:
+        """Add a class, or rename one in every decision so far."""
         with self._writing() as log:
-            latest = "step = (SELECT max(step) FROM log WHERE NOT undone)"
-            rows = log.execute(f"SELECT content FROM log WHERE {latest} ORDER BY revision")
-            contents = [content for (content,) in rows]
-            log.execute(f"UPDATE log SET undone = 1 WHERE {latest}")
-        return contents
+            log.execute(_CLASSES)
+            insert = "INSERT INTO classes SELECT ?, ?, coalesce(max(revision), 0) FROM log"
+            log.execute(insert, (old, new))
+
+    def _standing(self, condition: str, *values: str) -> dict[str, Decision]:
+        rows = self._read(_STANDING.format(_DECISION, condition), *values)
+        changes = self.class_changes() if rows else []
+        with self._sound():
+            return {row[0]: _up_to_date(_decode(*row[1:]), changes) for row in rows}
+
+    def _mark(self, step: int, *, undone: bool) -> list[str]:
+        with self._writing() as log:
+            query = "SELECT content, revision, picture FROM log WHERE step = ? AND undone != ?"
+            rows = log.execute(f"{query} ORDER BY revision", (step, undone)).fetchall()
+            for content, revision, picture in rows:
+                if _standing_revision(log, content) > revision:
+                    raise _decided_elsewhere(picture)
+            log.execute("UPDATE log SET undone = ? WHERE step = ?", (undone, step))
+        return [content for content, *_ in rows]
 
     def _read(self, query: str, *values: str) -> Sequence[sqlite3.Row]:
         if not self.path.exists():
@@ -217,6 +248,21 @@ class Decisions:
                 f"{self.path} has format {version}, and this whatwhere reads up to "
                 f"{FORMAT_VERSION}. Upgrade whatwhere."
             )
+
+
+def _standing_revision(log: sqlite3.Connection, content: str) -> int:
+    query = "SELECT coalesce(max(revision), 0) FROM log WHERE content = ? AND NOT undone"
+    return int(log.execute(query, (content,)).fetchone()[0])
+
+
+def _decided_elsewhere(picture: str) -> StaleDecisionError:
+    return StaleDecisionError(f"{picture} was decided elsewhere in the meantime. Look at it again.")
+
+
+def _up_to_date(decision: Decision, changes: Sequence[ClassChange]) -> Decision:
+    if not (later := [change for change in changes if change.revision >= decision.revision]):
+        return decision
+    return decision.renamed(Renaming({name: name_after(name, later) for name in decision.labels}))
 
 
 def _encode(decision: Decision) -> tuple[str, str, str, str]:

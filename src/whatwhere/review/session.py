@@ -74,7 +74,7 @@ class ReviewSession:
     def queue(self, label: str = "", state: str = queue.UNDECIDED) -> list[str]:
         """The pictures of one class, or of all, in one of ``STATES``, least sure first."""
         verdicts = self._decisions.verdicts()
-        corrections = self._decisions.corrections(self.classes) if label else {}
+        corrections = self._decisions.corrections() if label else {}
         return [
             content
             for content, item in self._queue.items()

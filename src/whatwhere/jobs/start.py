@@ -1,0 +1,66 @@
+"""A results folder with pictures and no model, for a review that starts from no labels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from whatwhere.data import DataOptions, Entry, read_dataset
+from whatwhere.data.pictures import content_digest, read_size
+from whatwhere.errors import PictureError, UsageError
+from whatwhere.jobs.destination import Destination
+from whatwhere.jobs.gathering import gather
+from whatwhere.jobs.run import RunOptions
+from whatwhere.outputs.folder import new_store
+from whatwhere.outputs.origin import NO_MODEL, Origin, read_origin, write_origin
+from whatwhere.outputs.records import Job, Record
+from whatwhere.outputs.store import FILE_NAME, deflate
+from whatwhere.outputs.tables import write_skipped_csv
+from whatwhere.results import Result
+from whatwhere.runtime.progress import Progress
+
+
+def start(data: Path, out: Path, progress: Progress | None = None) -> None:
+    """List the pictures of ``data`` in ``out``. If it has results of that data, they stay."""
+    if (out / FILE_NAME).exists():
+        origin = read_origin(out)
+        if (
+            origin
+            and Path(origin.folder, origin.arguments.get("data", "")).resolve() == data.resolve()
+        ):
+            return
+        raise UsageError(
+            f"{out} holds other results. Open them with `whatwhere review {out}`, or give -o "
+            "another folder."
+        )
+    Destination.of(out, "label", ())
+    reading = DataOptions(needs_labels=False)
+    dataset = read_dataset(data, reading, out=out)
+    classes = dataset.classes
+    with RunOptions(progress=progress).start() as run:
+        dataset = gather(dataset, reading, run)
+        for note in dataset.notes:
+            run.note(note)
+        with new_store(out, classes, dataset.root) as store:
+            files = run.map(_identify, dataset.entries, "Reading", light=True)
+            for entry, file in zip(dataset.entries, files, strict=True):
+                if isinstance(file, str):
+                    run.skip(entry.name, file)
+                    continue
+                content, size = file
+                result = Result(entry.name, *size, (), dict.fromkeys(classes, 0.0))
+                store.add(Record(entry, content, result), deflate(()))
+            if not len(store):
+                raise run.nothing_read()
+            job = Job("label", NO_MODEL, classes, dataset.root, notes=tuple(run.notes))
+            store.finish(job, out, run.skipped)
+            stage = store.path.parent
+            write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in run.skipped])
+            write_origin(stage, Origin(str(Path.cwd()), {"data": data}, dataset.stated_classes, 0))
+
+
+def _identify(entries: Sequence[Entry]) -> list[tuple[str, tuple[int, int]] | str]:
+    """In place of a picture's digest and size it gives the reason for none."""
+    (entry,) = entries
+    try:
+        return [(content_digest(entry.path), read_size(entry.path))]
+    except PictureError as error:
+        return [error.reason]

@@ -1,0 +1,79 @@
+"""Classes that a review has added or renamed, and labels brought up to date with them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from whatwhere.data import Entry
+from whatwhere.outputs.records import Record
+from whatwhere.results import Object
+
+T = TypeVar("T")
+
+
+class ClassChange(NamedTuple):
+    """A class was renamed, or with no ``old`` name added, after the decision ``revision``."""
+
+    old: str | None
+    new: str
+    revision: int
+
+
+class Renaming(dict[str, str]):
+    """From some classes to the names that they have now. Any other class keeps its name."""
+
+    @classmethod
+    def of(cls, classes: Iterable[str], changes: Iterable[ClassChange]) -> "Renaming":
+        """A change never joins two of ``classes``: data that has both names means two classes."""
+        first_names = {name: name for name in classes}
+        for old, new, _ in changes:
+            if old in first_names and new not in first_names:
+                first_names[new] = first_names.pop(old)
+        return cls({first: now for now, first in first_names.items() if first != now})
+
+    def __missing__(self, name: str) -> str:
+        return name
+
+    def labels(self, labels: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self[label] for label in labels))
+
+    def objects(self, objects: Iterable[Object]) -> tuple[Object, ...]:
+        return tuple(replace(found, label=self[found.label]) for found in objects)
+
+    def entry(self, entry: Entry) -> Entry:
+        if not self:
+            return entry
+        labels, of_burst = (
+            own and frozenset(self.labels(own)) for own in (entry.labels, entry.burst_labels)
+        )
+        return replace(entry, labels=labels, burst_labels=of_burst)
+
+    def record(self, record: Record) -> Record:
+        if not self:
+            return record
+        result = replace(
+            record.result,
+            labels=self.labels(record.result.labels),
+            scores=self._keyed(record.result.scores),
+            objects=self.objects(record.result.objects),
+            candidates=tuple(
+                replace(each, scores=self._keyed(each.scores)) for each in record.result.candidates
+            ),
+        )
+        held_out = record.held_out and self._keyed(record.held_out)
+        return replace(record, entry=self.entry(record.entry), result=result, held_out=held_out)
+
+    def _keyed(self, by_class: Mapping[str, T]) -> dict[str, T]:
+        return {self[name]: value for name, value in by_class.items()}
+
+
+def name_after(name: str, changes: Iterable[ClassChange]) -> str:
+    """What a class is called after the changes."""
+    for old, new, _ in changes:
+        name = new if name == old else name
+    return name
+
+
+def added_classes(changes: Sequence[ClassChange]) -> list[str]:
+    """The classes that were added, under the names that they have now."""
+    return [name_after(c.new, changes[at:]) for at, c in enumerate(changes) if c.old is None]
