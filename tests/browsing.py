@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 LAPTOP = {"width": 1280, "height": 720}
+TABLET = {"width": 768, "height": 1024}
 PHONE = {"width": 375, "height": 740}
 MARKUP = "<img src=x onerror=alert(1)>&amp;\"'"
 
@@ -20,16 +21,37 @@ def chromium():
 
 
 @contextmanager
-def watched_tab(browser):
+def watched_tab(browser, **options):
     """A tab in which a script error, a dialog or a breach of the content policy fails the test."""
     faults = []
-    with browser.new_context(viewport=LAPTOP) as context:
+    with browser.new_context(**{"viewport": LAPTOP} | options) as context:
         tab = context.new_page()
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("dialog", lambda dialog: (faults.append(dialog.type), dialog.dismiss()))
         tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         yield tab
     assert not faults
+
+
+def on_screen(tab, x, y):
+    """Where a point of the picture under review lies in the window."""
+    return tab.locator("#picture").evaluate(
+        """(svg, [x, y]) => {
+            const point = new DOMPoint(x, y).matrixTransform(svg.getScreenCTM());
+            return [point.x, point.y];
+        }""",
+        [float(x), float(y)],
+    )
+
+
+def drag(tab, *points, button="left"):
+    """Press at the first of some points of the picture, and let go at the last."""
+    first, *others = (on_screen(tab, *point) for point in points)
+    tab.mouse.move(*first)
+    tab.mouse.down(button=button)
+    for point in others:
+        tab.mouse.move(*point, steps=4)
+    tab.mouse.up(button=button)
 
 
 def scrolls_sideways(tab):

@@ -13,6 +13,7 @@ from whatwhere.results import Candidate, Mask, Object, Result
 from whatwhere.scenes import CLASSES, draw_scene
 
 THREE = CLASSES[:3]
+COLOUR_EDGES = {"segmenter": "none"}
 
 
 def scene_record(folder, number, labels, score=0.9, *, classes=THREE, tiled=False, size=(128, 96)):

@@ -3,7 +3,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from staged_jobs import THREE, left_half, scene_record, stage, with_outline, with_result
+from staged_jobs import (
+    COLOUR_EDGES,
+    THREE,
+    left_half,
+    scene_record,
+    stage,
+    with_outline,
+    with_result,
+)
 
 
 @dataclass
@@ -22,7 +30,7 @@ def template(tmp_path_factory):
     truths = [scene_record(folder, n, [THREE[n % 3]], 0.2 + n / 20) for n in range(15)]
     half = left_half(truths[1].result.objects[0].mask)
     records = [with_result(truths[0], objects=()), with_outline(truths[1], half), *truths[2:]]
-    return Staged(stage(folder, records[::-1]), records, truths)
+    return Staged(stage(folder, records[::-1], settings=COLOUR_EDGES), records, truths)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import io
 import os
 import shutil
+import time
 from dataclasses import replace
 
 import pytest
@@ -108,6 +109,14 @@ def test_only_the_jobs_pictures_are_served(tmp_path):
         {"do": "click", "object": 0, "x": 1, "y": 0.5, "size": 0},
         {"do": "click", "object": 0, "x": "left", "y": 0.5, "size": 0},
         {"do": "step", "object": 0, "rank": 999},
+        {"do": "point", "object": 0, "x": 0.5, "y": 0.5},
+        {"do": "add", "label": THREE[0], "x": 0.5, "y": 0.5, "view": [0, 0, 2, 2]},
+        {"do": "box", "object": 0, "box": [0.5, 0.5, 0.2, 0.9]},
+        {"do": "frame", "object": 0, "box": "all"},
+        {"do": "brush", "object": 0, "include": True, "points": [], "radius": 0.1},
+        {"do": "brush", "object": 0, "include": True, "points": [[0.5]], "radius": 0.1},
+        {"do": "join", "object": 0, "other": 0},
+        {"do": "join", "object": 0, "other": 5},
     ],
     ids=str,
 )
@@ -128,3 +137,53 @@ def test_a_file_name_that_is_not_unicode_can_be_decided(tmp_path):
     record = with_result(replace(record, entry=replace(record.entry, name=name)), picture=name)
     client = create_app(stage(tmp_path, [record])).test_client()
     assert decide(client, record).status_code == 200
+
+
+def test_a_class_is_added_used_and_renamed_and_an_unused_one_is_dropped(client, job):
+    def classes():
+        return [each["name"] for each in client.get("/api/job").json["classes"]]
+
+    def status(path="", **body):
+        return client.post(f"/api/classes{path}", json=body).status_code
+
+    assert [status(name=name) for name in (" red  fox ", "typo")] == [200, 200]
+    decide(client, job.records[2], edits=[{"do": "relabel", "object": 0, "label": "red fox"}])
+    assert [status("/drop", name=name) for name in ("red fox", THREE[0], "typo")] == [400, 400, 200]
+    assert [status(name="owl", old=THREE[0]), status(name="fox", old="red fox")] == [200, 200]
+    assert classes() == ["owl", *THREE[1:], "fox"]
+    assert queue(client, label="fox", state="all") == [job.records[2].digest]
+    assert client.get(f"/api/pictures/{job.records[3].digest}").json["labels"] == ["owl"]
+    assert {status(name=name) for name in ("", "OWL", "fox", "a;b", "?", "\0", 5)} == {400}
+
+
+def test_a_segmenter_that_cannot_be_had_leaves_colour_edges_and_a_note(tmp_path):
+    record = scene_record(tmp_path, 0, THREE[:1])
+    (tmp_path / "no weights").mkdir()
+    out = stage(tmp_path, [record], settings={"segmenter": str(tmp_path / "no weights")})
+    client = create_app(out).test_client()
+    box = {"do": "box", "label": THREE[1], "box": [0.1, 0.1, 0.9, 0.9]}
+    assert decide(client, record, edits=[box]).status_code == 200
+    assert "colour edges" in client.get("/api/job").json["note"]
+
+
+def test_examples_count_as_accepted(tmp_path):
+    records = [replace(scene_record(tmp_path, n, THREE[:1]), example=not n) for n in range(2)]
+    client = create_app(stage(tmp_path, records)).test_client()
+    assert [queue(client, state="accepted"), queue(client)] == [[r.digest] for r in records]
+
+
+@pytest.mark.slow
+def test_learning_that_fails_or_cannot_be_done_says_why_and_replaces_nothing(tmp_path):
+    records = [scene_record(tmp_path, 0, [])]
+    client = create_app(out := stage(tmp_path, records)).test_client()
+    before, status = (out / "results.sqlite").read_bytes(), client.post("/api/learning").json
+    while status["state"] == "running":
+        time.sleep(0.1)
+        status = client.get("/api/job").json["learning"]
+    assert (status["state"], bool(status["message"])) == ("failed", True)
+    assert client.post("/api/learning").json["state"] == "running"
+    assert client.post("/api/learning/stop").json["state"] == "idle"
+    assert (out / "results.sqlite").read_bytes() == before
+
+    stage(tmp_path, records, kind="predict")
+    assert "--examples" in client.post("/api/learning").json["error"]

@@ -1,32 +1,45 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from staged_jobs import THREE
+from staged_jobs import THREE, scene_record, with_result
 
-from benchmarks.review import Case, queue_row, review
-from whatwhere.data.annotations import VOID
+from benchmarks.review import Case, click, queue_row, review
+from whatwhere.data.annotations import VOID, Annotation
 from whatwhere.results import Mask
+from whatwhere.segmenters.loading import NONE
 
 
-def cases(job):
-    return [
-        Case(record, {found.label: found.mask for found in truth.result.objects})
-        for record, truth in zip(job.records, job.truths, strict=True)
-    ]
+def clicked(record, masks, *, keys):
+    case = Case(record, masks)
+    return click(case, case.editor(NONE), 0, keys=keys)[0]
 
 
+@pytest.mark.slow
 def test_the_reviewer_mends_what_is_wrong_and_leaves_what_is_right(job):
-    missed, half, right = (review(case, keys=True)[0] for case in cases(job)[:3])
+    missed, half, right = (
+        clicked(record, {found.label: found.mask for found in truth.result.objects}, keys=True)
+        for record, truth in zip(job.records[:3], job.truths, strict=False)
+    )
     assert (missed.before, half.before, right.before) == pytest.approx((0, 0.5, 1), abs=0.1)
     for outline in (missed, half):
-        ious = [click.iou for click in outline.clicks]
+        ious = [each.iou for each in outline.clicks]
         assert ious == sorted(ious)
         assert ious[-1] > 0.9
-    assert [click.edit for click in right.clicks] == [None] * 3
+    assert [each.edit for each in right.clicks] == [None] * 3
     assert queue_row([[missed], [right], [], [], [missed]]) == (5, 3, 2, 50, 50)
 
 
 def test_void_pixels_count_neither_way(job):
     whole, half = (record.result.objects[0].mask for record in (job.truths[1], job.records[1]))
     void = Mask.from_array(np.logical_xor(whole.to_array(), half.to_array()))
-    [outline] = review(Case(job.truths[1], {THREE[1]: half, VOID: void}), keys=False)
-    assert outline.before == 1
+    assert clicked(job.truths[1], {THREE[1]: half, VOID: void}, keys=False).before == 1
+
+
+def test_only_two_things_in_one_outline_are_a_merged_pair(tmp_path):
+    record = scene_record(tmp_path, 0, [THREE[0]] * 2)
+    objects = record.result.objects
+    truth = tuple(Annotation(found.label, found.box) for found in objects)
+    merged = replace(objects[0], mask=Mask.union(found.mask for found in objects))
+    assert review(Case(record, None, truth), NONE, 0).pairs == []
+    assert review(Case(with_result(record, objects=(merged,)), None, truth), NONE, 0).pairs == [1]

@@ -7,9 +7,19 @@ from typing import Annotated
 
 import typer
 
+from whatwhere.cli.console import Terminal
+
 
 def review(
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="A results folder.")],
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A results folder. With -o, the pictures.")
+    ],
+    start_in: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", "-o", metavar="NEW", help="Start this results folder, from pictures alone."
+        ),
+    ] = None,
     port: Annotated[
         int,
         typer.Option(
@@ -18,10 +28,18 @@ def review(
     ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
 ) -> None:
-    """Accept, reject and correct a job's outlines in the browser."""
+    """Accept, reject and correct a job's outlines in the browser.
+
+    To start from pictures with no labels, give their folder or table, and -o.
+    """
     from whatwhere.review.server import ReviewServer
 
-    server = ReviewServer(out, port)
+    if start_in is not None:
+        from whatwhere.jobs.start import start
+
+        with Terminal() as progress:
+            start(out, start_in, progress)
+    server = ReviewServer(start_in or out, port)
     typer.echo(server.address)
     typer.echo("Every decision is saved as you make it. Stop with Ctrl-C.", err=True)
     if browser:

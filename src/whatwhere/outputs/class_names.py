@@ -12,7 +12,10 @@ T = TypeVar("T")
 
 
 class ClassChange(NamedTuple):
-    """A class was renamed, or with no ``old`` name added, after the decision ``revision``."""
+    """A class was renamed, or with no ``old`` name added, after the decision ``revision``.
+
+    An addition that was taken back has neither name.
+    """
 
     old: str | None
     new: str
@@ -74,6 +77,7 @@ def name_after(name: str, changes: Iterable[ClassChange]) -> str:
     return name
 
 
-def added_classes(changes: Sequence[ClassChange]) -> list[str]:
-    """The classes that were added, under the names that they have now."""
-    return [name_after(c.new, changes[at:]) for at, c in enumerate(changes) if c.old is None]
+def added_classes(changes: Sequence[ClassChange]) -> dict[str, int]:
+    """The classes that were added, under the names that they have now, with their places."""
+    added = ((at, change) for at, change in enumerate(changes) if change.old is None and change.new)
+    return {name_after(change.new, changes[at:]): at for at, change in added}

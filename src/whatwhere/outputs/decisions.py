@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from whatwhere.errors import WhatwhereError
-from whatwhere.outputs.class_names import ClassChange, Renaming, name_after
+from whatwhere.outputs.class_names import ClassChange, Renaming, added_classes, name_after
 from whatwhere.results import Box, Mask, Object, Result
 from whatwhere.runtime.atomic import scratch_folder
 
@@ -172,6 +172,12 @@ class Decisions:
             log.execute(_CLASSES)
             insert = "INSERT INTO classes SELECT ?, ?, coalesce(max(revision), 0) FROM log"
             log.execute(insert, (old, new))
+
+    def drop_class(self, name: str) -> None:
+        """Take back the addition of a class."""
+        place = added_classes(self.class_changes())[name]
+        with self._writing() as log:
+            log.execute("UPDATE classes SET new = '' WHERE rowid = ?", (place + 1,))
 
     def _standing(self, condition: str, *values: str) -> dict[str, Decision]:
         rows = self._read(_STANDING.format(_DECISION, condition), *values)

@@ -1,23 +1,43 @@
 """The order in which pictures are put before a reviewer."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
+from whatwhere.data.labels import tidy
 from whatwhere.outputs.decisions import Verdict
 from whatwhere.outputs.records import Record
 
 UNDECIDED = "undecided"
 ANY_STATE = "all"
 STATES = (UNDECIDED, *map(str, Verdict), ANY_STATE)
+ORDERS = ("least sure", "name", "highest score", "lowest score")
 # A given "none of them" is wrong less often than an outline with the same doubt.
 EMPTY_WEIGHT = 0.25
 
+_NUMBER = re.compile(r"\d+")
+
 
 class QueueItem(NamedTuple):
-    """A picture's number in the store, and the labels that it is filed under."""
+    """A picture's number in the store, and what it is found by.
+
+    Attributes:
+        names: Its own and those of its copies, in lower case, a line each.
+        score: That of its best object.
+    """
 
     number: int
     labels: tuple[str, ...]
+    names: str
+    score: float
+    example: bool
+
+    def matches(self, search: str) -> bool:
+        """Whether each of some words is part of its name."""
+        return all(
+            word in self.names for word in tidy(search).casefold().replace("\\", "/").split()
+        )
 
 
 def proposed_labels(record: Record) -> tuple[str, ...]:
@@ -35,7 +55,7 @@ def doubt(record: Record) -> float:
     """
     if labels := proposed_labels(record):
         return sum(1 - _trust(record, label) for label in labels)
-    return EMPTY_WEIGHT * max((record.held_out or record.result.scores).values())
+    return EMPTY_WEIGHT * max((record.held_out or record.result.scores).values(), default=0)
 
 
 def _trust(record: Record, label: str) -> float:
@@ -54,18 +74,41 @@ def _trust(record: Record, label: str) -> float:
 
 def least_sure_first(records: Iterable[Record]) -> dict[str, QueueItem]:
     """Pictures by content hash. Copies of one file share a decision, and come up once."""
-    ranked = sorted(
-        (-doubt(record), number, record.digest, proposed_labels(record))
-        for number, record in enumerate(records)
-    )
+    ranked = sorted((-doubt(r), n, r.digest, _item(n, r)) for n, r in enumerate(records))
     items: dict[str, QueueItem] = {}
-    for _, number, content, labels in ranked:
-        items.setdefault(content, QueueItem(number, labels))
+    for *_, content, item in ranked:
+        first = items.setdefault(content, item)
+        if first is not item:
+            items[content] = first._replace(names=f"{first.names}\n{item.names}")
     return items
 
 
-def tally(items: Mapping[str, QueueItem], verdicts: Mapping[str, Verdict]) -> dict[str, int]:
-    """How many of the job's pictures are in each state."""
-    decided = [verdict for content, verdict in verdicts.items() if content in items]
-    counts = {str(verdict): decided.count(verdict) for verdict in Verdict}
-    return counts | {UNDECIDED: len(items) - len(decided)}
+def _item(number: int, record: Record) -> QueueItem:
+    score = max((found.score for found in record.result.objects), default=0)
+    names = tidy(record.entry.name).casefold()
+    return QueueItem(number, proposed_labels(record), names, score, record.example)
+
+
+def ordered(items: Mapping[str, QueueItem], order: str) -> list[tuple[str, QueueItem]]:
+    """In one of ``ORDERS``; by default the first."""
+    keys: dict[str, Callable[[QueueItem], Any]] = {
+        "name": lambda item: _NUMBER.sub(lambda digits: digits[0].zfill(20), item.names),
+        "highest score": lambda item: -item.score,
+        "lowest score": lambda item: item.score,
+    }
+    pairs = list(items.items())
+    return sorted(pairs, key=lambda pair: keys[order](pair[1])) if order in keys else pairs
+
+
+def states(items: Mapping[str, QueueItem], verdicts: Mapping[str, Verdict]) -> dict[str, str]:
+    """Of each of the job's pictures. An example counts as accepted."""
+    return {
+        content: verdicts.get(content, Verdict.ACCEPTED if item.example else UNDECIDED)
+        for content, item in items.items()
+    }
+
+
+def tally(states: Mapping[str, str]) -> dict[str, int]:
+    """How many pictures are in each state."""
+    counts = Counter(states.values())
+    return {str(state): counts[state] for state in (*Verdict, UNDECIDED)}

@@ -10,6 +10,7 @@ from waitress.server import create_server
 
 from whatwhere.errors import WhatwhereError
 from whatwhere.review.app import create_app
+from whatwhere.review.learner import Learner
 
 LOOPBACK = "127.0.0.1"
 # As many as a browser opens connections, so that a picture being decoded never holds up a key.
@@ -20,7 +21,8 @@ class ReviewServer:
     """Listens on loopback from the moment it is made. Port 0 takes any that is free."""
 
     def __init__(self, out: Path, port: int = 0) -> None:
-        app = create_app(out)
+        self._learner = Learner(out)
+        app = create_app(out, self._learner)
         try:
             listening = socket.create_server((LOOPBACK, port))
         except OSError as error:
@@ -34,5 +36,8 @@ class ReviewServer:
         self._server = create_server(app, sockets=[listening], threads=THREADS)
 
     def run(self) -> None:
-        """Serve until Ctrl-C."""
-        self._server.run()
+        """Serve until Ctrl-C, which also stops any learning."""
+        try:
+            self._server.run()
+        finally:
+            self._learner.stop()

@@ -1,140 +1,114 @@
 """One job under review: its queue, its pictures as the page shows them, and the verdicts."""
 
 import io
+import secrets
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from whatwhere.data.pictures import Picture, content_digest, read_picture
-from whatwhere.errors import PictureError, UsageError, WhatwhereError
+from whatwhere.arrays import Pixels
+from whatwhere.data.labels import check_classes, tidy
+from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.outputs.class_names import added_classes
 from whatwhere.outputs.decisions import Decision, Decisions, StaleDecisionError, Verdict
+from whatwhere.outputs.origin import renaming_of
 from whatwhere.outputs.records import Record
-from whatwhere.outputs.report.overlay import colour, outline_path
 from whatwhere.outputs.store import Store
-from whatwhere.results import Result
+from whatwhere.results import Box
 from whatwhere.review import queue
-from whatwhere.review.edits import Draft
-from whatwhere.review.segments import Segments
-from whatwhere.runtime.tensors import digest
+from whatwhere.review.canvas import OVERVIEW_PIXELS, crop
+from whatwhere.review.edits import Edit
+from whatwhere.review.view import View
+from whatwhere.review.window import Window
+from whatwhere.review.workbench import Workbench, read_unchanged
 
-IMAGE_PIXELS = {"small": 150_000, "large": 3_000_000}
-CANVAS_PIXELS = 1_000_000
-DIGIT_KEYS = 9
+IMAGE_PIXELS = {"small": 150_000, "large": OVERVIEW_PIXELS}
+PART_PIXELS = 9_000_000
+LONGEST_CLASS_NAME = 100
 
 
 class UnknownPictureError(WhatwhereError):
     """The page asked for a picture that is not one of the job's."""
 
 
-@dataclass(frozen=True)
-class View:
-    """A picture with the decision that stands on it, if any, laid over the model's answer."""
-
-    record: Record
-    decision: Decision | None
-
-    @property
-    def result(self) -> Result:
-        """A rejected picture still shows what was rejected, to be corrected after all."""
-        if self.decision and self.decision.approved:
-            return self.decision.apply(self.record.result)
-        return replace(self.record.result, labels=queue.proposed_labels(self.record))
-
-    @property
-    def revision(self) -> int:
-        return self.decision.revision if self.decision else 0
-
-    @property
-    def token(self) -> str:
-        """Changes with anything that the person saw, or that their edits refer to."""
-        result = self.result
-        masks = [o.mask.counts for o in result.objects], [c.mask.counts for c in result.candidates]
-        return digest(self.revision, result.labels, [o.label for o in result.objects], masks)
-
-
 class ReviewSession:
-    """A results folder as it was when opened. Pictures are named by their content hash."""
+    """A results folder as it was when opened. Pictures are named by their content hash.
 
-    def __init__(self, out: Path) -> None:
+    Attributes:
+        unlearned: The classes that were added here, and that the job does not know.
+    """
+
+    def __init__(self, out: Path, workbench: Workbench | None = None) -> None:
         self._store = Store(out, hold=False)
         self._decisions = Decisions(out)
-        self._queue = queue.least_sure_first(self._store.records())
-        self._segments = lru_cache(maxsize=4)(self._segments_of)
-        self.classes = self._store.job.classes
+        self._changes = self._decisions.class_changes()
+        self.job = self._store.job
+        self.workbench = workbench or Workbench(self.job)
+        self._names = renaming_of(out, self.job.classes, self._changes)
+        self._queue = queue.least_sure_first(map(self._names.record, self._store.records()))
+        learned, added = self._names.labels(self.job.classes), added_classes(self._changes)
+        self.classes = tuple(dict.fromkeys([*learned, *added, *sorted(self._decided_classes())]))
+        self.unlearned = added.keys() - set(learned)
 
     def is_outdated(self) -> bool:
-        """Whether a job has replaced the results since they were opened."""
-        return self._store.is_replaced()
+        """Whether a job has replaced the results, or the classes have changed."""
+        return self._store.is_replaced() or self._decisions.class_changes() != self._changes
 
-    def queue(self, label: str = "", state: str = queue.UNDECIDED) -> list[str]:
-        """The pictures of one class, or of all, in one of ``STATES``, least sure first."""
-        verdicts = self._decisions.verdicts()
+    def queue(
+        self, label: str = "", state: str = queue.UNDECIDED, search: str = "", order: str = ""
+    ) -> list[str]:
+        """The pictures of a class, in one of ``STATES`` and with some words in their names."""
+        states = queue.states(self._queue, self._decisions.verdicts())
         corrections = self._decisions.corrections() if label else {}
         return [
             content
-            for content, item in self._queue.items()
-            if state in (queue.ANY_STATE, verdicts.get(content, queue.UNDECIDED))
+            for content, item in queue.ordered(self._queue, order)
+            if state in (queue.ANY_STATE, states[content])
             and (not label or label in corrections.get(content, item).labels)
+            and item.matches(search)
         ]
 
     def tally(self) -> dict[str, int]:
         """How many pictures are in each state."""
-        return queue.tally(self._queue, self._decisions.verdicts())
+        return queue.tally(queue.states(self._queue, self._decisions.verdicts()))
 
     def view(
-        self, content: str, seen: str | None = None, edits: Sequence[Mapping[str, Any]] = ()
+        self, content: str, seen: str | None = None, edits: Sequence[Edit] = ()
     ) -> dict[str, Any]:
         """What the page needs to draw a picture, after ``edits`` to it as it was ``seen``."""
-        view = self._view(content, seen)
-        draft = self._draft(view, edits)
-        result, given = view.result, view.record.entry.labels
-        scale = min(1, (CANVAS_PIXELS / (result.width * result.height)) ** 0.5)
-        canvas = max(1, round(scale * result.width)), max(1, round(scale * result.height))
-        probabilities = view.record.held_out or result.scores
-        likeliest = sorted(self.classes, key=lambda label: -probabilities[label])
-        colours = {label: colour(index) for index, label in enumerate(self.classes)}
-        return {
-            "content": content,
-            "seen": view.token,
-            "name": result.picture,
-            "state": view.decision.verdict if view.decision else queue.UNDECIDED,
-            "given": None if given is None else sorted(given),
-            "labels": draft.labels,
-            "canvas": canvas,
-            "objects": [
-                {
-                    "label": found.label,
-                    "score": found.score,
-                    "colour": colours.get(found.label, colour(-1)),
-                    "path": outline_path(found.mask, *canvas),
-                }
-                for found in draft.objects
-            ],
-            "sizes": draft.sizes,
-            "likeliest": likeliest[0],
-            # With few classes each keeps its key from picture to picture.
-            "choices": self.classes if len(likeliest) <= DIGIT_KEYS else likeliest[:DIGIT_KEYS],
-        }
+        view = self._edited(content, seen) or self._view(content, seen)
+        return view.to_json(self.workbench.replay(view, edits, self.classes), self.classes)
+
+    def prepare(self, content: str, request: Edit) -> None:
+        """Do the slow part of the first click on a picture."""
+        self.workbench.editor(self._record(content), self.classes).prepare(request)
 
     def image(self, content: str, size: str) -> bytes:
         """The upright picture as a JPEG, whatever its own format, at one of ``IMAGE_PIXELS``."""
-        jpeg = io.BytesIO()
-        pixels = _read(self._record(content), IMAGE_PIXELS[size]).pixels
-        Image.fromarray(pixels).save(jpeg, "JPEG", quality=92, subsampling=0)
-        return jpeg.getvalue()
+        path = self._record(content).entry.path
+        return _jpeg(read_unchanged(path, content, IMAGE_PIXELS[size]).pixels)
 
-    def decide(self, requests: Sequence[Mapping[str, Any]]) -> None:
-        """Record one step of verdicts: ``{"content", "seen", "verdict", "edits"}`` for each."""
+    def part(self, content: str, box: Box) -> bytes:
+        """A box of the picture as a JPEG, in its own pixels if they are not too many."""
+        record = self._record(content)
+        width, height = record.result.width, record.result.height
+        if not (0 <= box.x0 < box.x1 <= width and 0 <= box.y0 < box.y1 <= height):
+            raise UsageError(f"{list(box)} is no box in the picture.")
+        return _jpeg(crop(self.workbench.reader(record), Window(box, width, height), PART_PIXELS))
+
+    def decide(self, requests: Sequence[Mapping[str, Any]]) -> int:
+        """Record one step of verdicts: ``{"content", "seen", "verdict", "edits"}`` for each.
+
+        ``"over"`` is the ``seen`` of a later decision that the person has chosen to replace.
+        """
         decisions = {}
         for request in requests:
             match request:
                 case {"content": str(content), "seen": str(seen), "verdict": "rejected"}:
-                    view = self._view(content, seen)
+                    view = self._view(content, request.get("over") or seen)
                     name, revision = view.record.entry.name, view.revision
                     decisions[content] = Decision(name, Verdict.REJECTED, revision=revision)
                 case {
@@ -143,25 +117,72 @@ class ReviewSession:
                     "verdict": "accepted",
                     "edits": list(edits),
                 }:
-                    decisions[content] = self._approval(self._view(content, seen), edits)
+                    decisions[content] = self._approval(content, seen, edits, request.get("over"))
                 case _:
                     raise UsageError(f"{request!r} is not a decision.")
-        self._decisions.record(decisions)
+        return self._decisions.record(decisions)
 
-    def undo(self) -> list[str]:
-        """Take back the latest step, and return those of its pictures that the job has."""
-        return [content for content in self._decisions.undo() if content in self._queue]
+    def undo(self, step: int | None = None) -> tuple[int, list[str]]:
+        """Take back a step, or the latest. Returns it, and those of its pictures that are here."""
+        step = self._decisions.last_step() if step is None else step
+        return step, [content for content in self._decisions.undo(step) if content in self._queue]
 
-    def _approval(self, view: View, edits: Sequence[Mapping[str, Any]]) -> Decision:
-        result = self._draft(view, edits).result
-        was_corrected = view.decision and view.decision.verdict is Verdict.CORRECTED
-        verdict = Verdict.CORRECTED if edits or was_corrected else Verdict.ACCEPTED
-        return Decision(result.picture, verdict, result.labels, result.objects, view.revision)
+    def redo(self, step: int) -> list[str]:
+        """The inverse of ``undo``."""
+        return [content for content in self._decisions.redo(step) if content in self._queue]
+
+    def name_class(self, name: str, old: str | None = None) -> str:
+        """Add a class, or rename one. Returns the name as it is kept."""
+        name = tidy(name)
+        if old is not None and old not in self.classes:
+            raise UsageError(f"This job has no class {old!r}.")
+        if not 0 < len(name) <= LONGEST_CLASS_NAME or name == "?" or ";" in name:
+            raise UsageError(
+                f"A class's name has 1 to {LONGEST_CLASS_NAME} characters. Tables keep ; for "
+                "several labels, and ? for none."
+            )
+        if name in self.classes:
+            raise UsageError(f"There is a class {name} already.")
+        others = {label: "a class of this job" for label in self.classes if label != old}
+        try:
+            check_classes("Not saved", others | {name: "the new name"})
+        except WhatwhereError as error:
+            raise UsageError(str(error)) from error
+        self._decisions.name_class(name, old)
+        return name
+
+    def drop_class(self, name: str) -> None:
+        """Remove a class that was added here, and that nothing has yet."""
+        if name not in self.unlearned or name in self._decided_classes():
+            raise UsageError(f"The class {name} is in use, so it stays.")
+        self._decisions.drop_class(name)
+
+    def _decided_classes(self) -> set[str]:
+        return {label for decision in self._decisions.all().values() for label in decision.labels}
+
+    def _approval(self, content: str, seen: str, edits: Sequence[Edit], over: Any) -> Decision:
+        """Edits hold what the person saw, so a job that ends meanwhile does not make them stale."""
+        edited = self._edited(content, seen) if edits else None
+        now = self._view(content, None if edited else seen)
+        if edited and edited.revision != now.revision and over != now.token:
+            raise StaleDecisionError(
+                f"Not saved: {now.record.entry.name} was {now.state} in another tab. Your edits "
+                "are still here. Save again to replace that decision."
+            )
+        result = self.workbench.replay(edited or now, edits, self.classes).result
+        for label in set(result.labels) - set(self.classes):
+            raise UsageError(f"Not saved: the class {label} is gone. Relabel its objects.")
+        verdict = Verdict.CORRECTED if edits or now.state == Verdict.CORRECTED else Verdict.ACCEPTED
+        return Decision(result.picture, verdict, result.labels, result.objects, now.revision)
 
     def _record(self, content: str) -> Record:
         if content not in self._queue:
             raise UnknownPictureError("This job has no such picture. Reload the page.")
-        return self._store[self._queue[content].number]
+        return self._names.record(self._store[self._queue[content].number])
+
+    def _edited(self, content: str, seen: str | None) -> View | None:
+        view = self.workbench.edited.get(seen) if seen else None
+        return view if view and view.record.digest == content else None
 
     def _view(self, content: str, seen: str | None) -> View:
         view = View(self._record(content), self._decisions.get(content))
@@ -172,21 +193,16 @@ class ReviewSession:
             )
         return view
 
-    def _draft(self, view: View, edits: Sequence[Mapping[str, Any]]) -> Draft:
-        draft = Draft(view.result, self._segments(view.record.digest), self.classes)
-        for edit in edits:
-            draft.apply(edit)
-        return draft
-
-    def _segments_of(self, content: str) -> Segments:
-        record = self._record(content)
-        return Segments(record.result, partial(_read, record))
-
 
 class CurrentSession:
-    """Opens the results folder afresh whenever a job has replaced its store."""
+    """Opens the results folder afresh whenever it is outdated.
+
+    Attributes:
+        edition: Changes whenever that happens, and when the server starts.
+    """
 
     def __init__(self, out: Path) -> None:
+        self.edition = secrets.token_hex(8)
         self._out = out
         self._lock = threading.Lock()
         self._session = ReviewSession(out)
@@ -194,14 +210,12 @@ class CurrentSession:
     def __call__(self) -> ReviewSession:
         with self._lock:
             if self._session.is_outdated():
-                self._session = ReviewSession(self._out)
+                self._session = ReviewSession(self._out, self._session.workbench)
+                self.edition = secrets.token_hex(8)
             return self._session
 
 
-def _read(record: Record, max_pixels: int) -> Picture:
-    """The job's picture, and never another that has since taken its name."""
-    path = record.entry.path
-    picture = read_picture(path, max_pixels)
-    if content_digest(path) != record.digest:
-        raise PictureError(f"{path} has changed since the job read it. Run the job again.")
-    return picture
+def _jpeg(pixels: Pixels) -> bytes:
+    jpeg = io.BytesIO()
+    Image.fromarray(pixels).save(jpeg, "JPEG", quality=92, subsampling=0)
+    return jpeg.getvalue()

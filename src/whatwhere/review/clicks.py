@@ -1,0 +1,238 @@
+"""What a click means for an outline.
+
+A click is ambiguous, so it is read in many ways: the segmenter is given the point alone, the point
+with the outline, and the point with the outline's box, and patches of like colour stand in for
+what it does not see. A reading either changes only the piece under the pointer, as in FocalClick
+(Chen et al., 2022), or redraws the outline. A linear model says how likely each is to be meant,
+and the choice is the one that overlaps most with the likely ones.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from whatwhere.arrays import Bools, Floats
+from whatwhere.results import Mask
+from whatwhere.review import masks
+from whatwhere.review.canvas import Look
+from whatwhere.segmenters.segmenter import Masks, Point, Prompt
+
+ALIKE = 0.85
+"""Changes that overlap by more than this look alike, and only one of them is offered."""
+
+TOLERANCES = (5, 9, 15, 24, 38, 60)
+"""How far a patch's colours may stray from the clicked one, in OpenCV's 8-bit CIELAB."""
+
+PRIOR_LOGIT = 4
+
+WEIGHTS = {
+    "with_outline": (1.0, 1.0),
+    "with_box": (0.3, 0.3),
+    "colour": (-0.9, -0.4),
+    "all_connected": (0.0, 0.0),
+    "first": (1.0, 1.0),
+    "part": (1.3, 1.3),
+    "surroundings": (0.5, 0.5),
+    "redraws": (1.3, 1.7),
+    "predicted_iou": (0.8, 1.1),
+    "stability": (1.5, 1.5),
+    "centrality": (3.0, 3.0),
+    "shallowness": (-2.2, -2.2),
+    "log_area": (-0.5, -0.5),
+    "log_contrast": (1.1, 1.1),
+    "on_others": (-0.2, 0.0),
+    "against_clicks": (-0.7, -0.7),
+    "share_lost": (-0.4, -1.0),
+    "touches": (0.9, 0.0),
+    "agreement": (0.7, 0.7),
+}
+"""Of each feature of a reading, for a click that includes and for one that excludes.
+
+``python -m benchmarks.review_weights`` fits them to simulated clicks on training pictures.
+"""
+
+
+class Click(NamedTuple):
+    """A point in the picture's pixels, which is on the object or off it."""
+
+    point: Point
+    include: bool
+
+
+class Reading(NamedTuple):
+    """One thing that a click may mean.
+
+    Attributes:
+        field: Over the window, positive in the new outline, or else in the piece to add or cut.
+        redraws: The field is the new outline.
+        change: The pixels that would change, at the size of ``Look.colours``.
+        features: Those that say where it comes from.
+    """
+
+    field: Floats
+    redraws: bool
+    change: Bools
+    features: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The readings of the last of an object's ``clicks``.
+
+    Attributes:
+        mask: The object before the click.
+        others: The picture's objects of other classes.
+        may_redraw: Whether anything but the piece under the pointer may change.
+    """
+
+    look: Look
+    mask: Mask
+    clicks: Sequence[Click]
+    others: Mask
+    may_redraw: bool
+
+    @cached_property
+    def all(self) -> list[Reading]:
+        """Never empty, since the clicked pixel is like itself in colour."""
+        return [*self._segmented(), *self._coloured()]
+
+    @cached_property
+    def overlaps(self) -> Floats:
+        """(readings, readings): the IoU of their changes."""
+        bits = np.array([np.packbits(reading.change) for reading in self.all])
+        shared = np.array([np.bitwise_count(bits & row).sum(axis=1) for row in bits])
+        areas = shared.diagonal()
+        return np.asarray(shared / (areas[:, None] + areas - shared))
+
+    @cached_property
+    def features(self) -> Floats:
+        """(readings, features), in the order of ``WEIGHTS``."""
+        others = self.look.window.take(self.others, self._inside.shape)
+        rows = (
+            reading.features | self._shape_features(reading.change, others) | {"agreement": agreed}
+            for reading, agreed in zip(self.all, self.overlaps.mean(axis=1), strict=True)
+        )
+        return np.array([[row.get(name, 0) for name in WEIGHTS] for row in rows], float)
+
+    @cached_property
+    def by_size(self) -> tuple[list[Reading], int]:
+        """The distinct readings from the least change to the most, and the place of the best."""
+        weights = np.array(list(WEIGHTS.values()))[:, int(not self.clicks[-1].include)]
+        expected = self.overlaps @ softmax(self.features @ weights)
+        kept: list[int] = []
+        for at in np.argsort(-expected, kind="stable").tolist():
+            if (self.overlaps[at, kept] < ALIKE).all():
+                kept.append(at)
+        ordered = sorted(kept, key=lambda at: masks.area(self.all[at].change))
+        return [self.all[at] for at in ordered], ordered.index(kept[0])
+
+    def outline(self, reading: Reading) -> Mask:
+        """The object after the click, with edges as fine as the segmenter's."""
+        window, (point, include) = self.look.window, self.clicks[-1]
+        inside = masks.above_zero(reading.field, shape := window.shape(masks.OUTLINE_PIXELS))
+        cell = window.cell(point, shape)
+        if reading.redraws:
+            clicked = masks.connected(inside, cell) if include else False
+            return window.put(masks.without_specks(inside) | clicked)
+        near = cv2.resize(cv2.dilate(reading.change.view(np.uint8), None), shape[::-1]) > 0
+        within = window.take(self.mask, shape) != include
+        piece = masks.seamless(inside & near & within, within)
+        piece[cell] = True
+        change = window.put(piece)
+        return Mask.union([self.mask, change]) if include else masks.without(self.mask, change)
+
+    @cached_property
+    def _cell(self) -> tuple[int, int]:
+        return self.look.window.cell(self.clicks[-1].point, self.look.edges.shape)
+
+    @cached_property
+    def _inside(self) -> Bools:
+        """The object in the window. A click is taken to be where the outline is wrong."""
+        inside = self.look.window.take(self.mask, self.look.edges.shape)
+        inside[self._cell] = not self.clicks[-1].include
+        return inside
+
+    def _segmented(self) -> Iterator[Reading]:
+        look, inside, include = self.look, self._inside, self.clicks[-1].include
+        share = look.window.share
+        prompts = [Prompt((share(self.clicks[-1].point),))]
+        if not inside.any():
+            yield from self._read(look.segment(prompts)[0], "alone")
+            return
+        on = tuple(share(point) for point, is_on in self.clicks if is_on)
+        off = tuple(share(point) for point, is_on in self.clicks if not is_on)
+        marked = inside.astype(np.uint8)
+        marked[self._cell] = 1
+        x, y, width, height = cv2.boundingRect(marked)
+        rows, columns = inside.shape
+        box = x / columns, y / rows, (x + width) / columns, (y + height) / rows
+        alone, with_box = look.segment([*prompts, Prompt(on, off, box)])
+        prior = np.where(inside, PRIOR_LOGIT, -PRIOR_LOGIT).astype(np.float32)
+        [with_outline] = look.segment([Prompt((*on, self._anchor()), off)], prior)
+        yield from self._read(alone, "alone")
+        yield from self._read(with_box, "with_box")
+        yield from self._read(with_outline, "with_outline")
+        piece = masks.connected(inside != include, self._cell)
+        if not include or masks.area(piece) < masks.area(inside):
+            yield Reading(np.ones((1, 1), np.float32), False, piece, {"all_connected": 1})
+
+    def _anchor(self) -> Point:
+        """A point that stands for the outline so far: deep in it, and far from what is excluded."""
+        depth = masks.depth(self._inside)
+        rows, columns = np.ogrid[: depth.shape[0], : depth.shape[1]]
+        for point, include in self.clicks:
+            if not include:
+                row, column = self.look.window.cell(point, depth.shape)
+                depth = np.minimum(depth, np.hypot(rows - row, columns - column) / 3)
+        y, x = np.unravel_index(depth.argmax(), depth.shape)
+        return (float(x) + 0.5) / depth.shape[1], (float(y) + 0.5) / depth.shape[0]
+
+    def _read(self, found: Masks, source: str) -> Iterator[Reading]:
+        """The point alone asks for the piece under it, and the others for the new outline."""
+        include, is_piece = self.clicks[-1].include, source == "alone"
+        kinds = "first", "part", "object", "surroundings"
+        for kind, logits, iou in zip(kinds, *found, strict=True):
+            stability = masks.area(logits > 1) / max(masks.area(logits > -1), 1)
+            features = {source: 1, kind: 1, "predicted_iou": iou, "stability": stability}
+            field = logits if include or is_piece else -logits
+            wanted = masks.above_zero(field, self._inside.shape)
+            if wanted[self._cell]:
+                yield self._piece(field, wanted, features)
+                if self.may_redraw and not is_piece:
+                    change = (wanted == include) != self._inside
+                    yield Reading(logits, True, change, features | {"redraws": 1})
+
+    def _coloured(self) -> Iterator[Reading]:
+        offsets = self.look.colours - self.look.colours[self._cell].astype(np.float32)
+        distances = np.sqrt(np.einsum("ijk,ijk->ij", offsets, offsets))
+        for tolerance in TOLERANCES:
+            yield self._piece(tolerance - distances, distances < tolerance, {"colour": 1})
+
+    def _piece(self, field: Floats, wanted: Bools, features: dict[str, float]) -> Reading:
+        change = masks.connected(wanted & (self._inside != self.clicks[-1].include), self._cell)
+        return Reading(field, False, change, features)
+
+    def _shape_features(self, change: Bools, others: Bools) -> dict[str, float]:
+        """People click near the middle of what is wrong, and true outlines run along edges."""
+        inside, count = self._inside, masks.area
+        x, y, width, height = cv2.boundingRect(change.view(np.uint8))
+        depth = masks.depth(change[y : y + height, x : x + width])
+        centrality = depth[self._cell[0] - y, self._cell[1] - x] / depth.max()
+        after = inside ^ change
+        border = cv2.morphologyEx(after.view(np.uint8), cv2.MORPH_GRADIENT, None)
+        cells = ((self.look.window.cell(point, after.shape), on) for point, on in self.clicks)
+        return {
+            "centrality": centrality,
+            "shallowness": max(0.6 - centrality, 0),
+            "log_area": np.log(count(change) / change.size),
+            "log_contrast": np.log1p(cv2.mean(self.look.edges, border)[0]),
+            "on_others": count(change & others) / count(change),
+            "against_clicks": sum(after[cell] != on for cell, on in cells),
+            "share_lost": count(change & inside) / max(count(inside), 1),
+            "touches": bool((cv2.dilate(change.view(np.uint8), None) & inside).any()),
+        }

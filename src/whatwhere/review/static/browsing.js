@@ -1,0 +1,88 @@
+// Which pictures are on the screen: the filters, the place among them, and the page's address.
+
+import { byId, clamp, say } from "./dom.js";
+import * as server from "./server.js";
+import { SCREENFUL, page } from "./state.js";
+
+export const FILTERS = ["label", "state", "order", "search"];
+
+export const stride = () => (page.grid ? SCREENFUL : 1);
+const filters = () => Object.fromEntries(FILTERS.map((id) => [id, byId(id).value]));
+
+async function viewOf(content) {
+  const draft = page.drafts.get(content);
+  if (!draft) return server.picture(content);
+  try {
+    return await server.preview({ content, seen: draft.seen }, draft.edits);
+  } catch (error) {
+    if (![400, 409].includes(error.status)) throw error;
+    // Only a server that was started anew has forgotten what the edits were made on.
+    page.drafts.delete(content);
+    say(error.message, true);
+    return server.picture(content);
+  }
+}
+
+/** Show the screen that holds a place in the queue. The place after the last is the end. */
+export async function show(wanted, grid = page.grid) {
+  const [many, size] = grid ? [SCREENFUL, "small"] : [1, "large"];
+  const end = page.queue.length;
+  const place = wanted >= end ? end : Math.max(0, wanted - (wanted % many));
+  const contents = page.queue.slice(place, place + many);
+  const [views, faults] = await Promise.all([
+    Promise.all(contents.map(viewOf)),
+    Promise.all(contents.map((content) => server.load(content, size))),
+  ]);
+  for (const content of page.queue.slice(place + many, place + 2 * many)) server.load(content, size);
+  if (faults.some(Boolean)) say(faults.find(Boolean), true);
+  if (grid || views[0]?.content !== page.view?.content) {
+    Object.assign(page, { selected: 0, tool: "select", chosenLabel: null });
+  }
+  const unreadable = new Set(contents.filter((_, index) => faults[index]));
+  Object.assign(page, { place, grid, views, unreadable, screen: page.screen + 1, shownAt: performance.now() });
+  select(page.selected);
+  document.body.classList.remove("bare");
+  const address = { ...filters(), layout: grid ? "grid" : "single", picture: contents[0] ?? "" };
+  history.replaceState(null, "", `#${new URLSearchParams(Object.entries(address).filter(([, value]) => value))}`);
+}
+
+export function select(index) {
+  const objects = page.view?.objects.length;
+  page.selected = objects && index !== null ? clamp(index, 0, objects - 1) : null;
+}
+
+export const step = (by) => show(clamp(page.place + by * stride(), 0, page.queue.length));
+
+/** Show some pictures, whether or not the filters let them through. */
+export function reveal(contents, grid = page.grid) {
+  const missing = contents.filter((content) => !page.queue.includes(content));
+  page.queue.splice(page.place, 0, ...missing);
+  return show(page.queue.indexOf(contents[0]), grid);
+}
+
+/** Fetch the queue anew. The pictures in `first` come before all others. */
+export async function filter(first = []) {
+  const { pictures, tally } = await server.queue(filters());
+  Object.assign(page, { queue: [...new Set([...first, ...pictures])], place: 0 });
+  page.job.tally = tally;
+  await show(0);
+}
+
+export function toTheRest() {
+  byId("label").value = byId("search").value = "";
+  byId("state").value = page.job.tally.undecided ? "undecided" : "all";
+  return filter();
+}
+
+export async function followAddress() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  for (const id of FILTERS) {
+    byId(id).value = address.get(id) ?? "";
+    if (byId(id).selectedIndex < 0) byId(id).selectedIndex = 0;
+  }
+  const grid = address.get("layout") === "grid";
+  const picture = address.get("picture");
+  const known = picture && (await server.picture(picture).catch((error) => say(error.message, true)));
+  Object.assign(page, { queue: (await server.queue(filters())).pictures, place: 0 });
+  await (known ? reveal([picture], grid) : show(0, grid));
+}
