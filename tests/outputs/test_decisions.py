@@ -133,6 +133,24 @@ def test_format_1_stays_readable(tmp_path):
     assert decisions.undo() == ["b", "c"]
 
 
+def test_format_1_is_raised_by_the_first_change_alone_and_keeps_its_decisions(tmp_path):
+    original = Path(__file__).with_name("decisions-1.sqlite")
+    decisions = Decisions(tmp_path)
+    shutil.copy(original, decisions.path)
+    before = decisions.all()
+    with pytest.raises(StaleDecisionError):
+        decisions.record({"a": CAT})
+    assert decisions.class_changes() == []
+    assert decisions.path.read_bytes() == original.read_bytes()
+
+    decisions.name_class("dog")
+    assert decisions.all() == before
+    decisions.name_class("lynx", "cat")
+    assert decisions.get("a").labels == ("lynx",)
+    with closing(sqlite3.connect(decisions.path)) as log:
+        assert log.execute("PRAGMA user_version").fetchone() == (2,)
+
+
 def test_a_newer_or_damaged_file_is_refused_and_left_alone(tmp_path):
     decisions = Decisions(tmp_path)
     with closing(sqlite3.connect(decisions.path)) as newer:

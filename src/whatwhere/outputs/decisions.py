@@ -4,6 +4,9 @@ The file is a log in SQLite: verdicts are appended in steps, undoing marks a ste
 ever deleted. A verdict is keyed by its picture's content and carries its own masks, so it
 outlives renamed files and new models. A second table lists the classes that were added or renamed,
 and verdicts are read under the names that their classes have now.
+
+Format 1 has neither that table nor objects' drawn boxes. Such a file is read as it is, and becomes
+format 2 with the first change to it.
 """
 
 import json
@@ -22,7 +25,7 @@ from whatwhere.results import Box, Mask, Object, Result
 from whatwhere.runtime.atomic import scratch_folder
 
 FILE_NAME = "decisions.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK_WAIT_SECONDS = 30
 
 _SCHEMA = (
@@ -38,10 +41,11 @@ _SCHEMA = (
         undone INTEGER NOT NULL DEFAULT 0
     )""",
     "CREATE INDEX standing ON log (content, revision, verdict) WHERE NOT undone",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
-# It is made at the first change, so a file may lack it.
-_CLASSES = "CREATE TABLE IF NOT EXISTS classes (old TEXT, new TEXT NOT NULL, revision INTEGER)"
+_TO_FORMAT_2 = (
+    "CREATE TABLE classes (old TEXT, new TEXT NOT NULL, revision INTEGER)",
+    "PRAGMA user_version = 2",
+)
 # Beside max(), SQLite takes the other columns from the row that holds the maximum.
 _STANDING = "SELECT content, max(revision), {} FROM log WHERE NOT undone {} GROUP BY content"
 _DECISION = "picture, verdict, labels, objects"
@@ -169,7 +173,6 @@ class Decisions:
     def name_class(self, new: str, old: str | None = None) -> None:
         """Add a class, or rename one in every decision so far."""
         with self._writing() as log:
-            log.execute(_CLASSES)
             insert = "INSERT INTO classes SELECT ?, ?, coalesce(max(revision), 0) FROM log"
             log.execute(insert, (old, new))
 
@@ -199,7 +202,7 @@ class Decisions:
         if not self.path.exists():
             return []
         with self._connected() as log:
-            self._check_format(log)
+            self._format(log)
             return log.execute(query, values).fetchall()
 
     @contextmanager
@@ -210,7 +213,9 @@ class Decisions:
             # EXTRA also syncs the folder, so that a power cut cannot bring the journal back.
             log.execute("PRAGMA synchronous = EXTRA")
             log.execute("BEGIN IMMEDIATE")
-            self._check_format(log)
+            if self._format(log) == 1:
+                for statement in _TO_FORMAT_2:
+                    log.execute(statement)
             yield log
             log.execute("COMMIT")
 
@@ -218,7 +223,7 @@ class Decisions:
         """The file appears with its tables in it, so an empty one is always a damaged one."""
         with self._sound(), scratch_folder(self.path.parent) as scratch:
             with closing(sqlite3.connect(scratch / FILE_NAME)) as log:
-                log.executescript(";".join(_SCHEMA))
+                log.executescript(";".join(_SCHEMA + _TO_FORMAT_2))
             try:
                 self.path.hardlink_to(scratch / FILE_NAME)
             except OSError:
@@ -242,7 +247,8 @@ class Decisions:
                 "writable; if it is damaged, restore it from a backup or move it away."
             ) from error
 
-    def _check_format(self, log: sqlite3.Connection) -> None:
+    def _format(self, log: sqlite3.Connection) -> int:
+        """The file's format, which must be one that can be read."""
         (version,) = log.execute("PRAGMA user_version").fetchone()
         if not version:
             raise WhatwhereError(
@@ -254,6 +260,7 @@ class Decisions:
                 f"{self.path} has format {version}, and this whatwhere reads up to "
                 f"{FORMAT_VERSION}. Upgrade whatwhere."
             )
+        return int(version)
 
 
 def _standing_revision(log: sqlite3.Connection, content: str) -> int:
