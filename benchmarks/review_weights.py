@@ -22,7 +22,6 @@ from whatwhere.results import Object
 from whatwhere.review.clicks import WEIGHTS, Click
 from whatwhere.review.draft import Piece
 from whatwhere.review.masks import empty
-from whatwhere.review.view import View
 from whatwhere.runtime.parallel import Workers, usable_cores
 from whatwhere.segmenters.loading import DEFAULT
 
@@ -42,7 +41,7 @@ def samples_of(case: Case, seed: int) -> list[Sample]:
     editor, samples = case.editor(DEFAULT), []
     whole = editor.canvas.whole
     for reviewer in case.reviewers(editor, seed):
-        draft = View(case.record, None).draft()
+        draft = case.draft
         for _ in range(CLICKS):
             if (edit := reviewer.aim(draft)) is None:
                 break

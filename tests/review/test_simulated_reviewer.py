@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from staged_jobs import THREE, scene_record, with_result
 
-from benchmarks.review import Case, click, queue_row, review
+from benchmarks.review import Case, click, pairs, queue_row, sample
 from whatwhere.data.annotations import VOID, Annotation
 from whatwhere.results import Mask
 from whatwhere.segmenters.loading import NONE
@@ -27,7 +27,7 @@ def test_the_reviewer_mends_what_is_wrong_and_leaves_what_is_right(job):
         assert ious == sorted(ious)
         assert ious[-1] > 0.9
     assert [each.edit for each in right.clicks] == [None] * 3
-    assert queue_row([[missed], [right], [], [], [missed]]) == (5, 3, 2, 50, 50)
+    assert queue_row([[missed.before], [right.before], [], [], [0.4]]) == (5, 3, 2, 50, 50)
 
 
 def test_void_pixels_count_neither_way(job):
@@ -41,5 +41,12 @@ def test_only_two_things_in_one_outline_are_a_merged_pair(tmp_path):
     objects = record.result.objects
     truth = tuple(Annotation(found.label, found.box) for found in objects)
     merged = replace(objects[0], mask=Mask.union(found.mask for found in objects))
-    assert review(Case(record, None, truth), NONE, 0).pairs == []
-    assert review(Case(with_result(record, objects=(merged,)), None, truth), NONE, 0).pairs == [1]
+    for shown, expected in ((record, []), (with_result(record, objects=(merged,)), [1])):
+        case = Case(shown, None, truth)
+        assert pairs(case, case.editor(NONE), 0) == expected
+
+
+def test_a_sample_has_the_same_pictures_in_any_order_of_the_queue(job):
+    cases = [Case(record, None) for record in job.records]
+    assert sample(cases, 4, 0) == sample(cases[::-1], 4, 0)[::-1] != sample(cases, 4, 1)
+    assert (len(sample(cases, 4, 0)), sample(cases, None, 0)) == (4, cases)
