@@ -8,6 +8,7 @@ from PIL import Image
 
 from benchmarks.stores import write_store
 from whatwhere.data.dataset import Entry
+from whatwhere.outputs.decisions import Decision, Decisions, Verdict
 from whatwhere.outputs.records import Job, Record
 from whatwhere.results import Candidate, Mask, Object, Result
 from whatwhere.scenes import CLASSES, draw_scene
@@ -52,3 +53,18 @@ def stage(folder, records, skipped=(), suspects=(), **job):
     job = {"kind": "label", "method": "deep", "classes": THREE, "root": folder} | job
     write_store(folder / "out", Job(**job), records, skipped, suspects)
     return folder / "out"
+
+
+def decide(out, record, verdict, objects=None):
+    """A reviewer's decision, on the record's own objects unless others are given."""
+    objects = record.result.objects if objects is None else objects
+    objects = () if verdict == "rejected" else objects
+    labels = tuple(dict.fromkeys(found.label for found in objects))
+    Decisions(out).record({record.digest: Decision("", Verdict(verdict), labels, objects)})
+
+
+def only_unusual(record, score, labels):
+    """As a model of good pictures alone would answer it."""
+    unusual = Object("unusual", score, record.result.objects[0].mask)
+    record = with_result(record, labels=(), scores={}, objects=(), unusual=unusual, candidates=())
+    return replace(record, entry=replace(record.entry, labels=labels), held_out=None)

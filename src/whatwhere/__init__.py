@@ -1,7 +1,7 @@
 """Learns what is in pictures, and where, from picture-level labels alone.
 
 The names below are the public interface. Each is imported on first use, so that the command
-line starts without numpy.
+line starts without numpy. The functions get their arguments checked here.
 """
 
 import importlib
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from whatwhere.jobs.predict import load as load
     from whatwhere.jobs.relink import relink as relink
     from whatwhere.jobs.train import train as train
+    from whatwhere.outputs.dataframes import to_dataframe as to_dataframe
     from whatwhere.outputs.folder import Results as Results
     from whatwhere.results import Box as Box
     from whatwhere.results import Mask as Mask
@@ -38,6 +39,7 @@ _HOMES = {
     "evaluate": "jobs.evaluate",
     "export": "jobs.export",
     "relink": "jobs.relink",
+    "to_dataframe": "outputs.dataframes",
     "Model": "jobs.predict",
     "Results": "outputs.folder",
     "Metrics": "evaluation.metrics",
@@ -59,7 +61,13 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'whatwhere' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"whatwhere.{_HOMES[name]}"), name)
+    public = getattr(importlib.import_module(f"whatwhere.{_HOMES[name]}"), name)
+    if not isinstance(public, type):
+        from whatwhere.runtime.arguments import checked
+
+        public = checked(public)
+        public.__module__ = __name__  # That is where pickle will look for it.
+    return globals().setdefault(name, public)
 
 
 def __dir__() -> list[str]:

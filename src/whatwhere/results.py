@@ -4,17 +4,27 @@ Geometry is in pixels of the upright picture at its original size. Boxes are ``x
 with the far edge excluded.
 """
 
+import io
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 from pycocotools import mask as coco
 
 from whatwhere.arrays import Bools
+from whatwhere.errors import PictureError, UsageError, WhatwhereError
+
+Given: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
+"""A picture as a caller gives it."""
 
 LIKELY = 0.5
 """The score from which an object is more likely right than wrong."""
+
+_NOTEBOOK_PIXELS = 600_000
 
 
 class Box(NamedTuple):
@@ -173,6 +183,7 @@ class Result:
             Its score is the share of held-out negatives that look more ordinary.
         time: For a clip or one of its frames, seconds from the clip's start.
         burst: The name of the burst or clip that the picture is part of.
+        path: The absolute path of its file, or of its clip. None for a picture in memory.
     """
 
     picture: str
@@ -185,6 +196,7 @@ class Result:
     candidates: tuple[Candidate, ...] = field(default=(), repr=False)
     time: float | None = None
     burst: str | None = None
+    path: str | None = field(default=None, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         """The JSON line that ``whatwhere predict`` prints."""
@@ -199,3 +211,42 @@ class Result:
         unusual = self.unusual.to_json() if self.unusual else None
         others = {"unusual": unusual, "time": self.time, "burst": self.burst}
         return line | {key: value for key, value in others.items() if value is not None}
+
+    def plot(self, picture: Given | None = None) -> Image.Image:
+        """The picture at its full size, with outlines, labels and scores drawn on it.
+
+        Args:
+            picture: Needed if it was in memory, since a result keeps no pixels.
+        """
+        if not isinstance(picture, str | os.PathLike | Image.Image | np.ndarray | None):
+            raise UsageError(f"A {type(picture).__name__} is not a picture to draw on.")
+        return self._drawn(picture)
+
+    def to_supervision(self) -> Any:
+        """The objects as ``supervision.Detections``. Class ids are places among ``scores``."""
+        try:
+            import supervision
+        except ImportError as error:
+            raise WhatwhereError("Detections need supervision: pip install supervision.") from error
+        classes, objects = list(self.scores), self.objects
+        return supervision.Detections(
+            xyxy=np.array([found.box for found in objects], np.float32).reshape(-1, 4),
+            mask=np.array([found.mask.to_array() for found in objects]) if objects else None,
+            confidence=np.array([found.score for found in objects], np.float32),
+            class_id=np.array([classes.index(found.label) for found in objects], int),
+            data={"class_name": np.array([found.label for found in objects], str)},
+        )
+
+    def _repr_jpeg_(self) -> bytes | None:
+        """What a notebook shows. Without the picture it falls back on the text."""
+        try:
+            image = self._drawn(None, _NOTEBOOK_PIXELS)
+        except (PictureError, UsageError):
+            return None
+        image.save(jpeg := io.BytesIO(), "JPEG", quality=90)
+        return jpeg.getvalue()
+
+    def _drawn(self, picture: Given | None, max_pixels: int | None = None) -> Image.Image:
+        from whatwhere.outputs.drawing import draw_result
+
+        return draw_result(self, picture, max_pixels)

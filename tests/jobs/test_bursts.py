@@ -67,15 +67,15 @@ def test_a_clip_is_answered_frame_by_frame_and_as_a_whole(out):
     ]
     (burst,) = read_rows(out / "bursts.csv")
     assert float(burst.pop("score")) > 0.5
-    assert list(burst.values()) == ["V.AVI", "3", "red", "red", "1", "V.AVI#t=0.5"]
+    assert list(burst.values()) == ["V.AVI", "3", "red", "red", "1", "V.AVI#t=0.5", "red"]
 
 
 def test_an_empty_frame_is_no_mistake(out):
     report = (out / "report/index.html").read_text("utf-8")
     assert not whatwhere.Results(out).suspects
     assert "1 clip gave 3 frames, at 2 a second" in report
-    assert "nothing found</h2>" not in report and "can no longer be read" not in report
-    assert "of 25 pictures get exactly" in report
+    assert 'id="not-found"' not in report and "can no longer be read" not in report
+    assert "of 25 pictures or bursts get exactly" in report
     assert whatwhere.evaluate(out)["recall"] == 100
 
 

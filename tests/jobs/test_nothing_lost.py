@@ -73,8 +73,8 @@ def test_a_stopped_job_leaves_results_whole_and_no_worker_and_resumes(out, colou
     [
         ("StoreWriter.add", sqlite3.OperationalError("database or disk is full")),
         ("write_coco", OSError(errno.ENOSPC, "No space left on device")),
-        ("write_report", OSError(errno.ENOSPC, "No space left on device")),
-        ("write_report", KeyboardInterrupt()),
+        ("write_page", OSError(errno.ENOSPC, "No space left on device")),
+        ("write_page", KeyboardInterrupt()),
     ],
 )
 def test_a_failure_while_writing_changes_no_file(out, monkeypatch, step, failure):

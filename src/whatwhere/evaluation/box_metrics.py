@@ -29,6 +29,12 @@ def eleven_point_precision(scores: Floats, hits: Bools, objects: int) -> float:
     return float(np.mean(best))
 
 
+def count_right(found: Sequence[Object], true: Sequence[Object]) -> int:
+    """How many of one class's objects are the first to meet a true box by IoU ½."""
+    ious = box_ious(_corners(found), _corners(true))
+    return sum(hit for _, hit in _match(found, [False] * len(true), ious))
+
+
 class BoxScorer:
     """Keeps three numbers for each label of a picture, and two for each object found."""
 
@@ -50,7 +56,8 @@ class BoxScorer:
             if true and label in labels:
                 self._best_ious[label].append(ious[0].max() if found else 0)
                 self._mask_ious[label].append(_masks_on_boxes(found, true) if found else 0)
-            wanted, detections = sum(not each.difficult for each in true), _match(found, true, ious)
+            difficult = [each.difficult for each in true]
+            wanted, detections = difficult.count(False), _match(found, difficult, ious)
             self._objects[label] += wanted
             self._detections[label] += detections
             if wanted or detections:
@@ -79,14 +86,14 @@ def _corners(objects: Sequence[Object] | Sequence[Annotation]) -> Floats:
 
 
 def _match(
-    found: Sequence[Object], true: Sequence[Annotation], ious: Floats
+    found: Sequence[Object], difficult: Sequence[bool], ious: Floats
 ) -> list[tuple[float, bool]]:
     """Each object's score, and whether it is the first to hit its nearest true box."""
     detections, taken = [], set()
     for each, overlaps in zip(found, ious, strict=True):
         if overlaps.max(initial=0) < 0.5:
             detections.append((each.score, False))
-        elif not true[nearest := int(overlaps.argmax())].difficult:
+        elif not difficult[nearest := int(overlaps.argmax())]:
             detections.append((each.score, nearest not in taken))
             taken.add(nearest)
     return detections

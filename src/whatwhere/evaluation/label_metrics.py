@@ -40,8 +40,16 @@ class LabelScorer:
 
     def report(self, figures: Figures) -> None:
         """Enter every figure that the pictures allow."""
-        if not self._scores:
-            return
+        is_mixed = len(set(self._defective)) == 2
+        if self._scores and self._classes:
+            self._report_classes(figures)
+            if is_mixed:
+                figures.pooled("auroc", [roc_auc_score(self._defective, np.sum(self._scores, 1))])
+        if is_mixed and any(score is not None for score in self._unusual):
+            unusual = [score or 0 for score in self._unusual]
+            figures.pooled("auroc_unusual", [roc_auc_score(self._defective, unusual)])
+
+    def _report_classes(self, figures: Figures) -> None:
         scores, true, answered = map(np.array, (self._scores, self._true, self._answered))
         labelled, correct = true.any(axis=1), true[np.arange(len(true)), scores.argmax(axis=1)]
         if len(self._classes) > 1:
@@ -57,6 +65,7 @@ class LabelScorer:
         figures.by_class(
             "recall", {name: answered[true[:, at], at] for at, name in enumerate(self._classes)}
         )
+        figures.pooled("labels_found", answered[true])
         figures.pooled("false_alarms", answered[~labelled].any(axis=1))
         figures.by_class(
             "map",
@@ -67,11 +76,6 @@ class LabelScorer:
             },
         )
         figures.pooled("ece", [expected_calibration_error(scores.max(axis=1), correct)])
-        if len(set(self._defective)) == 2:
-            figures.pooled("auroc", [roc_auc_score(self._defective, scores.sum(axis=1))])
-            if any(score is not None for score in self._unusual):
-                unusual = [score or 0 for score in self._unusual]
-                figures.pooled("auroc_unusual", [roc_auc_score(self._defective, unusual)])
 
     def confusion(self) -> dict[str, dict[str, int]]:
         """True class to best class to pictures, for pictures with one label or none.
@@ -81,7 +85,7 @@ class LabelScorer:
         """
         table: dict[str, dict[str, int]] = {name: {} for name in [*self._classes, NONE]}
         for scores, true, answered in zip(self._scores, self._true, self._answered, strict=True):
-            if true.sum() <= 1:
+            if self._classes and true.sum() <= 1:
                 ranked = answered.any() or (true.any() and len(self._classes) > 1)
                 best = self._classes[int(scores.argmax())] if ranked else NONE
                 row = table[self._classes[int(true.argmax())] if true.any() else NONE]

@@ -17,11 +17,12 @@ COUNT_ERROR = "count_error"
 """The one figure that is a number of objects, and no percentage."""
 
 TITLES = {
-    "accuracy": "Accuracy",
-    "accuracy_per_picture": "Accuracy over pictures",
     "exact_match": "All labels right",
+    "labels_found": "Labels found",
     "recall": "Recall",
-    "false_alarms": "False alarms",
+    "false_alarms": "False alarms on negatives",
+    "accuracy": "Best class right",
+    "accuracy_per_picture": "Best class right, over pictures",
     "map": "mAP",
     "ece": "ECE",
     "auroc": "AUROC",
@@ -37,6 +38,7 @@ TITLES = {
     "object_recall": "Object recall",
     COUNT_ERROR: "Count error",
 }
+_ALSO_POOLED = ("recall", "accuracy")
 
 
 @dataclass
@@ -93,7 +95,7 @@ class Metrics:
             classes.append([label, *(_figure(name, row.get(name)) for name in columns)])
         overall = [[counted(self.pictures, "picture"), "%"]]
         overall += [
-            [title, _figure(name, self[name])]
+            [title + ", mean of classes" * (name in _ALSO_POOLED), _figure(name, self[name])]
             for name, title in TITLES.items()
             if name in self.overall and name != COUNT_ERROR
         ]

@@ -29,7 +29,7 @@ class Scorer:
         self._labels = LabelScorer(classes)
         self._boxes = BoxScorer(classes)
         self._masks = MaskScorer(classes)
-        self._pictures = 0
+        self._pictures, self._several = 0, False
         self._labels_seen: set[str] = set()
         self._matched: dict[int, str] = {}
         self._unmatched: list[str] = []
@@ -53,11 +53,13 @@ class Scorer:
         labels = frozenset(labels)
         self._pictures += 1
         self._labels_seen |= labels
-        if result.scores and result.burst:
+        answers = bool(result.scores) or not self._classes
+        self._several |= answers and len(labels.intersection(self._classes)) > 1
+        if answers and result.burst:
             self._bursts[result.burst] = _pooled(self._bursts.get(result.burst), result, labels)
-        elif result.scores:
+        elif answers:
             self._labels.add(result, labels)
-        if annotated:
+        if annotated and self._classes:
             # A class that is said to be there, but not where, makes no object right or wrong.
             unplaced = annotated.labels - {found.label for found in annotated.objects}
             kept = (o for o in result.objects if o.score >= self._min_score)
@@ -98,9 +100,16 @@ class Scorer:
 
     def _notes(self) -> tuple[str, ...]:
         notes = []
-        if unknown := sorted(self._labels_seen - set(self._classes)):
+        if not self._classes:
+            notes.append("The model has no classes, so any label counts as a defect.")
+        elif unknown := sorted(self._labels_seen - set(self._classes)):
             notes.append(
                 f"Not classes of the model, so counted as none of them: {listed(unknown)}."
+            )
+        if self._several:
+            notes.append(
+                "Pictures have several labels, and the best class is only one of them. "
+                "Go by 'All labels right' and 'Labels found'."
             )
         if self._bursts:
             notes.append(

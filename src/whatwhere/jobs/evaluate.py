@@ -1,10 +1,8 @@
 """Scores a model on labelled pictures, or a finished job's answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from whatwhere.data import DataOptions, Dataset, read_dataset
 from whatwhere.data.annotated import ONLY_LABELS, Truth, find_reader, read_truth
@@ -14,10 +12,9 @@ from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.export import check_min_score
 from whatwhere.jobs.gathering import gather
-from whatwhere.jobs.predict import Model, load
+from whatwhere.jobs.predict import Model, load, predict_into
 from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import RunOptions
-from whatwhere.model.decision import EVEN, DecisionRule
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.records import Job, Record
 from whatwhere.outputs.store import Store
@@ -84,7 +81,8 @@ def evaluate(
                 "alone. To score its model on other pictures, name the model file in it."
             )
         return _evaluate_job(Path(subject), truth, min_score, progress or Progress())
-    predictor = (subject if isinstance(subject, Model) else load(subject)).predictor
+    model = subject if isinstance(subject, Model) else load(subject)
+    predictor = model.predictor
     if data is None:
         raise UsageError("A model is scored on labelled pictures: whatwhere evaluate MODEL DATA.")
     destination = None if out is None else Destination.of(out, "evaluate", ())
@@ -100,17 +98,25 @@ def evaluate(
         dataset = _scorable(dataset, known)
         for note in dataset.notes:
             run.note(note)
-        if background is None and len(strays := set(dataset.classes) - set(predictor.classes)) == 1:
-            name = strays.pop()
-            run.progress.say(f"If {name} means no object at all, add --background {name}.")
+        if background is None and (hint := _background_hint(dataset, predictor.classes)):
+            run.progress.say(hint)
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
         if destination:
-            records = destination.predicting(predictor, dataset, run)
+            records = predict_into(destination, model, dataset, run)
         else:
             records = predict_entries(predictor, dataset.entries, run)
         for record in records:
             scorer.add(record.result, record.entry.given, path=record.entry.path)
     return _noted(scorer.metrics(), _unread(len(run.skipped)))
+
+
+def _background_hint(dataset: Dataset, classes: Sequence[str]) -> str | None:
+    if not classes:
+        has_good = any(entry.labels == frozenset() for entry in dataset.entries)
+        return None if has_good else "No picture is negative. Name the good ones with --background."
+    if len(strays := sorted(set(dataset.classes) - set(classes))) == 1:
+        return f"If {strays[0]} means no object at all, add --background {strays[0]}."
+    return None
 
 
 def _scorable(dataset: Dataset, truth: Truth | None) -> Dataset:
@@ -132,13 +138,18 @@ def _evaluate_job(
     out: Path, truth: AnyPath | None, min_score: float, progress: Progress
 ) -> Metrics:
     with Store(out) as store:
-        job = store.job
+        job, examples = store.job, 0
         scorer = Scorer(job.classes, None if truth is None else read_truth(Path(truth)), min_score)
         for record in progress.track(store.records(), "Scoring", len(store)):
-            scorer.add(_fair_answer(record, job), record.entry.given, path=record.entry.path)
+            examples += record.example
+            if not record.example:
+                scorer.add(_fair_answer(record, job), record.entry.given, path=record.entry.path)
     metrics, notes = scorer.metrics(), _unread(len(store.skipped))
     if not metrics.overall:
-        raise WhatwhereError(f"{out} has nothing to be scored against. Give --truth.")
+        remedy = "Give --truth." if job.classes else "Score its model on good and bad pictures."
+        raise WhatwhereError(f"{out} has nothing to be scored against. {remedy}")
+    if examples:
+        notes.append(f"Given as examples, so not scored: {counted(examples, 'picture')}.")
     if job.kind == "label":
         notes.append(
             "Outlines were drawn knowing the labels. Label figures come from held-out folds."
@@ -155,16 +166,10 @@ def _fair_answer(record: Record, job: Job) -> Result:
     """For a picture that was learned from, the labels of a model that never saw it, or none."""
     if job.kind != "label" or record.entry.labels is None:
         return record.result
-    scores = record.held_out or {}
-    return replace(record.result, labels=_labels(scores, job), scores=scores, unusual=None)
-
-
-def _labels(scores: Mapping[str, float], job: Job) -> tuple[str, ...]:
-    if not scores:
-        return ()
-    rule = DecisionRule(job.exclusive, np.array([job.thresholds.get(c, EVEN) for c in scores]))
-    given = rule.decide(np.array(list(scores.values())))
-    return tuple(label for label, is_given in zip(scores, given, strict=True) if is_given)
+    labels, scores = record.held_out_labels or (), record.held_out or {}
+    # A negative picture's own `unusual` is held out, and without classes there is no other.
+    unusual = None if job.classes else record.result.unusual
+    return replace(record.result, labels=labels, scores=scores, unusual=unusual)
 
 
 def _unread(count: int) -> list[str]:

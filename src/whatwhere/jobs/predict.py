@@ -1,48 +1,50 @@
 """A trained model, and its answers for new pictures."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from whatwhere.data import DataOptions, Dataset, list_pictures
 from whatwhere.data.bursts import clip_name
-from whatwhere.data.dataset import Frame, Location
+from whatwhere.data.dataset import Frame, Location, file_of
 from whatwhere.data.ignore import ignored_area
 from whatwhere.data.reading import holds_pictures
 from whatwhere.errors import UsageError
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.gathering import gather
-from whatwhere.jobs.prediction import Task, predict_all
+from whatwhere.jobs.prediction import Task, predict_all, predict_entries
 from whatwhere.jobs.run import Run, RunOptions
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.file import check_model_place, load_model, save_model
+from whatwhere.model.held_out import STRANGERS
 from whatwhere.model.predictor import Predictor, Request
 from whatwhere.outputs.bursts import clarity
-from whatwhere.results import Result
+from whatwhere.outputs.records import ModelUsed, Record
+from whatwhere.results import Given, Result
+from whatwhere.runtime.arguments import checked
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
 
-Given: TypeAlias = AnyPath | Image.Image | NDArray[Any]
-
 
 def load(path: AnyPath, settings: Mapping[str, object] | None = None) -> "Model":
     """Read a model file, which runs no code. ``settings`` may change its inference settings."""
-    return Model(load_model(Path(path), settings))
+    return Model(load_model(Path(path), settings), Path(path))
 
 
 class Model:
     """What ``train`` and ``load`` return: a predictor, with the ways to feed it."""
 
-    def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor  # Not public: the jobs read it.
+    def __init__(self, predictor: Predictor, file: Path | None = None) -> None:
+        # Not public: the jobs read them.
+        self.predictor, self.file = predictor, file and file.absolute()
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -62,15 +64,18 @@ class Model:
     def __repr__(self) -> str:
         return f"<whatwhere.Model: {self.method}, {len(self.classes)} classes>"
 
+    @checked
     def save(self, path: AnyPath) -> None:
         """Write the model file. Only an earlier model is ever replaced."""
         check_model_place(Path(path))
         save_model(self.predictor, Path(path))
+        self.file = Path(path).absolute()
 
     def predict(self, pictures: Given | Iterable[Given], **options: Any) -> list[Result]:
         """All the answers of ``stream``, which takes the same arguments, as a list."""
         return list(self.stream(list(_several(pictures)), **options))
 
+    @checked
     def stream(
         self,
         pictures: Given | Iterable[Given],
@@ -125,22 +130,63 @@ class Model:
         )
         destination = None if out is None else Destination.of(out, "predict", format)
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
+        located: Iterable[tuple[Location | None, Result]]
         with RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run:
             if destination:
                 dataset = _listed(_files(list(given)), reading, run, destination.out)
-                records = destination.predicting(predictor, dataset, run)
-                yield from _one_for_each_clip((r.entry.path, r.result) for r in records)
+                records = predict_into(destination, Model(predictor, self.file), dataset, run)
+                located = ((record.entry.path, record.result) for record in records)
             else:
+                if not _has_negatives(predictor):
+                    run.progress.say(STRANGERS)
                 tasks = _tasks(given, reading, run)
-                sent = list(tasks) if isinstance(given, Sized) else tasks
-                answers = predict_all(predictor, sent, run, "Predicting")
-                yield from _one_for_each_clip((p.frame, p.result) for _, p in answers)
+                located = _answers(
+                    predictor, list(tasks) if isinstance(given, Sized) else tasks, run
+                )
+            yield from _one_for_each_clip(located)
+
+
+def predict_into(
+    destination: Destination, model: Model, dataset: Dataset, run: Run
+) -> Iterator[Record]:
+    """A model's answers, as they are stored. The folder is written once the last is taken."""
+    predictor = model.predictor
+    with destination.writing(predictor, dataset.root, run) as store:
+        store.model = ModelUsed(str(model.file) if model.file else None, _has_negatives(predictor))
+        yield from predict_entries(predictor, dataset.entries, run, store)
+
+
+def _has_negatives(predictor: Predictor) -> bool:
+    """A model file does not say, but only without them is there a limit on the OOD score."""
+    if predictor.calibration.exclusive:
+        return predictor.calibration.none_logit is not None
+    return math.isinf(predictor.rule.ood_limit)
+
+
+def _answers(
+    predictor: Predictor, tasks: Iterable[Task], run: Run
+) -> Iterator[tuple[Location | None, Result]]:
+    """Each result with the place of its picture, unless that is in memory."""
+    files: dict[int, Location] = {}
+
+    def noted(place: int, task: Task) -> Task:
+        if isinstance(task.source, Location):
+            files[place] = task.source
+        return task
+
+    sent = starmap(noted, enumerate(tasks))
+    for place, answer in predict_all(
+        predictor, list(sent) if isinstance(tasks, Sized) else sent, run, "Predicting"
+    ):
+        yield files.pop(place, None), answer.result
 
 
 def _one_for_each_clip(answers: Iterable[tuple[Location | None, Result]]) -> Iterator[Result]:
-    """The results of pictures as they are, and of each clip that of its best frame."""
+    """The results of pictures as they are, and of each clip that of its best frame, with files."""
     best: Result | None = None
     for source, result in answers:
+        if source is not None:
+            result = replace(result, path=str(file_of(source).absolute()))
         if isinstance(source, Frame):
             result = replace(result, picture=clip_name(result.picture))
         if best and best.picture != result.picture:

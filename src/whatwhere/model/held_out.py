@@ -2,18 +2,24 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from whatwhere.arrays import Arrays, Floats
+from whatwhere.arrays import Arrays, Floats, Ints
 from whatwhere.data.splits import learnable_elsewhere
 from whatwhere.data.targets import Targets
 from whatwhere.methods.method import Scores, TrainingSet
+from whatwhere.model.answers import Answers, bags_of
 from whatwhere.model.calibration import Calibration, calibrate
 from whatwhere.model.decision import DecisionRule, fit_rule, quantiles
 from whatwhere.runtime.wording import counted, listed
+
+STRANGERS = (
+    "The model learned from no negative pictures, so it may give one of its labels to a picture "
+    "of something else, even with a high score. If such pictures can occur, add some as negatives."
+)
 
 
 def pack_scores(scores: Sequence[Scores | None], classes: int) -> Arrays:
@@ -55,8 +61,12 @@ class HeldOut:
             rows[name][given.known] = array
         judged = rows["scored"] & learnable_elsewhere(given, training.folds)
         negatives = bool(given.negative.any())
+        # Labels that are the same for every picture can be neither checked nor calibrated. With
+        # no classes, the negatives still give the scale for `unusual`.
+        judged &= given.classes > 1 or negatives
+        fitted = judged & (given.classes > 0)
         calibration = calibrate(
-            rows["logits"][judged], given[judged], exclusive=given.exclusive, negatives=negatives
+            rows["logits"][fitted], given[fitted], exclusive=given.exclusive, negatives=negatives
         )
         probabilities = np.zeros(given.matrix.shape)
         probabilities[judged] = calibration.probabilities(rows["logits"][judged])
@@ -85,8 +95,15 @@ class HeldOut:
         score = float(self.anomaly_scores[picture])
         return score if self.targets.negative[picture] and math.isfinite(score) else None
 
-    def findings(self, classes: Sequence[str], recall: float | None) -> Iterator[str]:
-        """How well the model does, what ``recall`` costs, and what could not be checked."""
+    def findings(
+        self, classes: Sequence[str], recall: float | None, bursts: Sequence[str | None] = ()
+    ) -> Iterator[str]:
+        """How well the model does, what ``recall`` costs, and what could not be checked.
+
+        With each picture's burst, a burst counts once, as it does in the report.
+        """
+        if len(classes) + self.negatives < 2:
+            return
         sizes = self.targets.matrix.sum(axis=0)
         if unchecked := [label for label, size in zip(classes, sizes, strict=True) if not size]:
             yield (
@@ -95,10 +112,25 @@ class HeldOut:
             )
         if not sizes.any():
             return
-        yield f"On held-out pictures, {self._tally(self.rule(recall))}."
+        bags, rule = bags_of(bursts or [None] * len(self.targets)), self.rule(recall)
+        answers, noun = (
+            self._answers(rule, bags),
+            "pictures or bursts" if any(bursts) else "pictures",
+        )
+        yield f"On held-out pictures, {_tally(answers, noun)}."
+        if answers.learned_nothing:
+            yield "That is no better than chance: nothing was learned from these labels."
+        if math.isfinite(rule.ood_limit):
+            strange = (self.ood_scores[self.targets.known] > rule.ood_limit).sum()
+            yield (
+                "With no negative pictures, the model gives no label to those that look strangest. "
+                f"That would also take the labels of {counted(strange, 'held-out picture')}, "
+                "and it does not stop every picture of something else."
+            )
         if recall is None:
             return
-        yield f"That is with --recall {recall:g}. Without it, {self._tally(self.rule(None))}."
+        plain = _tally(self._answers(self.rule(None), bags), noun)
+        yield f"Those figures are with --recall {recall:g}. Without it, {plain}."
         needed = math.ceil(round(recall / (1 - recall), 6)) if recall < 1 else math.inf
         if few := [label for label, size in zip(classes, sizes, strict=True) if size < needed]:
             yield (
@@ -106,15 +138,20 @@ class HeldOut:
                 "pictures of a class, up to 1 in n + 1 new ones may still be missed."
             )
 
-    def _tally(self, rule: DecisionRule) -> str:
+    def _answers(self, rule: DecisionRule, bags: Ints) -> Answers:
+        """By the thresholds alone, which is all that a results folder keeps."""
         judged = self.targets.known
-        targets = self.targets[judged]
-        answers = rule.decide(self.probabilities[judged], self.ood_scores[judged])
-        alarms = (answers & ~targets.matrix).sum(axis=1) > 0
-        tally = (
-            f"{answers[targets.matrix].mean():.1%} of labels are found, with false alarms on "
-            f"{alarms.sum():,} of {counted(len(alarms), 'picture')}"
-        )
-        if (negative := targets.negative).any():
-            tally += f" ({alarms[negative].sum():,} of {negative.sum():,} negative ones)"
-        return tally
+        probabilities = self.probabilities[judged]
+        answered = replace(rule, ood_limit=math.inf).decide(probabilities)
+        return Answers.of(self.targets.matrix[judged], answered, probabilities, bags[judged])
+
+
+def _tally(answers: Answers, noun: str) -> str:
+    alarms = answers.alarms
+    tally = (
+        f"{answers.exact:.1%} get exactly their labels and {answers.found:.1%} of labels are "
+        f"found, with false alarms on {alarms.sum():,} of {len(alarms):,} {noun}"
+    )
+    if (negative := ~answers.given.any(axis=1)).any():
+        tally += f" ({alarms[negative].sum():,} of {negative.sum():,} negative ones)"
+    return tally

@@ -20,6 +20,7 @@ class Burst:
     Attributes:
         given: The user's labels; None if it has none.
         predicted: The classes that the model sees in any frame.
+        held_out: The same, by models that had not learned from it. None if there are none.
         outlined: The classes that have an object in any frame.
         score: The highest probability of a class in a frame.
         count: The most objects in one frame that are more likely right than wrong.
@@ -29,6 +30,7 @@ class Burst:
     pictures: int = 0
     given: frozenset[str] | None = None
     predicted: set[str] = field(default_factory=set)
+    held_out: frozenset[str] | None = None
     outlined: set[str] = field(default_factory=set)
     score: float = 0.0
     count: int = 0
@@ -58,5 +60,8 @@ def bursts_of(pictures: Iterable[tuple[Record, Result]]) -> dict[str, Burst]:
     bursts: dict[str, Burst] = {}
     for record, result in pictures:
         if record.entry.burst:
-            bursts.setdefault(record.entry.burst, Burst()).add(record.entry.given, result)
+            burst = bursts.setdefault(record.entry.burst, Burst())
+            burst.add(record.entry.given, result)
+            if record.held_out_labels is not None:
+                burst.held_out = frozenset(record.held_out_labels).union(burst.held_out or ())
     return bursts

@@ -1,31 +1,43 @@
 """A results folder: its files, and what Python callers get of it."""
 
+import html
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from pathlib import Path
+from functools import cached_property, partial
+from pathlib import Path, PurePath
+from typing import Any, SupportsIndex, overload
 
-from whatwhere.errors import WhatwhereError
-from whatwhere.model.file import save_model
+from whatwhere.data.ignore import IgnoredArea
+from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.model.file import load_model, save_model
 from whatwhere.model.predictor import Predictor
+from whatwhere.outputs.assessment import Assessment
 from whatwhere.outputs.bursts import bursts_of
-from whatwhere.outputs.decisions import Decisions
+from whatwhere.outputs.dataframes import dataframe
+from whatwhere.outputs.decisions import Decisions, Verdict
 from whatwhere.outputs.formats.coco import write_coco
-from whatwhere.outputs.records import Record, Skipped, Suspect
-from whatwhere.outputs.report.page import PAGE, write_report
+from whatwhere.outputs.records import Skipped, Suspect
+from whatwhere.outputs.report.page import PAGE, write_page
+from whatwhere.outputs.reviewed import Reviewed, reviewed_pictures
 from whatwhere.outputs.store import FILE_NAME, Store, StoreWriter
+from whatwhere.outputs.survey import Survey
 from whatwhere.outputs.tables import (
-    write_bursts_csv,
-    write_counts_csv,
-    write_objects_csv,
-    write_pictures_csv,
+    bursts_table,
+    counts_table,
+    objects_table,
+    pictures_table,
+    write_sheet,
     write_skipped_csv,
     write_suspects_csv,
 )
+from whatwhere.outputs.verdict import JobVerdict, verdict_on
 from whatwhere.results import Result
+from whatwhere.runtime.arguments import checked
 from whatwhere.runtime.atomic import AnyPath, unwritable
 from whatwhere.runtime.staging import Exceptions, check_replaceable, staged
+from whatwhere.runtime.wording import counted, listed
 
 MODEL = "model.whatwhere"
 _TABLES = ("pictures.csv", "objects.csv", "counts.csv", "skipped.csv", "suspects.csv")
@@ -35,7 +47,10 @@ _EXCEPTIONS = Exceptions(kept=[MODEL], unguarded=[FILE_NAME])
 
 
 class Results:
-    """A results folder. It stands for its path, and iterates over each picture's ``Result``.
+    """A results folder. It stands for its path, and holds a ``Result`` for each picture.
+
+    Iterate over it, or index it by position or by a picture's name. Objects are as the review
+    has left them.
 
     Attributes:
         out: The folder.
@@ -50,6 +65,7 @@ class Results:
     skipped: tuple[Skipped, ...]
     suspects: tuple[Suspect, ...]
 
+    @checked
     def __init__(self, out: AnyPath) -> None:
         self.out = Path(out)
         self.report = self.out / PAGE
@@ -59,6 +75,26 @@ class Results:
             self.suspects = store.suspects
             self._length = len(store)
 
+    @property
+    def verdict(self) -> str:
+        """How far the outlines can be trusted, and what to do next, with the review so far."""
+        with Store(self.out) as store:
+            survey = Survey(store, Decisions(self.out).all())
+        return str(verdict_on(survey, Assessment.of(survey), self.out))
+
+    @checked
+    def to_dataframe(self, rows: str = "objects") -> Any:
+        """A ``pandas.DataFrame`` of "objects", "pictures" or "counts", as in those files."""
+        return dataframe(self._pictures(), rows)
+
+    def refresh(self) -> None:
+        """Write the report, the tables and annotations.json again, with the review so far."""
+        with Store(self.out) as store:
+            has_model = store.job.kind == "label" and (self.out / MODEL).is_file()
+        ignored = load_model(self.out / MODEL).extractor.ignored if has_model else None
+        with staged(self.out, "results", Exceptions(kept=[MODEL, FILE_NAME])) as stage:
+            _derive(self.out, stage, self.out, ignored)
+
     def __fspath__(self) -> str:
         return str(self.out)
 
@@ -66,10 +102,69 @@ class Results:
         return self._length
 
     def __iter__(self) -> Iterator[Result]:
-        return (result for _, result in _reviewed(self.out, self.out))
+        return (picture.result for picture in self._pictures())
+
+    @overload
+    def __getitem__(self, key: SupportsIndex | AnyPath) -> Result: ...
+    @overload
+    def __getitem__(self, key: slice) -> list[Result]: ...
+    def __getitem__(self, key: SupportsIndex | AnyPath | slice) -> Result | list[Result]:
+        if isinstance(key, slice):
+            return self._at(range(self._length)[key])
+        if isinstance(key, str | os.PathLike):
+            return self._at([self._place_of(key)])[0]
+        if not isinstance(key, SupportsIndex):
+            raise UsageError(f"Results are indexed by a position or a name, not by {key!r}.")
+        if not -self._length <= key.__index__() < self._length:
+            raise IndexError(f"{self!r} has {self._length:,} pictures, so none at {key}.")
+        return self._at([key.__index__() % self._length])[0]
+
+    def __contains__(self, item: object) -> bool:
+        if isinstance(item, str | os.PathLike):
+            return bool(self._named(item))
+        return any(result == item for result in self)
 
     def __repr__(self) -> str:
         return f"Results({str(self.out)!r})"
+
+    def _repr_html_(self) -> str:
+        lines = [f"{self!r}: {counted(len(self), 'picture')}.", *self.verdict.splitlines()]
+        return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
+
+    def _pictures(self) -> Iterator[Reviewed]:
+        with Store(self.out) as store:
+            yield from reviewed_pictures(store, Decisions(self.out).all())
+
+    def _at(self, places: Sequence[int]) -> list[Result]:
+        decisions = Decisions(self.out)
+        with Store(self.out) as store:
+            records = [store.record(place) for place in places]
+        return [Reviewed.of(record, decisions.get(record.digest)).result for record in records]
+
+    def _place_of(self, name: AnyPath) -> int:
+        if not (places := self._named(name)):
+            raise KeyError(f"{self!r} has no picture {name}.")
+        if len(places) > 1:
+            rivals = listed([result.picture for result in self._at(places[:3])])
+            raise KeyError(f"{name} could be {len(places):,} pictures, such as {rivals}.")
+        return places[0]
+
+    def _named(self, name: AnyPath) -> list[int]:
+        """The picture of that name or absolute path, or else all whose names end so."""
+        wanted = os.fspath(name).replace("\\", "/")
+        namesakes = self._by_file_name.get(wanted.rpartition("/")[2], [])
+        exact = [place for place, *names in namesakes if wanted in names]
+        return exact[:1] or [place for place, own, _ in namesakes if own.endswith(f"/{wanted}")]
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[tuple[int, str, str]]]:
+        """Each picture's place, name and path."""
+        index: dict[str, list[tuple[int, str, str]]] = {}
+        with Store(self.out) as store:
+            for place, record in enumerate(store.records()):
+                name, path = record.entry.name, PurePath(str(record.entry.path)).as_posix()
+                index.setdefault(name.rpartition("/")[2], []).append((place, name, path))
+        return index
 
 
 def check_folder(out: Path, kind: str) -> None:
@@ -99,43 +194,40 @@ def new_store(out: Path, classes: Sequence[str], root: Path) -> Iterator[StoreWr
             staged(out, "results", _EXCEPTIONS, durable=True) as stage,
             closing(StoreWriter(stage / FILE_NAME, classes, root)) as store,
         ):
+            verdicts = Decisions(out).verdicts()
+            store.corrections = [one for one in verdicts if verdicts[one] is not Verdict.REJECTED]
             yield store
     except sqlite3.OperationalError as error:
         raise unwritable(out / FILE_NAME, error) from error
 
 
-def complete_folder(stage: Path, out: Path, predictor: Predictor) -> None:
+def complete_folder(stage: Path, out: Path, predictor: Predictor) -> JobVerdict:
     """Derive the other files from the finished store in ``stage``, which is bound for ``out``."""
     with Store(stage) as store:
-        job, skipped, suspects = store.job, store.skipped, store.suspects
-    if job.kind == "label":
+        is_label_job = store.job.kind == "label"
+    if is_label_job:
         save_model(predictor, stage / MODEL)
-    write_coco(stage / "annotations.json", job.classes, (r for _, r in _reviewed(stage, out)))
-    pictures = ((record.entry, result) for record, result in _reviewed(stage, out))
-    write_pictures_csv(stage / "pictures.csv", pictures)
-    write_objects_csv(stage / "objects.csv", (r for _, r in _reviewed(stage, out)))
-    write_counts_csv(stage / "counts.csv", (r for _, r in _reviewed(stage, out)))
-    if bursts := bursts_of(_reviewed(stage, out)):
-        write_bursts_csv(stage / "bursts.csv", bursts)
-    write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in skipped])
-    write_suspects_csv(
-        stage / "suspects.csv",
-        [(s.picture, ";".join(s.labels), ";".join(s.suggested), s.score) for s in suspects],
-    )
-    write_report(stage, shown_as=out, ignored=predictor.extractor.ignored)
+    return _derive(stage, stage, out, predictor.extractor.ignored)
 
 
-def _reviewed(folder: Path, out: Path) -> Iterator[tuple[Record, Result]]:
-    """The records in ``folder``, each with the objects that a review in ``out`` left it.
-
-    The store itself keeps the model's objects, so that a decision can still be undone.
-    """
-    decisions = Decisions(out).all()
-    with Store(folder) as store:
-        for record in store.records():
-            result = record.result
-            if decision := decisions.get(record.digest):
-                objects = decision.apply(result).objects
-                if all(found.label in result.scores for found in objects):
-                    result = replace(result, objects=objects)
-            yield record, result
+def _derive(home: Path, stage: Path, out: Path, ignored: IgnoredArea | None) -> JobVerdict:
+    """Write into ``stage`` what follows from the store in ``home`` and the review in ``out``."""
+    with Store(home) as store:
+        decisions = Decisions(out).all()
+        pictures = partial(reviewed_pictures, store, decisions)
+        kept = (None if picture.rejected else picture.result for picture in pictures())
+        write_coco(stage / "annotations.json", store.job.classes, kept)
+        write_sheet(stage / "pictures.csv", *pictures_table(pictures()))
+        write_sheet(stage / "objects.csv", *objects_table(pictures()))
+        write_sheet(stage / "counts.csv", *counts_table(pictures()))
+        if bursts := bursts_of((record, result) for record, result, _ in pictures()):
+            write_sheet(stage / "bursts.csv", *bursts_table(bursts))
+        write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in store.skipped])
+        write_suspects_csv(
+            stage / "suspects.csv",
+            [
+                (s.picture, ";".join(s.labels), ";".join(s.suggested), s.score)
+                for s in store.suspects
+            ],
+        )
+        return write_page(stage / PAGE, store, decisions, out, ignored)

@@ -54,6 +54,19 @@ class Job:
 
 
 @dataclass(frozen=True)
+class ModelUsed:
+    """The model behind a ``predict`` or ``evaluate`` job.
+
+    Attributes:
+        file: None if it was never saved.
+        has_negatives: It learned from pictures that show none of its classes.
+    """
+
+    file: str | None
+    has_negatives: bool
+
+
+@dataclass(frozen=True)
 class Record:
     """One picture that was read.
 
@@ -64,6 +77,7 @@ class Record:
             a labelled picture are those of its given labels, and a negative picture has none.
         held_out: Class probabilities from a model that never saw the picture, where there is one.
         example: Its objects are the user's own, from ``--examples``, and not the model's.
+        held_out_labels: The labels that go with ``held_out``. The store works them out on reading.
     """
 
     entry: Entry
@@ -71,6 +85,7 @@ class Record:
     result: Result
     held_out: Mapping[str, float] | None = None
     example: bool = False
+    held_out_labels: tuple[str, ...] | None = field(default=None, compare=False)
 
     @property
     def not_found(self) -> frozenset[str]:

@@ -15,8 +15,9 @@ import numpy as np
 
 from whatwhere.data.dataset import Entry, Frame, file_of
 from whatwhere.errors import WhatwhereError
+from whatwhere.model.decision import EVEN, DecisionRule
 from whatwhere.outputs.moved import read_moved
-from whatwhere.outputs.records import Job, Record, Skipped, Suspect, Tally
+from whatwhere.outputs.records import Job, ModelUsed, Record, Skipped, Suspect, Tally
 from whatwhere.results import Box, Candidate, Mask, Object, Result
 from whatwhere.runtime.staging import written_into
 from whatwhere.runtime.tensors import digest_file
@@ -40,6 +41,7 @@ CREATE TABLE candidates (id INTEGER PRIMARY KEY, deflated_json BLOB NOT NULL);
 """
 _PAGE = 256
 _CHECKSUM = "checksum"
+_LEARNED_IN_FORMAT_1 = "Learning from the review"
 
 
 class Store:
@@ -85,6 +87,11 @@ class Store:
             [row] = self._pictures(index, 1)
             return self._record(*row, json.loads(zlib.decompress(deflated)))
 
+    def record(self, index: int) -> Record:
+        """One picture, without its candidates."""
+        with self._sound():
+            return self._record(*self._pictures(index, 1)[0], [])
+
     def records(self) -> Iterator[Record]:
         """Every picture, in order, without its candidates."""
         for first in range(0, self._length, _PAGE):
@@ -92,6 +99,15 @@ class Store:
                 rows = self._pictures(first, min(_PAGE, self._length - first))
                 records = [self._record(*row, []) for row in rows]
             yield from records
+
+    def has_learned_from(self, digest: str) -> bool:
+        """Whether the job knew a reviewer's outlines for a picture.
+
+        Format 1 does not say which pictures those were, so there it is all of them or none.
+        """
+        if self._corrections is None:
+            return any(note.startswith(_LEARNED_IN_FORMAT_1) for note in self.job.notes)
+        return self.job.kind == "label" and digest in self._corrections
 
     def close(self) -> None:
         if self._held:
@@ -170,6 +186,10 @@ class Store:
         self.job = _job(summary["job"], self.out)
         self.skipped = tuple(Skipped(**fields) for fields in summary["skipped"])
         self.suspects = tuple(Suspect(**_with_tuples(fields)) for fields in summary["suspects"])
+        self.model = ModelUsed(**summary["model"]) if summary.get("model") else None
+        self._corrections = set(summary["corrections"]) if "corrections" in summary else None
+        thresholds = [self.job.thresholds.get(label, EVEN) for label in self.job.classes]
+        self.rule = DecisionRule(self.job.exclusive, np.array(thresholds))
 
     def _pictures(self, first: int, count: int) -> list[tuple[str, str, bytes, bytes | None]]:
         rows = self._rows("SELECT * FROM pictures WHERE id >= ? ORDER BY id LIMIT ?", first, count)
@@ -212,20 +232,31 @@ class Store:
             candidates=tuple(Candidate(Mask(**c["mask"]), c["scores"]) for c in candidates),
             time=frame.time if frame else None,
             burst=entry.burst,
+            path=str(path),
         )
-        out_of_fold = self._by_class(held_out) if held_out else None
-        return Record(entry, digest, result, out_of_fold, row.get("example", False))
+        out_of_fold, labels = None, None
+        if held_out:
+            out_of_fold, probabilities = self._by_class(held_out), np.frombuffer(held_out, "<f8")
+            given_at = np.flatnonzero(self.rule.decide(probabilities))
+            labels = tuple(self.job.classes[at] for at in given_at)
+        return Record(entry, digest, result, out_of_fold, row.get("example", False), labels)
 
     def _by_class(self, blob: bytes) -> dict[str, float]:
         return dict(zip(self.job.classes, np.frombuffer(blob, "<f8").tolist(), strict=True))
 
 
 class StoreWriter:
-    """Streams records into a new store. ``suspects`` are stored with them at the end."""
+    """Streams records into a new store. Its attributes are stored with them at the end.
+
+    Attributes:
+        corrections: The digests of the pictures that a reviewer had approved before the job.
+    """
 
     def __init__(self, path: Path, classes: Sequence[str], root: Path) -> None:
         self.path = path
         self.suspects: list[Suspect] = []
+        self.model: ModelUsed | None = None
+        self.corrections: list[str] = []
         self._classes = classes
         self._root = root.absolute()
         self._count = 0
@@ -278,6 +309,8 @@ class StoreWriter:
             "job": vars(job) | roots,
             "skipped": [vars(picture) for picture in skipped],
             "suspects": [vars(picture) for picture in suspects],
+            "model": self.model and vars(self.model),
+            "corrections": self.corrections,
         }
         texts = sorted((name, json.dumps(value, default=dict)) for name, value in summary.items())
         texts.append((_CHECKSUM, str(_checksum(self._count, *(text for _, text in texts)))))

@@ -29,6 +29,8 @@ class Doubts:
 
     def add(self, index: int, entry: Entry, probabilities: Floats) -> None:
         """Count the picture at ``index`` in the store."""
+        if not self._classes:
+            return
         bag = _Bag(index, entry, probabilities)
         key = (entry.burst, entry.given) if entry.burst else index
         earlier = self._bags.get(key, bag)

@@ -5,12 +5,22 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
-from whatwhere.data import Entry
+from whatwhere.data.columns import UNKNOWN
 from whatwhere.data.sheet import FORMULA
 from whatwhere.outputs.bursts import Burst
+from whatwhere.outputs.reviewed import Reviewed
 from whatwhere.results import LIKELY, Result
 
+Table: TypeAlias = tuple[Sequence[str], Iterable[Sequence[object]]]
+"""A header and its rows."""
+
+# The columns of pictures.csv that not every job has, with the cell of a picture that lacks one.
+_OPTIONAL = {
+    **dict.fromkeys(("unusual", "group", "burst", "time")),
+    **{"held_out": UNKNOWN, "held_out_score": None, "review": None, "review_labels": UNKNOWN},
+}
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
 
@@ -33,57 +43,75 @@ def _cell(value: object) -> object:
     return value
 
 
-def write_pictures_csv(path: Path, pictures: Iterable[tuple[Entry, Result]]) -> None:
-    """A row a picture: its given and predicted labels, and then the user's other columns."""
-    rows: list[tuple[dict[str, object], Mapping[str, str]]] = []
-    for entry, result in pictures:
-        ours: dict[str, object] = {
-            "picture": result.picture,
-            "labels": _labels(entry.given),
-            "predicted": ";".join(result.labels),
-            "score": float(max(result.scores.values(), default=0)),
-            "objects": len(result.objects),
-        }
-        if result.unusual:
-            ours["unusual"] = float(result.unusual.score)
-        place = {"group": entry.group, "burst": entry.burst, "time": result.time}
-        rows.append((ours | {k: v for k, v in place.items() if v is not None}, entry.columns))
+def pictures_table(pictures: Iterable[Reviewed]) -> Table:
+    """A row a picture: its given and predicted labels, and then the user's other columns.
+
+    ``predicted`` and ``score`` are the final model's, which has learned from the picture if it is
+    labelled. ``held_out`` and ``held_out_score`` are those of a model that has not.
+    """
+    rows = [(_picture_cells(picture), picture.record.entry.columns) for picture in pictures]
     names = ["picture", "labels", "predicted", "score", "objects"]
-    optional = ("unusual", "group", "burst", "time")
-    names += [name for name in optional if any(name in ours for ours, _ in rows)]
+    names += [name for name in _OPTIONAL if any(name in ours for ours, _ in rows)]
     others = list(dict.fromkeys(name for _, theirs in rows for name in theirs))
     header = names + [f"{name} (given)" if name.casefold() in names else name for name in others]
-    cells = ([*map(ours.get, names), *map(theirs.get, others)] for ours, theirs in rows)
-    write_sheet(path, header, cells)
+    cells = (
+        [*(ours.get(name, _OPTIONAL.get(name)) for name in names), *map(theirs.get, others)]
+        for ours, theirs in rows
+    )
+    return header, cells
 
 
-def write_bursts_csv(path: Path, bursts: Mapping[str, Burst]) -> None:
+def _picture_cells(picture: Reviewed) -> dict[str, object]:
+    record, result, decision = picture
+    cells = {
+        "picture": result.picture,
+        "labels": _labels(record.entry.given),
+        "predicted": ";".join(result.labels),
+        "score": float(max(result.scores.values(), default=0)),
+        "objects": None if picture.rejected else len(result.objects),
+        "unusual": result.unusual and float(result.unusual.score),
+        "group": record.entry.group,
+        "burst": record.entry.burst,
+        "time": result.time,
+        "held_out": record.held_out and _labels(record.held_out_labels),
+        "held_out_score": record.held_out and max(record.held_out.values()),
+        "review": picture.state,
+        "review_labels": _labels(decision.labels) if decision and decision.approved else None,
+    }
+    return {name: cell for name, cell in cells.items() if cell is not None}
+
+
+def bursts_table(bursts: Mapping[str, Burst]) -> Table:
     """A row a burst or clip: what its pictures show between them, and the best of them."""
+    header = ["burst", "pictures", "labels", "predicted", "score", "count", "best", "held_out"]
     rows = (
-        (name, b.pictures, _labels(b.given), _labels(b.predicted), b.score, b.count, b.best)
+        (
+            *(name, b.pictures, _labels(b.given), _labels(b.predicted)),
+            *(b.score, b.count, b.best, _labels(b.held_out)),
+        )
         for name, b in bursts.items()
     )
-    write_sheet(path, ("burst", "pictures", "labels", "predicted", "score", "count", "best"), rows)
+    return header, rows
 
 
 def _labels(labels: Iterable[str] | None) -> str:
-    return "?" if labels is None else ";".join(sorted(labels))
+    return UNKNOWN if labels is None else ";".join(sorted(labels))
 
 
-def write_objects_csv(path: Path, results: Iterable[Result]) -> None:
+def objects_table(pictures: Iterable[Reviewed]) -> Table:
     """A row an object, with its box and the pixels of its mask."""
     rows = (
         (result.picture, found.label, float(found.score), *found.box, found.mask.area)
-        for result in results
+        for _, result, _ in pictures
         for found in result.objects
     )
-    write_sheet(path, ("picture", "label", "score", "x0", "y0", "x1", "y1", "area"), rows)
+    return ["picture", "label", "score", "x0", "y0", "x1", "y1", "area"], rows
 
 
-def write_counts_csv(path: Path, results: Iterable[Result]) -> None:
+def counts_table(pictures: Iterable[Reviewed]) -> Table:
     """A row for each picture and class in it, of the objects that are more likely right."""
-    rows = (row for result in results for row in _counts(result))
-    write_sheet(path, ("picture", "label", "count", "area"), rows)
+    rows = (row for _, result, _ in pictures for row in _counts(result))
+    return ["picture", "label", "count", "area"], rows
 
 
 def _counts(result: Result) -> Iterator[tuple[str, str, int, int]]:

@@ -5,18 +5,19 @@ from staged_exports import boxed
 
 from whatwhere.data.dataset import Entry
 from whatwhere.data.tables import read_table
-from whatwhere.outputs.tables import (
-    write_counts_csv,
-    write_objects_csv,
-    write_pictures_csv,
-    write_sheet,
-)
+from whatwhere.outputs.records import Record
+from whatwhere.outputs.reviewed import Reviewed
+from whatwhere.outputs.tables import counts_table, objects_table, pictures_table, write_sheet
 from whatwhere.results import Result
 
 
 def cells(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))
+
+
+def unreviewed(entry, result):
+    return Reviewed.of(Record(entry, "", result), None)
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
@@ -31,8 +32,8 @@ def test_pictures_csv_keeps_the_users_columns_and_reads_back_as_data(tmp_path):
         Entry("none.jpg", Path(), frozenset()),
         Entry("unknown.jpg", Path(), None),
     ]
-    rows = [(entry, Result(entry.name, 9, 9, ("b",), {"b": 0.75})) for entry in entries]
-    write_pictures_csv(path := tmp_path / "pictures.csv", rows)
+    rows = [unreviewed(entry, Result(entry.name, 9, 9, ("b",), {"b": 0.75})) for entry in entries]
+    write_sheet(path := tmp_path / "pictures.csv", *pictures_table(rows))
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
     assert cells(path)[:2] == [
         ["picture", "labels", "predicted", "score", "objects", "group", "site", "Score (given)"],
@@ -47,8 +48,9 @@ def test_pictures_csv_keeps_the_users_columns_and_reads_back_as_data(tmp_path):
 def test_every_object_is_listed_and_only_the_likely_ones_are_counted(tmp_path):
     objects = boxed("dog"), boxed("dog", (1, 2, 3, 4), 0.5), boxed("cat", (0, 0, 5, 1), 0.49)
     results = [Result("a.jpg", 61, 47, (), {}, objects), Result("b.jpg", 61, 47, (), {})]
-    write_objects_csv(tmp_path / "objects.csv", results)
-    write_counts_csv(tmp_path / "counts.csv", results)
+    pictures = [unreviewed(Entry(result.picture, Path(), None), result) for result in results]
+    write_sheet(tmp_path / "objects.csv", *objects_table(pictures))
+    write_sheet(tmp_path / "counts.csv", *counts_table(pictures))
     assert (tmp_path / "objects.csv").read_text().split() == [
         "picture,label,score,x0,y0,x1,y1,area",
         "a.jpg,dog,0.9,5,7,30,20,325",

@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 
-from whatwhere.outputs.report.mistakes import MOST_CONFUSED, NONE, calibration, confusion, tradeoff
+from whatwhere.model.decision import DecisionRule
+from whatwhere.outputs.report.mistakes import (
+    MOST_CONFUSED,
+    NONE,
+    calibration,
+    confusion,
+    highest_thresholds,
+    tradeoff,
+)
 
 
 def test_confusion_counts_swaps_misses_and_false_alarms():
@@ -37,10 +45,19 @@ def test_with_several_labels_a_picture_every_class_is_calibrated():
     assert calibration(given, probabilities, exclusive=False) == [(0.75, 0, 1), (0.95, 1, 1)]
 
 
-def test_the_tradeoff_matches_counting_at_each_threshold():
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_the_tradeoff_is_what_the_rule_would_answer_at_each_threshold(exclusive):
     rng = np.random.default_rng(0)
-    given, probabilities = rng.random((200, 4)) < 0.3, rng.random((200, 4)).round(2)
-    for point in tradeoff(given, probabilities):
-        answers = probabilities >= point.threshold
+    given, probabilities = rng.random((200, 4)) < 0.3, rng.dirichlet([1, 1, 1, 1, 2], 200)[:, :4]
+    probabilities, rule = probabilities.round(2), DecisionRule(exclusive, np.full(4, 0.5))
+    reach = highest_thresholds(probabilities, rule.decide(probabilities), rule)
+    for point in tradeoff(given, reach):
+        answers = DecisionRule(exclusive, np.full(4, point.threshold)).decide(probabilities)
         assert point.missed == pytest.approx((given & ~answers).sum() / given.sum())
         assert point.false_alarms == pytest.approx((answers & ~given).any(axis=1).mean())
+
+
+def test_no_threshold_gives_a_label_to_a_picture_that_was_refused():
+    probabilities, answered = np.array([[0.9, 0.1]] * 2), np.array([[1, 0], [0, 0]], bool)
+    reach = highest_thresholds(probabilities, answered, DecisionRule(True, np.full(2, 0.5)))
+    assert reach.tolist() == [[1, 0.1], [0, 0]]

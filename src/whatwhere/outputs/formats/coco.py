@@ -15,37 +15,45 @@ Masks: TypeAlias = Literal["polygons", "run lengths"] | None
 
 
 def write_coco(
-    path: Path, classes: Sequence[str], results: Iterable[Result], masks: Masks = "run lengths"
+    path: Path,
+    classes: Sequence[str],
+    results: Iterable[Result | None],
+    masks: Masks = "run lengths",
 ) -> None:
-    """Write every picture and its objects, holding one result in memory at a time."""
+    """Write every picture and its objects, holding one result in memory at a time.
+
+    None stands for a picture that is left out, so that the later ones keep their ids.
+    """
     category_ids = {name: number for number, name in enumerate(classes, 1)}
     categories = [{"id": n, "name": name, "supercategory": ""} for name, n in category_ids.items()]
     head = {"info": {"description": "whatwhere"}, "licenses": [], "categories": categories}
-    annotation_ids = count(1)
+    annotation_ids, places = count(1), count(1)
     with (
         path.open("w", encoding="ascii") as file,
         tempfile.TemporaryFile("w+", encoding="ascii", dir=path.parent) as annotations,
     ):
         file.write(json.dumps(head).removesuffix("}") + ',\n"images": [')
         for image_id, result in enumerate(results, 1):
+            if result is None:
+                continue
             size = {"width": result.width, "height": result.height}
-            file.write(_item({"id": image_id, "file_name": result.picture, **size}))
+            file.write(_item({"id": image_id, "file_name": result.picture, **size}, next(places)))
             for found in result.objects:
                 ids = {
                     "id": next(annotation_ids),
                     "image_id": image_id,
                     "category_id": category_ids[found.label],
                 }
-                annotations.write(_item(ids | _geometry(found, masks)))
+                annotations.write(_item(ids | _geometry(found, masks), ids["id"]))
         file.write('\n],\n"annotations": [')
         annotations.seek(0)
         shutil.copyfileobj(annotations, file)
         file.write("\n]}\n")
 
 
-def _item(record: dict[str, Any]) -> str:
+def _item(record: dict[str, Any], place: int) -> str:
     """A record of a JSON list, on a line of its own."""
-    return ("\n" if record["id"] == 1 else ",\n") + json.dumps(record, allow_nan=False)
+    return ("\n" if place == 1 else ",\n") + json.dumps(record, allow_nan=False)
 
 
 def _geometry(found: Object, masks: Masks) -> dict[str, Any]:

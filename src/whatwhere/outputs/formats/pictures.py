@@ -1,24 +1,18 @@
 """Exports for people to look at: pictures sorted by label, drawn on, and cut up."""
 
 import shutil
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
-from whatwhere.arrays import Pixels
 from whatwhere.data.dataset import file_of
 from whatwhere.data.pictures import read_picture
+from whatwhere.outputs.drawing import draw_objects
 from whatwhere.outputs.formats.export import Export, save_pixels
 from whatwhere.outputs.formats.file_names import folder_names, unique_stems
-from whatwhere.outputs.report.overlay import colour, draw_outlines
 from whatwhere.outputs.tables import write_sheet
-from whatwhere.results import Object
 
 NO_LABEL = "empty"
-_LINES_A_PICTURE = 45
-_SMALLEST_FONT = 11
 
 
 def write_folders(folder: Path, export: Export) -> None:
@@ -54,31 +48,8 @@ def write_crops(folder: Path, export: Export) -> None:
 
 def write_overlays(folder: Path, export: Export) -> None:
     """Write each picture at its full size, with its outlines, labels and scores drawn on it."""
-    colours = {label: colour(index) for index, label in enumerate(export.classes)}
     for item in export.each("Drawing"):
-        coloured = [(found, colours[found.label]) for found in item.result.objects[::-1]]
-        pixels = read_picture(item.entry.path).pixels
-        drawn = draw_outlines(pixels, [(found.mask, name) for found, name in coloured])
-        save_pixels(_captioned(drawn, coloured), folder / f"{item.stem}{item.suffix}")
-
-
-def _captioned(pixels: Pixels, objects: list[tuple[Object, str]]) -> Pixels:
-    """Each caption stands above its box, or within it at the top of the picture."""
-    image = Image.fromarray(pixels)
-    size = max(max(image.size) // _LINES_A_PICTURE, _SMALLEST_FONT)
-    pen, font = ImageDraw.Draw(image), _font(size)
-    for found, name in objects:
-        text = f" {found.label} {found.score:.2f} "
-        width, height = font.getlength(text), sum(font.getmetrics())
-        x, y = max(min(found.box.x0, image.width - width), 0), max(found.box.y0 - height, 0)
-        pen.rectangle((x, y, x + width, y + height), name)
-        pen.text((x, y), text, "black", font)
-    return np.asarray(image)
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's, which has more letters than Pillow's own."""
-    import matplotlib
-
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+        image = draw_objects(
+            read_picture(item.entry.path).pixels, item.result.objects, export.classes
+        )
+        save_pixels(np.asarray(image), folder / f"{item.stem}{item.suffix}")

@@ -1,20 +1,19 @@
 """Which pictures a report shows. Their number is bounded, however large the job."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from whatwhere.arrays import Bools, Floats
+from whatwhere.arrays import Bools, Floats, Ints
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.targets import Targets
 from whatwhere.outputs.records import Suspect
 from whatwhere.outputs.report import shortcuts
 from whatwhere.outputs.report.mistakes import NONE
-from whatwhere.outputs.report.overlay import colour
-from whatwhere.outputs.report.survey import Survey
-from whatwhere.outputs.report.thumbnails import Figure, Thumbnails, read_pixels
+from whatwhere.outputs.report.thumbnails import Pick, Show, read_pixels
 from whatwhere.outputs.store import Store
+from whatwhere.outputs.survey import Survey
 from whatwhere.results import Mask
 
 ROW = 6
@@ -27,21 +26,25 @@ PIXEL_BUDGET = 600_000_000
 SHORTCUT_SAMPLE = (5, 24)
 
 
-@dataclass(frozen=True)
-class ClassSummary:
-    """A class's row in the table, and its gallery. ``recall`` is NaN if nothing was held out."""
+class Gallery(NamedTuple):
+    """The first of a list of pictures.
 
-    name: str
-    colour: str
-    pictures: int
-    objects: int
-    not_found: int
-    recall: float
-    false_alarms: int
-    outline_score: float
-    surest: list[Figure]
-    least_sure: list[Figure]
-    typical: list[Figure]
+    Attributes:
+        key, title: Name the list on the page.
+        members: All of its pictures, in order.
+    """
+
+    key: str
+    title: str
+    members: Ints
+    picks: list[Pick]
+
+
+class ClassGallery(NamedTuple):
+    """A class's pictures, least sure first, and some of its objects under each heading."""
+
+    members: Ints
+    rows: dict[str, list[Pick]]
 
 
 class ShortcutWarning(NamedTuple):
@@ -51,57 +54,141 @@ class ShortcutWarning(NamedTuple):
     sign: str
     shown: int
     tried: int
-    figures: list[Figure]
+    picks: list[Pick]
 
 
 class Galleries:
-    """Picks the pictures for each part of the report."""
+    """Picks the pictures for each part of the report.
 
-    def __init__(self, store: Store, survey: Survey) -> None:
+    Attributes:
+        lists: Those that have any picture, by their keys.
+        classes: By a class's place. Of very many, those with the weakest objects.
+    """
+
+    def __init__(self, store: Store, survey: Survey, ignored: IgnoredArea | None) -> None:
         self._store, self._survey, self._classes = store, survey, store.job.classes
         self._budget = int(min(PICTURE_BUDGET, PIXEL_BUDGET / max(survey.pixels, 1)))
-        self.thumbnails = Thumbnails(store)
+        lists = self._suspects(), self._not_found(), self._mistakes(), self._near_misses()
+        self.lists = {g.key: g for g in (*lists, self._unusual()) if len(g.members)}
+        self.classes = self._class_galleries()
+        has_labels = store.job.kind != "predict" and self._classes and len(store)
+        self.shortcuts = self._shortcuts(ignored) if has_labels else []
 
-    def classes(self) -> list[ClassSummary]:
-        """Every class. Of very many, those with the weakest outlines get the galleries."""
+    def picks(self) -> Iterator[Pick]:
+        """All that is shown."""
+        for gallery in self.lists.values():
+            yield from gallery.picks
+        for warning in self.shortcuts:
+            yield from warning.picks
+        for own in self.classes.values():
+            for row in own.rows.values():
+                yield from row
+
+    def _suspects(self) -> Gallery:
+        suspects = {suspect.index: suspect for suspect in self._store.suspects}
+        members = np.array(list(suspects), int)
+        return _gallery(
+            "suspects",
+            "Labels that look wrong",
+            members,
+            lambda at: Pick(at, _change(suspects[at])),
+        )
+
+    def _not_found(self) -> Gallery:
+        """Labels without an outline, taking the classes in turn."""
+        missing = self._survey.without_object()
+        turns = np.where(missing, missing.cumsum(axis=0), len(missing))
+        return _gallery(
+            "not-found",
+            "A label, but no outline",
+            _ordered(turns.min(axis=1, initial=len(missing)), missing.sum(axis=1) > 0),
+            lambda at: Pick(at, f"no {self._names(missing[at])}"),
+        )
+
+    def _mistakes(self) -> Gallery:
+        """After ``label`` the suspects show them, so they are only listed."""
         survey = self._survey
-        outlined = ~np.isnan(survey.outlines)
-        means = np.nansum(survey.outlines, axis=0) / np.maximum(outlined.sum(axis=0), 1)
-        pictured = _lowest(means, outlined.sum(axis=0) > 0, MOST_CLASS_GALLERIES)
-        row = int(np.clip(self._budget // (2 * max(len(pictured), 1)), 1, ROW))
-        return [self._class(at, means[at], row * (at in pictured)) for at in range(len(means))]
+        gaps = np.abs(survey.probabilities - survey.given).max(axis=1, initial=0)
+        return _gallery(
+            "mistakes",
+            "Wrong answers",
+            _ordered(-gaps, survey.mistaken),
+            lambda at: Pick(
+                at, f"{self._names(survey.given[at])} taken for {self._names(survey.answered[at])}"
+            ),
+            most=0 if survey.job.kind == "label" else MOST_LISTED,
+        )
 
-    def suspects(self) -> list[Figure]:
-        """The labels that look most wrong, each with the suggested one."""
-        return [
-            self.thumbnails.outlined(suspect.index, _change(suspect))
-            for suspect in self._store.suspects[:MOST_LISTED]
-        ]
+    def _near_misses(self) -> Gallery:
+        survey, best = self._survey, self._survey.best_probabilities
+        is_empty = ~(survey.labels.any(axis=1) | survey.known | survey.vouched) & (best > 0)
+        return _gallery(
+            "near-misses",
+            "Nothing found",
+            _ordered(-best, is_empty),
+            lambda at: Pick(
+                at, f"{self._classes[survey.probabilities[at].argmax()]} {best[at]:.2f}"
+            ),
+            most=ROW,
+        )
 
-    def not_found(self) -> list[Figure]:
-        """Labelled pictures without an outline, taking the classes in turn."""
-        missing = self._survey.not_found
-        turn = np.where(missing, missing.cumsum(axis=0), len(missing)).min(axis=1)
-        return [
-            self.thumbnails.outlined(
-                index, "no " + ", ".join(np.compress(missing[index], self._classes))
-            )
-            for index in _lowest(turn, missing.sum(axis=1) > 0, MOST_LISTED)
-        ]
-
-    def unusual(self) -> list[Figure]:
-        """Pictures with no object, but a region unlike the negatives."""
+    def _unusual(self) -> Gallery:
         survey = self._survey
-        chosen = np.isnan(survey.outlines).all(axis=1) & ~np.isnan(survey.unusual)
-        return [self.thumbnails.unusual(at) for at in _lowest(-survey.unusual, chosen, ROW)]
+        chosen = ~np.isnan(survey.unusual)
+        chosen[survey.objects["picture"]] = False
+        return _gallery(
+            "unusual",
+            "No object, but unusual" if self._classes else "The most unusual",
+            _ordered(-survey.unusual, chosen),
+            lambda at: Pick(at, f"{survey.unusual[at]:.3f}", Show.UNUSUAL),
+            most=ROW if self._classes else 3 * MOST_LISTED,
+        )
 
-    def shortcuts(self, ignored: IgnoredArea | None) -> list[ShortcutWarning]:
+    def _class_galleries(self) -> dict[int, ClassGallery]:
+        objects, count = self._survey.objects, len(self._classes)
+        sizes = np.bincount(objects["label"], minlength=count)
+        means = np.bincount(objects["label"], objects["score"], count) / np.maximum(sizes, 1)
+        pictured = sorted(_ordered(means, sizes > 0)[:MOST_CLASS_GALLERIES].tolist())
+        row = int(np.clip(self._budget // (4 * max(len(pictured), 1)), 1, ROW))
+        # Rows of these lengths fill the page's width.
+        row = max(length for length in (1, 3, ROW) if length <= row)
+        return {label: self._class_gallery(label, row) for label in pictured}
+
+    def _class_gallery(self, label: int, row: int) -> ClassGallery:
+        survey = self._survey
+        objects = survey.objects[survey.objects["label"] == label]
+        objects = objects[np.argsort(objects["score"], kind="stable")]
+        members = np.array(list(dict.fromkeys(objects["picture"].tolist())), int)
+        own = objects[~survey.vouched[objects["picture"]]]
+        vouched = objects[survey.vouched[objects["picture"]]]
+        low, high = min(row, len(own) // 2), max(len(own) - row, len(own) // 2)
+        rng = np.random.default_rng(0)
+        # Unlike the two ends, a sample of all shows what the user will get.
+        sample = np.sort(rng.permutation(len(own))[:row]) if high > low else np.arange(0)
+        chosen = {
+            "Least sure": own[:low],
+            "Picked at random": own[sample],
+            "Surest": own[high:][::-1],
+            "Yours": vouched[: row * (len(own) < row)],
+        }
+        rows = {
+            heading: [Pick(at, f"{score:.2f}", Show.OBJECT, place) for at, place, _, score in some]
+            for heading, some in ((heading, some.tolist()) for heading, some in chosen.items())
+        }
+        if survey.job.kind == "label":
+            clearest = members[np.argsort(-survey.probabilities[members, label], kind="stable")]
+            rows["Typical regions"] = [
+                Pick(at, "", Show.REGION, label) for at in clearest[:row].tolist()
+            ]
+        return ClassGallery(members, {heading: picks for heading, picks in rows.items() if picks})
+
+    def _shortcuts(self, ignored: IgnoredArea | None) -> list[ShortcutWarning]:
         """The classes that their background or frame gives away, from a sample of each."""
         survey = self._survey
-        labels = np.where(survey.known[:, None], survey.given, survey.answers)
+        labels = np.where(survey.known[:, None], survey.given, survey.answered)
         sample, borders, on_border = [], [], []
         for index in self._sample(labels):
-            record = self._store[index]
+            record = self._store.record(index)
             if (pixels := read_pixels(record, shortcuts.DECODED_PIXELS, ignored)) is None:
                 continue
             sample.append(index)
@@ -117,9 +204,10 @@ class Galleries:
         )
         warnings = []
         for rank, (at, sign, pictures, tried) in enumerate(found):
-            name, examples = self._classes[at], pictures[: ROW * (rank < MOST_SHORTCUT_GALLERIES)]
-            figures = [self.thumbnails.outlined(sample[i], "", [name]) for i in examples]
-            warnings.append(ShortcutWarning(name, sign, len(pictures), tried, figures))
+            picks = [
+                Pick(sample[i], "") for i in pictures[: ROW * (rank < MOST_SHORTCUT_GALLERIES)]
+            ]
+            warnings.append(ShortcutWarning(self._classes[at], sign, len(pictures), tried, picks))
         return warnings
 
     def _sample(self, labels: Bools) -> list[int]:
@@ -129,33 +217,16 @@ class Galleries:
         quota = int(np.clip(self._budget // len(kinds), *SHORTCUT_SAMPLE))
         order = np.random.default_rng(0).random(len(labels))
         order[np.unique(self._survey.groups, return_index=True)[1]] -= 1
-        return sorted({index for kind in kinds for index in _lowest(order, kind, quota)})
+        return sorted({at for kind in kinds for at in _ordered(order, kind)[:quota].tolist()})
 
-    def _class(self, at: int, outline_score: float, row: int) -> ClassSummary:
-        survey, name = self._survey, self._classes[at]
-        scores, given = survey.outlines[:, at], survey.given[:, at]
-        answers, outlined = survey.answers[:, at], ~np.isnan(scores)
-        surest = _lowest(-scores, outlined, min(row, (outlined.sum() + 1) // 2))
-        least_sure = [index for index in _lowest(scores, outlined, row) if index not in surest]
-        typical = _lowest(-survey.probabilities[:, at], outlined, row)
-        true = given & survey.judged
+    def _names(self, labels: Bools) -> str:
+        return ", ".join(self._classes[at] for at in np.flatnonzero(labels)) or NONE
 
-        def scored(indices: list[int]) -> list[Figure]:
-            return [self.thumbnails.outlined(i, f"{scores[i]:.2f}", [name]) for i in indices]
 
-        return ClassSummary(
-            name=name,
-            colour=colour(at),
-            pictures=int(np.where(survey.known, given, answers).sum()),
-            objects=int(survey.objects[at]),
-            not_found=int(survey.not_found[:, at].sum()),
-            recall=answers[true].mean() if true.any() else np.nan,
-            false_alarms=int((answers & survey.judged & ~given).sum()),
-            outline_score=outline_score,
-            surest=scored(surest),
-            least_sure=scored(least_sure),
-            typical=[self.thumbnails.region(index, name) for index in typical],
-        )
+def _gallery(
+    key: str, title: str, members: Ints, pick: Callable[[int], Pick], most: int = MOST_LISTED
+) -> Gallery:
+    return Gallery(key, title, members, [pick(at) for at in members[:most].tolist()])
 
 
 def _change(suspect: Suspect) -> str:
@@ -167,8 +238,7 @@ def _change(suspect: Suspect) -> str:
     return f"{going or NONE} → {coming or NONE}"
 
 
-def _lowest(values: Floats, among: Bools, count: int) -> list[int]:
-    """The indices of the ``count`` lowest values ``among`` some, lowest first."""
+def _ordered(values: Floats, among: Bools) -> Ints:
+    """The indices ``among`` some, by their values, lowest first."""
     indices = np.flatnonzero(among)
-    lowest: list[int] = indices[np.argsort(values[indices], kind="stable")[:count]].tolist()
-    return lowest
+    return indices[np.argsort(values[indices], kind="stable")]

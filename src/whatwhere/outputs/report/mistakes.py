@@ -4,18 +4,30 @@ Arguments are (pictures, classes), of pictures that the model did not learn from
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from whatwhere.arrays import Bools, Floats, Ints
 from whatwhere.data.targets import Targets
+from whatwhere.model.answers import pooled
+from whatwhere.model.decision import DecisionRule
+from whatwhere.outputs.survey import Survey
 
 NONE = "none of them"
 MOST_CONFUSED = 21
+MOST_MIX_UPS = 8
 CALIBRATION_BINS = 10
 THRESHOLDS = np.arange(1, 100) / 100
+
+
+class MixUp(NamedTuple):
+    """A given label, the answer in its place, and how often."""
+
+    given: str
+    answer: str
+    times: int
 
 
 class Confusion(NamedTuple):
@@ -25,6 +37,7 @@ class Confusion(NamedTuple):
     counts: Ints
     totals: Ints
     whole: bool
+    commonest: list[MixUp]
 
 
 class Bin(NamedTuple):
@@ -45,33 +58,34 @@ class Tradeoff(NamedTuple):
 
 @dataclass(frozen=True)
 class Mistakes:
-    """``exact`` is the share of pictures that get just their labels, ``found`` that of labels."""
+    """The tables and plots of some answers."""
 
-    pictures: int
-    exact: float
-    found: float
     confusion: Confusion
     calibration: list[Bin]
     tradeoff: list[Tradeoff]
 
     @classmethod
-    def of(
-        cls,
-        classes: Sequence[str],
-        given: Bools,
-        answers: Bools,
-        probabilities: Floats,
-        *,
-        exclusive: bool,
-    ) -> Self:
+    def of(cls, survey: Survey, rule: DecisionRule) -> Self | None:
+        if (answers := survey.answers) is None:
+            return None
+        rows = survey.judged
+        reach = highest_thresholds(survey.probabilities[rows], survey.answered[rows], rule)
         return cls(
-            pictures=len(given),
-            exact=(given == answers).all(axis=1).mean(),
-            found=(given & answers).sum() / max(given.sum(), 1),
-            confusion=confusion(classes, given, answers),
-            calibration=calibration(given, probabilities, exclusive=exclusive),
-            tradeoff=tradeoff(given, probabilities),
+            confusion=confusion(survey.job.classes, answers.given, answers.answered),
+            calibration=calibration(answers.given, answers.probabilities, exclusive=rule.exclusive),
+            tradeoff=tradeoff(answers.given, pooled(reach, survey.bags[rows])),
         )
+
+
+def highest_thresholds(probabilities: Floats, answered: Bools, rule: DecisionRule) -> Floats:
+    """Up to which threshold each label would be given.
+
+    That is its probability, but 1 where the rule gives the best class anyway, and 0 in a picture
+    that was refused as a stranger.
+    """
+    anyway = replace(rule, thresholds=np.full_like(rule.thresholds, np.inf)).decide(probabilities)
+    refused = rule.decide(probabilities).any(axis=1) & ~answered.any(axis=1)
+    return np.where(np.reshape(refused, (-1, 1)), 0, np.where(anyway, 1, probabilities))
 
 
 def confusion(classes: Sequence[str], given: Bools, answers: Bools) -> Confusion:
@@ -84,17 +98,21 @@ def confusion(classes: Sequence[str], given: Bools, answers: Bools) -> Confusion
     np.fill_diagonal(
         counts, [*(given & answers).sum(axis=0), (~(given | answers)).all(axis=1).sum()]
     )
+    pairs = np.argwhere(counts * ~np.eye(len(counts), dtype=bool))
+    pairs = pairs[np.argsort(-counts[*pairs.T], kind="stable")]
     involved = counts.sum(axis=0) + counts.sum(axis=1)
     used = np.flatnonzero(involved)
     shown = used
     if len(used) > MOST_CONFUSED:
-        errors = counts * ~np.eye(len(counts), dtype=bool)
-        worst = np.argsort(-errors, axis=None, kind="stable")[: np.count_nonzero(errors)]
-        pairs = np.column_stack(np.unravel_index(worst, errors.shape)).ravel().tolist()
-        shown = np.array(list(dict.fromkeys(pairs))[:MOST_CONFUSED], int)
-    names = [[*classes, NONE][index] for index in shown]
-    totals = counts.sum(axis=1)[shown]
-    return Confusion(names, counts[np.ix_(shown, shown)], totals, len(shown) == len(used))
+        shown = np.array(list(dict.fromkeys(pairs.ravel().tolist()))[:MOST_CONFUSED], int)
+    names = [*classes, NONE]
+    return Confusion(
+        names=[names[index] for index in shown],
+        counts=counts[np.ix_(shown, shown)],
+        totals=counts.sum(axis=1)[shown],
+        whole=len(shown) == len(used),
+        commonest=[MixUp(names[a], names[b], counts[a, b]) for a, b in pairs[:MOST_MIX_UPS]],
+    )
 
 
 def calibration(given: Bools, probabilities: Floats, *, exclusive: bool = True) -> list[Bin]:
@@ -110,10 +128,14 @@ def calibration(given: Bools, probabilities: Floats, *, exclusive: bool = True) 
     ]
 
 
-def tradeoff(given: Bools, probabilities: Floats) -> list[Tradeoff]:
-    """What one threshold for all classes would cost, at each of ``THRESHOLDS``."""
-    true = np.sort(probabilities[given])
-    false = np.sort(np.where(given, 0, probabilities).max(axis=1))
+def tradeoff(given: Bools, reach: Floats) -> list[Tradeoff]:
+    """What one threshold for all classes would cost, at each of ``THRESHOLDS``.
+
+    Args:
+        reach: From ``highest_thresholds``.
+    """
+    true = np.sort(reach[given])
+    false = np.sort(np.where(given, 0, reach).max(axis=1))
     missed = np.searchsorted(true, THRESHOLDS) / max(len(true), 1)
     false_alarms = 1 - np.searchsorted(false, THRESHOLDS) / len(false)
     return list(map(Tradeoff, THRESHOLDS, missed, false_alarms))

@@ -1,64 +1,94 @@
-"""A results folder as one page that needs no other file, no script and no network."""
+"""A results folder as one page, which needs no other file and no network."""
 
+import base64
+import hashlib
 import math
-import shlex
+import re
+from collections.abc import Mapping
+from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from whatwhere.data.ignore import IgnoredArea
+from whatwhere.outputs.assessment import Assessment
+from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.records import count_strong
+from whatwhere.outputs.report.catalogue import Catalogue
+from whatwhere.outputs.report.finds import Census
 from whatwhere.outputs.report.galleries import Galleries
 from whatwhere.outputs.report.mistakes import Mistakes
-from whatwhere.outputs.report.survey import Survey
+from whatwhere.outputs.report.overlay import colour
+from whatwhere.outputs.report.thumbnails import Show, Thumbnails
 from whatwhere.outputs.store import Store
+from whatwhere.outputs.survey import Survey
+from whatwhere.outputs.verdict import UNUSUAL, JobVerdict, typed, verdict_on
+from whatwhere.results import LIKELY
 from whatwhere.runtime.atomic import write_bytes
+from whatwhere.runtime.wording import counted, duration, listed
 
 PAGE = Path("report", "index.html")
 
+LEAST_TREATMENT = 0.1
+"""A smaller share of a way of outlining goes unsaid."""
 
-def write_report(
-    out: Path, *, shown_as: Path | None = None, ignored: IgnoredArea | None = None
-) -> Path:
-    """Write the report of the results folder ``out``, and return its path.
+
+def write_report(out: Path, *, ignored: IgnoredArea | None = None) -> Path:
+    """Write the report of the results folder ``out``, and return its path."""
+    with Store(out) as store:
+        write_page(out / PAGE, store, Decisions(out).all(), out, ignored)
+    return out / PAGE
+
+
+def write_page(
+    path: Path,
+    store: Store,
+    decisions: Mapping[str, Decision],
+    out: Path,
+    ignored: IgnoredArea | None,
+) -> JobVerdict:
+    """Write a store's report to ``path``, and return the verdict at its top.
 
     Args:
-        shown_as: Where the folder will lie, if it is yet to be moved.
+        out: Where the results folder will lie.
         ignored: What the model never sees, and so cannot take as a shortcut.
     """
-    folder = shown_as or out
-    with Store(out) as store:
-        survey = Survey.of(store)
-        galleries = Galleries(store, survey)
-        rows = survey.judged
-        judged = survey.given[rows], survey.answers[rows], survey.probabilities[rows]
-        mistakes = None
-        if rows.any():
-            mistakes = Mistakes.of(store.job.classes, *judged, exclusive=store.job.exclusive)
-        page = _templates().get_template("report.html")
-        html = page.render(
-            name=folder.resolve().name,
-            folder=shlex.quote(str(folder)),
+    survey = Survey(store, decisions)
+    assessment = Assessment.of(survey)
+    verdict = verdict_on(survey, assessment, out)
+    galleries = Galleries(store, survey, ignored)
+    thumbnails = Thumbnails(store, decisions, survey.names, galleries.picks())
+    script = (files(__package__) / "templates" / "report.js").read_text("utf-8")
+    is_label_job = store.job.kind == "label"
+    html = (
+        _templates()
+        .get_template("label.html" if is_label_job else "predict.html")
+        .render(
+            name=out.resolve().name,
+            folder=typed(out),
             job=store.job,
-            pictures=len(store),
-            labelled=survey.given.any(axis=1).sum(),
-            unlabelled=(~survey.known).sum(),
-            bursts=survey.bursts,
+            model=store.model,
             skipped=store.skipped,
-            mistakes=mistakes,
-            classes=galleries.classes(),
-            shortcuts=galleries.shortcuts(ignored),
-            suspects=galleries.suspects(),
-            suspect_count=len(store.suspects),
-            strong_count=count_strong(store.suspects),
-            not_found=galleries.not_found(),
-            not_found_count=survey.not_found.any(axis=1).sum(),
-            unusual=galleries.unusual(),
-            jpegs=galleries.thumbnails.jpegs,
+            strong_doubts=count_strong(store.suspects),
+            survey=survey,
+            answers=survey.answers,
+            assessment=assessment,
+            verdict=verdict,
+            mistakes=Mistakes.of(survey, store.rule),
+            census=None if is_label_job else Census.of(survey),
+            galleries=galleries,
+            thumbnails=thumbnails,
+            catalogue=Catalogue(survey, out / PAGE).to_json(
+                store, decisions, galleries, thumbnails.whole
+            ),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
+    )
     # A file name need not be valid Unicode.
-    write_bytes(out / PAGE, html.encode(errors="replace"))
-    return out / PAGE
+    write_bytes(path, html.encode(errors="replace"))
+    return verdict
 
 
 def _templates() -> Environment:
@@ -69,13 +99,32 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number="{:,}".format, counted=_counted, percent=_percent)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.globals.update(LIKELY=LIKELY, UNUSUAL=UNUSUAL, Show=Show, colour=colour)
+    templates.filters.update(
+        number="{:,}".format,
+        counted=counted,
+        duration=duration,
+        listed=listed,
+        percent=_percent,
+        commands=_commands,
+        treatment=_treatment,
+    )
     return templates
 
 
-def _counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def _percent(share: float, digits: int = 1) -> str:
+    return "–" if math.isnan(share) else f"{100 * share:.{digits}f}".removesuffix(".0") + "%"
 
 
-def _percent(share: float) -> str:
-    return "–" if math.isnan(share) else f"{100 * share:.1f}".removesuffix(".0") + "%"
+def _commands(text: str) -> Markup:
+    """Escaped, with what stands between backticks as code."""
+    return Markup(re.sub(r"`(.*?)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _treatment(shares: Mapping[str, float]) -> str:
+    """As in "a defect", or "a defect (70%) and a texture (30%)"."""
+    ways = sorted((way for way in shares if shares[way] >= LEAST_TREATMENT), key=shares.__getitem__)
+    if len(ways) == 1:
+        return f"a {ways[0]}"
+    return " and ".join(f"a {way} ({shares[way]:.0%})" for way in reversed(ways))

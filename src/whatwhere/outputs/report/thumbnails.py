@@ -2,8 +2,9 @@
 
 import base64
 import io
-from collections.abc import Collection
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -13,18 +14,55 @@ from whatwhere.arrays import Pixels
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.pictures import read_picture
 from whatwhere.errors import PictureError
+from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Record
+from whatwhere.outputs.report.captions import short_names
 from whatwhere.outputs.report.overlay import colour, outline_path
+from whatwhere.outputs.reviewed import Reviewed
 from whatwhere.outputs.store import Store
-from whatwhere.results import Mask
+from whatwhere.results import Mask, Object
 
-THUMBNAIL_PIXELS = 45_000
-QUALITY = 75
+PAGE_PIXELS = 12_000_000
+"""What the whole pictures of a page share, each within ``PICTURE_PIXELS``."""
+
+PICTURE_PIXELS = (30_000, 250_000)
+QUALITY = 72
+CLOSE_UP = (200, 150)
+SMALL = 0.2
+"""A thing that spans less of the picture than this, both ways, is shown close up."""
+
+SURROUNDINGS = 2.5
+"""How many times as wide as the thing a close-up is."""
+
+LEAST_WINDOW = 80
+MOST_OUTLINES = 40
 REGION_SIDE = 128
 MOST_DECODED_PIXELS = 4_000_000
 OUTSIDE_BRIGHTNESS = 0.5
 # Of regions that score alike, a whole object says more than a scrap of it.
 AREA_POWER = 0.1
+
+
+class Show(Enum):
+    """What a thumbnail is about."""
+
+    PICTURE = auto()
+    OBJECT = auto()
+    REGION = auto()
+    UNUSUAL = auto()
+
+
+class Pick(NamedTuple):
+    """A picture for a gallery.
+
+    Attributes:
+        which: The place of the object in the picture, or of the class that the region speaks for.
+    """
+
+    picture: int
+    caption: str
+    show: Show = Show.PICTURE
+    which: int = -1
 
 
 class Jpeg(NamedTuple):
@@ -36,63 +74,101 @@ class Jpeg(NamedTuple):
     address: str
 
 
-@dataclass(frozen=True)
-class Figure:
-    """A thumbnail, or None if the file has gone, with (SVG path, colour) pairs and a caption."""
+class Figure(NamedTuple):
+    """A thumbnail, or None if the file has gone, with (SVG path, colour) pairs."""
 
     name: str
-    caption: str
+    short_name: str
     jpeg: Jpeg | None
-    outlines: tuple[tuple[str, str], ...] = ()
+    outlines: Sequence[tuple[str, str]] = ()
+    is_close_up: bool = False
 
 
 class Thumbnails:
-    """Makes figures, and keeps their pictures, each once, for the end of the page."""
+    """The figures for some picks.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    Attributes:
+        jpegs: Each once, for the end of the page.
+        whole: By a picture's index, the JPEG of all of it, which an enlargement starts from.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        decisions: Mapping[str, Decision],
+        names: Sequence[str],
+        picks: Iterable[Pick],
+    ) -> None:
+        self._store, self._decisions, picks = store, decisions, list(dict.fromkeys(picks))
         self._colours = {label: colour(index) for index, label in enumerate(store.job.classes)}
-        self._whole: dict[str, Jpeg | None] = {}
+        self._short_names = short_names(names, (pick.picture for pick in picks))
+        self._pixels = int(np.clip(PAGE_PIXELS / max(len(self._short_names), 1), *PICTURE_PIXELS))
         self.jpegs: list[Jpeg] = []
+        self.whole: dict[int, Jpeg | None] = {}
+        self.figures = {pick: self._figure(pick) for pick in picks}
 
-    def outlined(self, index: int, caption: str, labels: Collection[str] | None = None) -> Figure:
-        """A picture with its objects, or with those of some classes."""
-        record = self._store[index]
-        objects = [o for o in record.result.objects if labels is None or o.label in labels]
-        return self._figure(record, caption, [(o.mask, self._colours[o.label]) for o in objects])
+    def _figure(self, pick: Pick) -> Figure:
+        record = self._store.record(pick.picture)
+        if pick.picture not in self.whole:
+            pixels = read_pixels(record, self._pixels)
+            self.whole[pick.picture] = (
+                None if pixels is None else self._keep(Image.fromarray(pixels))
+            )
+        jpeg = self.whole[pick.picture]
+        figure = Figure(record.entry.name, self._short_names[pick.picture], jpeg)
+        if jpeg is None:
+            return figure
+        objects = Reviewed.of(record, self._decisions.get(record.digest)).result.objects
+        if pick.show is Show.REGION:
+            return figure._replace(jpeg=self._region(pick, objects))
+        if pick.show is not Show.PICTURE:
+            one = record.result.unusual if pick.show is Show.UNUSUAL else objects[pick.which]
+            assert one is not None
+            x0, y0, x1, y1 = one.mask.box
+            if max((x1 - x0) / one.mask.width, (y1 - y0) / one.mask.height) < SMALL:
+                return self._closer(figure, record, one)
+            objects = (one,)
+        outlines = [
+            (outline_path(found.mask, jpeg.width, jpeg.height), self._colour(found))
+            for found in objects[:MOST_OUTLINES]
+        ]
+        return figure._replace(outlines=outlines)
 
-    def unusual(self, index: int) -> Figure:
-        """A picture with its most unusual region."""
-        record = self._store[index]
-        odd = record.result.unusual
-        assert odd is not None
-        return self._figure(record, f"{odd.score:.3f}", [(odd.mask, colour(0))])
+    def _closer(self, figure: Figure, record: Record, found: Object) -> Figure:
+        mask, (x0, y0, x1, y1) = found.mask, found.mask.box
+        shape = np.divide(CLOSE_UP, CLOSE_UP[0])
+        span = max(SURROUNDINGS * max(x1 - x0, (y1 - y0) / shape[1]), LEAST_WINDOW)
+        enough = mask.width * mask.height * (CLOSE_UP[0] / span) ** 2
+        if (pixels := read_pixels(record, math.ceil(min(enough, MOST_DECODED_PIXELS)))) is None:
+            return figure
+        size = np.array(pixels.shape[1::-1])
+        scale = size[0] / mask.width
+        window = np.clip(np.ceil(span * scale * shape), 1, size).astype(int)
+        centre = np.array([x0 + x1, y0 + y1]) / 2 * scale
+        x, y = np.clip(centre - window / 2, 0, size - window).astype(int)
+        part = np.s_[y : y + window[1], x : x + window[0]]
+        inside = Mask.from_array(mask.scaled(*size.tolist()).to_array()[part])
+        jpeg = self._keep(Image.fromarray(pixels[part]))
+        outline = outline_path(inside, jpeg.width, jpeg.height), self._colour(found)
+        return figure._replace(jpeg=jpeg, outlines=[outline], is_close_up=True)
 
-    def region(self, index: int, label: str) -> Figure:
+    def _region(self, pick: Pick, objects: Sequence[Object]) -> Jpeg | None:
         """A close-up of the region that speaks most for a class, darkened outside it."""
-        record = self._store[index]
-        weighed = [(c.scores.get(label, 0.0), c.mask) for c in record.result.candidates]
-        weighed = weighed or [(o.score, o.mask) for o in record.result.objects if o.label == label]
+        record, label = self._store[pick.picture], self._store.job.classes[pick.which]
+        weighed = [(c.scores[label], c.mask) for c in record.result.candidates if label in c.scores]
+        weighed = weighed or [(o.score, o.mask) for o in objects if o.label == label]
         _, mask = max(weighed, key=lambda pair: pair[0] * pair[1].area ** AREA_POWER)
         x0, y0, x1, y1 = mask.box
         enough = mask.width * mask.height * (REGION_SIDE / max(x1 - x0, y1 - y0, 1)) ** 2
-        pixels = read_pixels(record, int(np.clip(enough, THUMBNAIL_PIXELS, MOST_DECODED_PIXELS)))
-        jpeg = None if pixels is None else self._keep(close_up(pixels, mask))
-        return Figure(record.entry.name, "", jpeg)
+        pixels = read_pixels(record, int(np.clip(enough, PICTURE_PIXELS[0], MOST_DECODED_PIXELS)))
+        return None if pixels is None else self._keep(close_up(pixels, mask))
 
-    def _figure(self, record: Record, caption: str, masks: list[tuple[Mask, str]]) -> Figure:
-        if record.digest not in self._whole:
-            pixels = read_pixels(record, THUMBNAIL_PIXELS)
-            self._whole[record.digest] = (
-                None if pixels is None else self._keep(Image.fromarray(pixels))
-            )
-        jpeg = self._whole[record.digest]
-        outlines = [(outline_path(m, jpeg.width, jpeg.height), c) for m, c in masks if jpeg]
-        return Figure(record.entry.name, caption, jpeg, tuple(outlines))
+    def _colour(self, found: Object) -> str:
+        return self._colours.get(found.label) or colour(len(self._colours))
 
     def _keep(self, image: Image.Image) -> Jpeg:
         encoded = io.BytesIO()
-        image.save(encoded, "JPEG", quality=QUALITY)
+        image.save(encoded, "JPEG", quality=QUALITY, optimize=True)
         address = "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
         self.jpegs.append(Jpeg(len(self.jpegs), *image.size, address))
         return self.jpegs[-1]

@@ -1,0 +1,138 @@
+"""The verdict, on staged jobs."""
+
+import re
+from dataclasses import replace
+
+import pytest
+from colours import read_rows
+from staged_jobs import THREE, decide, only_unusual, scene_record, stage, with_result
+
+import whatwhere
+from whatwhere.model.held_out import STRANGERS
+from whatwhere.outputs.assessment import Share
+from whatwhere.outputs.records import Tally
+from whatwhere.results import Box, Mask, Object
+
+CORNER = Mask.from_box(Box(0, 0, 3, 3), 128, 96)
+
+
+@pytest.fixture(scope="module")
+def records(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pictures")
+    return [scene_record(folder, n, [THREE[n % 3]]) for n in range(24)]
+
+
+def scored(records, *scores):
+    return [
+        with_result(one, objects=(replace(one.result.objects[0], score=scores[n % len(scores)]),))
+        for n, one in enumerate(records)
+    ]
+
+
+def shuffled(records):
+    return [replace(one, held_out=records[n // 3].held_out) for n, one in enumerate(records)]
+
+
+def verdict(folder, records, **job):
+    return whatwhere.Results(stage(folder, records, **job)).verdict
+
+
+def page(out):
+    (results := whatwhere.Results(out)).refresh()
+    body = results.report.read_text("utf-8").partition("<main>")[2].partition("</main>")[0]
+    return " ".join(re.sub("<.*?>", " ", body).split())
+
+
+@pytest.mark.parametrize(
+    ("scores", "headline", "figures"),
+    [
+        ((0.9,), "Most of the outlines are probably right.", "24 are probably right and 0"),
+        ((0.6, 0.8), "Many of the outlines are probably right", "about 70%"),
+        ((0.9, 0.4), "Many of the outlines are probably right", "For 12 of 24 labels"),
+        ((0.9, 0.1, 0.1, 0.1), "Most of the outlines are probably wrong", "18 probably wrong"),
+        ((0.1,), "Most of the outlines are probably wrong", "0 are probably right"),
+    ],
+)
+def test_probabilities_give_an_estimate(tmp_path, records, scores, headline, figures):
+    told = verdict(tmp_path, scored(records, *scores), calibrated=True)
+    assert told.startswith(headline)
+    assert figures in told and "Estimated" in told and "Measured" not in told
+
+
+def test_scores_that_only_rank_promise_nothing(tmp_path, records):
+    assert verdict(tmp_path, records).startswith("It is not known yet")
+    assert "probably right" not in page(tmp_path / "out").lower()
+
+
+def test_high_scores_do_not_hide_that_nothing_was_learned(tmp_path, records):
+    assert verdict(tmp_path, shuffled(records), calibrated=True).startswith("Nothing was learned")
+    shown = page(tmp_path / "out")
+    assert "Nothing was learned" in shown[:200] and "probably right" not in shown.lower()
+
+
+def test_measured_outlines_count_for_more_than_unlearned_labels(tmp_path, records):
+    told = verdict(tmp_path, shuffled(records), checked=dict.fromkeys(THREE, Tally(10, 9, 10)))
+    assert told.startswith("Most of the outlines that were checked were right.")
+    assert "no better than chance" in told
+
+
+def test_a_review_is_measured_with_its_rejections(tmp_path, records):
+    out = stage(tmp_path, records, calibrated=True)
+    for record in records[:8]:
+        decide(out, record, "accepted")
+    decide(out, records[8], "corrected", (Object(THREE[2], 1, CORNER),))
+    decide(out, records[9], "corrected", (*records[9].result.objects, Object(THREE[1], 1, CORNER)))
+    decide(out, records[10], "rejected")
+    told = whatwhere.Results(out).verdict
+    assert "9 of 11 objects that score 0.5 or more were right (so likely 52% to 95%)" in told
+    assert "9 of 12 of yours were found" in told
+    assert "of 13 unchecked objects" in told
+    assert "own outlines for 10 pictures, and none for the 1 that you rejected" in page(out)
+
+
+def test_the_interval_is_wilsons():
+    """From the formula: (p + z²/2n ± z √(p (1 − p) / n + z²/4n²)) / (1 + z²/n)."""
+    assert Share(81, 263).interval == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+def test_examples_are_the_users_own_and_are_not_scored(tmp_path, records):
+    wrong = replace(records[0], example=True, held_out=records[1].held_out)
+    out = stage(tmp_path, [wrong, *records[1:]], checked={THREE[0]: Tally(1, 0, 1)})
+    assert "Of 23 unchecked objects" in page(out)
+    assert read_rows(out / "pictures.csv")[0]["review"] == "example"
+    metrics = whatwhere.evaluate(out)
+    assert (metrics.pictures, metrics["exact_match"]) == (23, 100)
+    assert "Given as examples, so not scored: 1 picture." in metrics.notes
+
+
+def test_only_a_job_without_negatives_warns_of_strangers(tmp_path, records):
+    assert STRANGERS in verdict(tmp_path, records)
+    assert STRANGERS not in verdict(tmp_path, [*records, scene_record(tmp_path, 99, [])])
+
+
+def test_one_class_alone_has_a_verdict_and_no_accuracy(tmp_path, records):
+    alone = [replace(record, held_out=None) for record in records[::3]]
+    told = verdict(tmp_path, alone, classes=THREE[:1], calibrated=True)
+    assert told.startswith("Most of the outlines are probably right.")
+    assert "every picture has the same label" in page(tmp_path / "out")
+
+
+def test_only_good_pictures_make_a_whole_folder(tmp_path, records):
+    good = [only_unusual(record, n / 25, frozenset()) for n, record in enumerate(records)]
+    assert verdict(tmp_path, good, classes=()).startswith("The model learned what 24 good pictures")
+    shown, results = page(tmp_path / "out"), whatwhere.Results(tmp_path / "out")
+    assert f"0.920 {records[23].entry.name}" in shown and "ccuracy" not in shown
+    assert read_rows(results.out / "pictures.csv")[5]["unusual"] == "0.2"
+    assert (results[5].scores, results[5].plot().size) == ({}, (128, 96))
+    with pytest.raises(whatwhere.WhatwhereError, match="good and bad pictures"):
+        whatwhere.evaluate(results)
+
+
+def test_a_model_of_good_pictures_is_scored_by_how_unusual_the_others_are(tmp_path, records):
+    tried = [
+        only_unusual(record, 0.99 if n < 3 else 0.5, frozenset(["crack"] * (n < 4)))
+        for n, record in enumerate(records)
+    ]
+    assert verdict(tmp_path, tried, classes=(), kind="evaluate").startswith("Unusual: 3 of 24")
+    assert "The most unusual" in page(tmp_path / "out")
+    assert whatwhere.evaluate(tmp_path / "out").overall == {"auroc_unusual": 87.5}
