@@ -13,6 +13,7 @@ import pytest
 import typer.main
 from quick_settings import QUICK_SETTINGS
 
+from benchmarks.screenshots import write_parts, write_survey
 from whatwhere.cli import make_app
 from whatwhere.methods import registry
 
@@ -21,6 +22,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ONLY_PARSED = {"review", "--cluster", "--device", "--backbone"}
 REDIRECTIONS = {"|", ">", "&&"}
+OWN_DATA = {"inspection.md": write_parts, "camera-traps.md": write_survey}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -56,6 +58,8 @@ def desk(scenes, labelled, tmp_path, monkeypatch):
 @each_page
 def test_snippets_run(page, desk, cli):
     names = {}
+    if page.name in OWN_DATA:
+        OWN_DATA[page.name](Path(), each=6)
     for language, block in blocks(page):
         if language == "python":
             exec(compile(block, page.name, "exec"), names)
@@ -76,3 +80,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_every_screenshot_is_on_a_page():
+    text = "".join(page.read_text() for page in PAGES)
+    assert [p.name for p in ROOT.glob("docs/images/*") if f"images/{p.name})" not in text] == []

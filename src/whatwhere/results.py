@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pycocotools import mask as coco
 
-from whatwhere.arrays import Bools
+from whatwhere.arrays import Bools, Ints
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
 
 Given: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
@@ -124,14 +124,19 @@ class Mask:
         columns = ((np.arange(width) + 0.5) * self.width / width).astype(np.intp)
         rows = ((np.arange(height) + 0.5) * self.height / height).astype(np.intp)
         if 16 * width * height < self.width * self.height:
-            places = columns * self.height + rows[:, None]
-            return self.from_array(np.searchsorted(np.cumsum(self.runs), places, "right") % 2 == 1)
+            return self.from_array(sample_mask(self, columns, rows))
         edges = np.diff(self.to_array().T, prepend=False, append=False)[columns]
         x, y = np.divmod(np.flatnonzero(edges), self.height + 1)
         flips, repeats = np.unique(x * height + np.searchsorted(rows, y), return_counts=True)
         flips = flips[(repeats % 2 == 1) & (flips < width * height)]
         counts = np.diff(flips, prepend=0, append=width * height).tolist()
         return self.from_rle({"size": [height, width], "counts": counts})
+
+
+def sample_mask(mask: Mask, columns: Ints, rows: Ints) -> Bools:
+    """(rows, columns) of a mask's pixels, without decoding the others."""
+    places = columns * mask.height + rows[:, None]
+    return np.asarray(np.searchsorted(np.cumsum(mask.runs), places, "right") % 2 == 1)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from colours import PLAIN, QUICK, read_rows, write_colours
+from colours import PLAIN, QUICK, files_of, read_rows, write_colours
 from staged_jobs import decide
 
 import whatwhere
@@ -127,7 +127,9 @@ def test_a_review_reaches_every_file_at_once_and_is_measured_only_while_it_is_ne
     with Store(results.out) as store:
         decide(results.out, store[0], "rejected")
         decide(results.out, store[1], "accepted")
+    before = files_of(results.out)
     results.refresh()
+    assert files_of(results.out).keys() == before.keys()
     coco = json.loads((results.out / "annotations.json").read_text())
     assert [image["id"] for image in coco["images"]] == list(range(2, 25))
     rejected, accepted, other, *_ = read_rows(results.out / "pictures.csv")
@@ -162,7 +164,7 @@ def test_the_report_of_predict_names_the_model_and_counts_the_finds(cli, tmp_pat
     assert cli("predict", model, table, "-o", tmp_path / "out", "-j1").code == 0
     results = whatwhere.Results(tmp_path / "out")
     page = text_of(results)
-    assert f"The model {model} looked at 6 pictures" in page
+    assert "/careful.whatwhere looked at 6 pictures" in page and str(model) in page
     assert "Pictures with a find 4 of 6" in page
     assert text_of(results, "by-class").endswith("blue 0 0 0 green 1 1 0 red 3 3 0")
     assert text_of(results, "by-group").endswith("north 4 3 red 2 green 1 south 2 1 red 1")

@@ -71,7 +71,7 @@ def test_pictures_and_results_may_move_together(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pragma", "message"), [("user_version = 2", "Upgrade"), ("application_id = 0", "not written")]
+    ("pragma", "message"), [("user_version = 99", "Upgrade"), ("application_id = 0", "not written")]
 )
 def test_newer_and_foreign_stores_are_refused(tmp_path, pragma, message):
     write_store(tmp_path, job(tmp_path), [])

@@ -90,6 +90,11 @@ def test_a_review_is_measured_with_its_rejections(tmp_path, records):
     assert "own outlines for 10 pictures, and none for the 1 that you rejected" in page(out)
 
 
+def test_a_decision_that_cannot_be_applied_is_owned_up_to(tmp_path, records):
+    decide(out := stage(tmp_path, records), records[0], "corrected", (Object("new", 1, CORNER),))
+    assert "leaves out your decisions on 1 picture" in page(out)
+
+
 def test_the_interval_is_wilsons():
     """From the formula: (p + z²/2n ± z √(p (1 − p) / n + z²/4n²)) / (1 + z²/n)."""
     assert Share(81, 263).interval == pytest.approx((0.2553, 0.3662), abs=1e-4)

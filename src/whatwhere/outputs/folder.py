@@ -36,7 +36,7 @@ from whatwhere.outputs.verdict import JobVerdict, verdict_on
 from whatwhere.results import Result
 from whatwhere.runtime.arguments import checked
 from whatwhere.runtime.atomic import AnyPath, unwritable
-from whatwhere.runtime.staging import Exceptions, check_replaceable, staged
+from whatwhere.runtime.staging import Exceptions, check_replaceable, staged, written_into
 from whatwhere.runtime.wording import counted, listed
 
 MODEL = "model.whatwhere"
@@ -92,7 +92,8 @@ class Results:
         with Store(self.out) as store:
             has_model = store.job.kind == "label" and (self.out / MODEL).is_file()
         ignored = load_model(self.out / MODEL).extractor.ignored if has_model else None
-        with staged(self.out, "results", Exceptions(kept=[MODEL, FILE_NAME])) as stage:
+        the_rest = Exceptions(kept=written_into(self.out).get("results", {}))
+        with staged(self.out, "results", the_rest) as stage:
             _derive(self.out, stage, self.out, ignored)
 
     def __fspath__(self) -> str:

@@ -65,6 +65,11 @@ class ModelUsed:
     file: str | None
     has_negatives: bool
 
+    @property
+    def short_name(self) -> str:
+        """With its folder, since every ``label`` job names its model alike."""
+        return "/".join(Path(self.file or "").parts[-2:])
+
 
 @dataclass(frozen=True)
 class Record:

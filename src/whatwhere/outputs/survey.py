@@ -38,6 +38,7 @@ class Survey:
         group_names: Each picture's group, as the user named it.
         bursts: How many there are, clips included.
         checked: By class, how the model did where a person has said what is right.
+        passed_over: How many decisions could not be applied.
         pixels: The mean size of a picture.
         has_negatives: False if the model is known to have learned from no negative picture.
     """
@@ -50,6 +51,7 @@ class Survey:
         self.given, self.answered, self.labels = np.zeros((3, *shape), bool)
         self.probabilities, self.unusual = np.zeros(shape), np.full(count, np.nan)
         self.checked = {name: self.job.checked.get(name, Tally(0, 0, 0)) for name in self._column}
+        self.passed_over = 0
         self.names: list[str] = []
         self.group_names: list[str | None] = []
         bursts, groups, objects, pixels = [], [], [], 0
@@ -58,6 +60,7 @@ class Survey:
             self._enter(row, picture)
             if picture.decision and not record.example:
                 self._check(picture, learned=store.has_learned_from(record.digest))
+            self.passed_over += picture.decision is None and record.digest in decisions
             objects += [
                 (row, place, self._column[found.label], found.score)
                 for place, found in enumerate(result.objects)

@@ -26,8 +26,8 @@ from whatwhere.results import Object
 MOST_PICTURES = 20_000
 MOST_BOXES = 30_000
 MASK_BYTES = 1_500_000
-LONGEST_SIDE = 1000
-"""Of a mask in a gallery's picture. Those come first, and must not use up ``MASK_BYTES``."""
+LONG_MASK, COARSE_SIDE = 3000, 640
+"""In the galleries' pictures, which come first, a mask of more bytes is shrunk to this side."""
 
 _FOR_BROWSERS = (".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".bmp", ".avif")
 
@@ -98,7 +98,11 @@ class Catalogue:
             found.box,
         ]
         mask = found.mask
-        if shrink and (scale := LONGEST_SIDE / max(mask.width, mask.height)) < 0.5:
+        if (
+            shrink
+            and len(mask.counts) > LONG_MASK
+            and (scale := COARSE_SIDE / max(mask.width, mask.height)) < 0.5
+        ):
             mask = mask.scaled(
                 max(round(mask.width * scale), 1), max(round(mask.height * scale), 1)
             )

@@ -20,7 +20,7 @@ from whatwhere.outputs.report.captions import short_names
 from whatwhere.outputs.report.overlay import colour, outline_path
 from whatwhere.outputs.reviewed import Reviewed
 from whatwhere.outputs.store import Store
-from whatwhere.results import Mask, Object
+from whatwhere.results import Mask, Object, sample_mask
 
 PAGE_PIXELS = 12_000_000
 """What the whole pictures of a page share, each within ``PICTURE_PIXELS``."""
@@ -146,9 +146,10 @@ class Thumbnails:
         window = np.clip(np.ceil(span * scale * shape), 1, size).astype(int)
         centre = np.array([x0 + x1, y0 + y1]) / 2 * scale
         x, y = np.clip(centre - window / 2, 0, size - window).astype(int)
-        part = np.s_[y : y + window[1], x : x + window[0]]
-        inside = Mask.from_array(mask.scaled(*size.tolist()).to_array()[part])
-        jpeg = self._keep(Image.fromarray(pixels[part]))
+        columns = ((x + np.arange(window[0]) + 0.5) * mask.width / size[0]).astype(int)
+        rows = ((y + np.arange(window[1]) + 0.5) * mask.height / size[1]).astype(int)
+        inside = Mask.from_array(sample_mask(mask, columns, rows))
+        jpeg = self._keep(Image.fromarray(pixels[y : y + window[1], x : x + window[0]]))
         outline = outline_path(inside, jpeg.width, jpeg.height), self._colour(found)
         return figure._replace(jpeg=jpeg, outlines=[outline], is_close_up=True)
 
