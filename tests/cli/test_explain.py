@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from PIL import Image
 from quick_settings import QUICK_SETTINGS
@@ -56,3 +58,9 @@ def test_mistakes_are_named_and_the_picture_is_never_overwritten(cli, labelled, 
         finished = cli("explain", model, *arguments)
         assert (finished.code, words in finished.err) == (code, True)
     assert (photo.read_bytes(), list(tmp_path.iterdir())) == (before, [photo])
+
+
+def test_a_model_of_good_pictures_alone_says_where_to_look_instead(monkeypatch, tmp_path):
+    monkeypatch.setattr("whatwhere.jobs.explain.load_model", lambda *_: SimpleNamespace(classes=()))
+    with pytest.raises(whatwhere.UsageError, match=r"no class to explain.*predict -o"):
+        explain("normal.whatwhere", "photo.jpg", tmp_path / "why.png")

@@ -171,6 +171,13 @@ def test_the_report_of_predict_names_the_model_and_counts_the_finds(cli, tmp_pat
     assert not re.search("ccuracy|eld-out|negative pictures, so", page)
 
 
+@pytest.mark.parametrize("rows", [COLOURED, COLOURED[:6], PLAIN], ids=["many", "few", "negatives"])
+def test_training_without_negatives_warns_of_strangers(tmp_path, rows):
+    whatwhere.train(write_colours(tmp_path, rows), progress=(terminal := Listener()), **QUICK)
+    assert ("may give a label to a picture of anything" in terminal.heard) == (rows is not PLAIN)
+    assert ("look strangest" in terminal.heard) == (rows is COLOURED)
+
+
 def test_a_model_without_negatives_warns_when_it_predicts(cli, tmp_path):
     table, model = write_colours(tmp_path, COLOURED), tmp_path / "model"
     whatwhere.train(table, model, **QUICK).predict(tmp_path / "0.png", out=tmp_path / "out")

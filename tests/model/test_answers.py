@@ -53,7 +53,8 @@ def held_out(matrix, logits):
 @pytest.mark.parametrize("classes", [(), ("cat",)])
 def test_labels_that_are_all_alike_get_no_figures(classes):
     alike = held_out(np.ones((10, len(classes)), bool), np.zeros((10, len(classes))))
-    assert list(alike.findings(classes, None)) == []
+    warning = "With no negative pictures, the model may give a label to a picture of anything."
+    assert list(alike.findings(classes, None)) == [warning] * len(classes)
     assert not alike.targets.matrix.any()
     assert len(alike.negative_anomaly_scores()) == (0 if classes else 10)
 

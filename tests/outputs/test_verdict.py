@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from colours import read_rows
+from pycocotools.coco import COCO
 from staged_jobs import THREE, decide, only_unusual, scene_record, stage, with_result
 
 import whatwhere
@@ -131,6 +132,24 @@ def test_only_good_pictures_make_a_whole_folder(tmp_path, records):
     assert (results[5].scores, results[5].plot().size) == ({}, (128, 96))
     with pytest.raises(whatwhere.WhatwhereError, match="good and bad pictures"):
         whatwhere.evaluate(results)
+
+
+@pytest.mark.parametrize("kind", ["label", "predict", "evaluate"])
+def test_unusual_objects_of_a_model_without_classes_reach_the_files(tmp_path, records, kind):
+    good = [only_unusual(record, 0.5, frozenset()) for record in records[:4]]
+    odd = only_unusual(records[4], 0.99, None)
+    odd = with_result(odd, labels=("unusual",), objects=(odd.result.unusual,))
+    out = stage(tmp_path, [*good, odd], classes=(), kind=kind)
+    assert f"0.990 {odd.entry.name}" in page(out)
+    assert [row["label"] for row in read_rows(out / "objects.csv")] == ["unusual"]
+    coco = COCO(out / "annotations.json")
+    assert [coco.cats[one["category_id"]]["name"] for one in coco.anns.values()] == ["unusual"]
+
+
+@pytest.mark.parametrize("kind", ["predict", "evaluate"])
+def test_one_class_alone_has_a_page_of_finds(tmp_path, records, kind):
+    shown = page(stage(tmp_path, records[::3], classes=THREE[:1], kind=kind))
+    assert "Pictures with a find 8 of 8" in shown and "chance" not in shown
 
 
 def test_a_model_of_good_pictures_is_scored_by_how_unusual_the_others_are(tmp_path, records):

@@ -34,6 +34,11 @@ def explain(
         raise UsageError(f"-o {target} would overwrite the picture itself. Choose another name.")
     predictor = load_model(Path(model), settings)
     classes = predictor.classes
+    if not classes:
+        raise UsageError(
+            f"{model} learned from good pictures alone, so it has no class to explain. The report "
+            "of `whatwhere predict -o OUT` shows the most unusual region of each picture."
+        )
     if label is not None and label not in classes:
         raise UsageError(f"The model has no class {label}. It knows {listed(classes, 30)}.")
     predictor.check_features()

@@ -98,12 +98,28 @@ class HeldOut:
     def findings(
         self, classes: Sequence[str], recall: float | None, bursts: Sequence[str | None] = ()
     ) -> Iterator[str]:
-        """How well the model does, what ``recall`` costs, and what could not be checked.
+        """How well the model does, what ``recall`` costs, and what cannot be relied on.
 
         With each picture's burst, a burst counts once, as it does in the report.
         """
-        if len(classes) + self.negatives < 2:
-            return
+        if len(classes) + self.negatives > 1:
+            yield from self._figures(classes, recall, bursts)
+        if not self.negatives:
+            yield self._on_strangers(self.rule(recall).ood_limit)
+
+    def _on_strangers(self, limit: float) -> str:
+        risk = "With no negative pictures, the model may give a label to a picture of anything."
+        if math.isinf(limit):
+            return risk
+        strange = (self.ood_scores[self.targets.known] > limit).sum()
+        return (
+            f"{risk} It refuses only those that look strangest, which would also take the labels "
+            f"of {counted(strange, 'held-out picture')}."
+        )
+
+    def _figures(
+        self, classes: Sequence[str], recall: float | None, bursts: Sequence[str | None]
+    ) -> Iterator[str]:
         sizes = self.targets.matrix.sum(axis=0)
         if unchecked := [label for label, size in zip(classes, sizes, strict=True) if not size]:
             yield (
@@ -112,21 +128,12 @@ class HeldOut:
             )
         if not sizes.any():
             return
-        bags, rule = bags_of(bursts or [None] * len(self.targets)), self.rule(recall)
-        answers, noun = (
-            self._answers(rule, bags),
-            "pictures or bursts" if any(bursts) else "pictures",
-        )
+        bags = bags_of(bursts or [None] * len(self.targets))
+        answers = self._answers(self.rule(recall), bags)
+        noun = "pictures or bursts" if any(bursts) else "pictures"
         yield f"On held-out pictures, {_tally(answers, noun)}."
         if answers.learned_nothing:
             yield "That is no better than chance: nothing was learned from these labels."
-        if math.isfinite(rule.ood_limit):
-            strange = (self.ood_scores[self.targets.known] > rule.ood_limit).sum()
-            yield (
-                "With no negative pictures, the model gives no label to those that look strangest. "
-                f"That would also take the labels of {counted(strange, 'held-out picture')}, "
-                "and it does not stop every picture of something else."
-            )
         if recall is None:
             return
         plain = _tally(self._answers(self.rule(None), bags), noun)

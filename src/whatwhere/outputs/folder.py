@@ -12,7 +12,7 @@ from typing import Any, SupportsIndex, overload
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.model.file import load_model, save_model
-from whatwhere.model.predictor import Predictor
+from whatwhere.model.predictor import UNUSUAL, Predictor
 from whatwhere.outputs.assessment import Assessment
 from whatwhere.outputs.bursts import bursts_of
 from whatwhere.outputs.dataframes import dataframe
@@ -217,7 +217,7 @@ def _derive(home: Path, stage: Path, out: Path, ignored: IgnoredArea | None) -> 
         decisions = Decisions(out).all()
         pictures = partial(reviewed_pictures, store, decisions)
         kept = (None if picture.rejected else picture.result for picture in pictures())
-        write_coco(stage / "annotations.json", store.job.classes, kept)
+        write_coco(stage / "annotations.json", store.job.classes or [UNUSUAL], kept)
         write_sheet(stage / "pictures.csv", *pictures_table(pictures()))
         write_sheet(stage / "objects.csv", *objects_table(pictures()))
         write_sheet(stage / "counts.csv", *counts_table(pictures()))

@@ -64,6 +64,7 @@ class Survey:
             objects += [
                 (row, place, self._column[found.label], found.score)
                 for place, found in enumerate(result.objects)
+                if found.label in self._column
             ]
             bursts.append(record.entry.burst)
             groups.append(record.entry.group or record.entry.burst or record.digest)
