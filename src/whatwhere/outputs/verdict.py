@@ -201,7 +201,7 @@ def _measurement(total: Counts) -> str:
     found = of(total.recall, "of yours were found") if total.true else "there was nothing to find"
     return (
         f"Measured on the pictures that you drew or checked: {right}, and {found}. "
-        "A review starts with the least sure pictures, so the rest may be better."
+        "If those were the least sure pictures, the rest may be better."
     )
 
 

@@ -66,7 +66,7 @@ def _is_a(value: object, kind: object) -> bool:
     if base in (bool, inspect.Parameter.empty) or not isinstance(base, type):
         return True
     if base in (int, float):
-        if not isinstance(value, SupportsFloat) or getattr(value, "ndim", 0):
+        if not isinstance(value, SupportsFloat) or getattr(value, "ndim", None):
             return False
         return base is float or float(value).is_integer()
     if base is Mapping:
