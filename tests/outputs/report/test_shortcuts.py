@@ -56,6 +56,7 @@ def test_an_outline_of_the_surroundings_lies_on_the_rim_and_a_close_up_does_not(
 
 
 @pytest.mark.parametrize("shortcut", [None, CLASSES[1]])
+@pytest.mark.slow
 def test_a_real_job_warns_of_a_planted_shortcut_and_of_nothing_else(tmp_path, shortcut):
     scenes = write_scenes(tmp_path, per_class=10, size=(128, 96), shortcut=shortcut)
     results = whatwhere.label(scenes.table, tmp_path / "out", settings={"tokens": 64}, jobs=1)
