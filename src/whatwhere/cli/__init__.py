@@ -24,6 +24,7 @@ COMMANDS = (
     "segment",
     "export",
     "review",
+    "report",
     "relink",
     "demo",
     "cache",

@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from whatwhere.data import Dataset
 from whatwhere.jobs.export import export
-from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import Run
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.predictor import Predictor
 from whatwhere.outputs.folder import check_folder, complete_folder, new_store
 from whatwhere.outputs.formats.writers import format_named
 from whatwhere.outputs.origin import FILE_NAME as ORIGIN
-from whatwhere.outputs.records import Job, Record, Tally
+from whatwhere.outputs.records import Job, Tally
 from whatwhere.outputs.store import StoreWriter
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.staging import check_replaceable
@@ -67,11 +65,7 @@ class Destination:
                 checked=checked or {},
             )
             store.finish(job, self.out, run.skipped)
-            complete_folder(store.path.parent, self.out, predictor)
+            verdict = complete_folder(store.path.parent, self.out, predictor)
+        verdict.tell(run.progress)
         for name in self.formats:
             export(self.out, self.out / name, format=name, progress=run.progress)
-
-    def predicting(self, predictor: Predictor, dataset: Dataset, run: Run) -> Iterator[Record]:
-        """A model's answers, as they are stored. The folder is written once the last is taken."""
-        with self.writing(predictor, dataset.root, run) as store:
-            yield from predict_entries(predictor, dataset.entries, run, store)

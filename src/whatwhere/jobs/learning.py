@@ -106,7 +106,8 @@ def learn(
     fitted = _fit(cached, pictures, training, run)
 
     held_out, method = HeldOut.of(under("held_out/", fitted), training), cached.extractor.method
-    for note in held_out.findings(classes, config.recall):
+    bursts = [picture.entry.burst for picture in pictures]
+    for note in held_out.findings(classes, config.recall, bursts):
         run.note(note)
     predictor = Predictor(
         extractor=cached.extractor,
