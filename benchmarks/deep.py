@@ -4,26 +4,31 @@ All rows share the user's cache, so each picture passes through the backbone onc
 """
 
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import whatwhere
 from benchmarks.harness import arguments, print_table, write_table
 from benchmarks.plates import write_plates
+from whatwhere.algorithms.boxes import box_ious
 from whatwhere.data import Entry, read_dataset
 from whatwhere.data.annotated import read_truth
-from whatwhere.evaluation.box_metrics import box_ious
-from whatwhere.jobs.export import WEAK_SCORE
-from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.outputs.store import Store
+from whatwhere.runtime.cache import Cache
 
-Row = tuple[str, str, float]
+Row = tuple[str, str, float | str]
+
+SEEDS = (0, 1, 2)
+"""Sets under 500 pictures are noisy, so their rows give the mean and the range of these."""
+
+LOW, HIGH = 0.2, 0.8
+FAMILIAR = ("cat", "dog", "car")
 
 CLOSE_CLASSES = (
     ("crab", "crayfish", "lobster"),
@@ -41,6 +46,7 @@ class Bench:
     data: Path
     scratch: Path
     jobs: int | None
+    seed: int = 0
 
     def entries(self, table: str) -> tuple[Entry, ...]:
         return read_dataset(self.data / f"{table}.csv").entries
@@ -53,22 +59,29 @@ class Bench:
         path = Path(tempfile.mkdtemp(dir=self.scratch)) / "table.csv"
         return write_table(path, entries)
 
-    def label(self, entries: Iterable[Entry], **settings: object) -> Path:
-        table = self.table(entries)
-        return whatwhere.label(table, table.parent / "out", settings=settings, jobs=self.jobs).out
+    def label(
+        self, entries: Iterable[Entry], examples: Path | None = None, **settings: object
+    ) -> Path:
+        table, options = self.table(entries), {"jobs": self.jobs, "seed": self.seed}
+        return whatwhere.label(
+            table, table.parent / "out", settings=settings, examples=examples, **options
+        ).out
 
     def outlines(self, out: Path, table: str) -> whatwhere.Metrics:
         return whatwhere.evaluate(out, truth=self.truth(table))
 
-    def train(self, entries: Iterable[Entry]) -> whatwhere.Model:
-        return whatwhere.train(self.table(entries), jobs=self.jobs)
+    def train(self, entries: Iterable[Entry], **settings: object) -> whatwhere.Model:
+        return whatwhere.train(
+            self.table(entries), settings=settings, jobs=self.jobs, seed=self.seed
+        )
 
     def test(self, model: whatwhere.Model | Path, table: str) -> whatwhere.Metrics:
         data = self.data / f"{table}.csv"
         return whatwhere.evaluate(model, data, truth=self.truth(table), jobs=self.jobs)
 
     def predict(self, model: whatwhere.Model, entries: Iterable[Entry]) -> list[whatwhere.Result]:
-        return model.predict([entry.path for entry in entries], jobs=self.jobs)
+        paths = [entry.path for entry in entries]
+        return model.predict(paths, jobs=self.jobs, cache=Cache.at().folder)
 
 
 def first_of_each_class(entries: Iterable[Entry], count: int) -> Iterator[Entry]:
@@ -79,15 +92,33 @@ def first_of_each_class(entries: Iterable[Entry], count: int) -> Iterator[Entry]
             yield entry
 
 
+def _labels_only(model: Path) -> whatwhere.Model:
+    """A picture's labels and scores do not depend on the segmenter, which takes most of the time."""
+    return whatwhere.load(model, {"segmenter": "none"})
+
+
 def _figures(work: str, metrics: whatwhere.Metrics, *names: str) -> Iterator[Row]:
     return ((work, name, metrics[name]) for name in names)
+
+
+def over_seeds(rows: Callable[[Bench], Iterator[Row]]) -> Callable[[Bench], Iterator[Row]]:
+    @wraps(rows)
+    def averaged(bench: Bench) -> Iterator[Row]:
+        values = defaultdict(list)
+        for seed in SEEDS:
+            for work, metric, value in rows(replace(bench, seed=seed)):
+                values[work, metric].append(value)
+        for (work, metric), own in values.items():
+            yield work, metric, f"{np.mean(own):.1f} ({min(own):.1f}–{max(own):.1f})"
+
+    return averaged
 
 
 def caltech(bench: Bench) -> Iterator[Row]:
     out = bench.label(bench.entries("caltech101/train30"))
     metrics = bench.outlines(out, "caltech101")
     yield from _figures("label Caltech-101 train30", metrics, "corloc", "mask_iou")
-    metrics = bench.test(out / "model.whatwhere", "caltech101/test30")
+    metrics = bench.test(_labels_only(out / "model.whatwhere"), "caltech101/test30")
     yield from _figures("Caltech-101 train30 → test30", metrics, "accuracy_per_picture", "ece")
 
 
@@ -100,33 +131,86 @@ def voc(bench: Bench) -> Iterator[Row]:
 
 
 def _trust(work: str, out: Path, truth_path: Path) -> Iterator[Row]:
-    """Whether objects with higher scores have better boxes."""
+    """Whether an object's score is the chance that a true box of its class has an IoU of ½."""
     truth, pairs = read_truth(truth_path), []
     with Store(out) as store:
         for record in store.records():
             true = truth.find(record.entry.name, record.entry.path).objects
             for found in record.result.objects:
                 boxes = np.reshape([t.box for t in true if t.label == found.label], (-1, 4))
-                pairs.append((found.score, box_ious(np.array([found.box]), boxes).max(initial=0)))
-    scores, overlaps = np.array(sorted(pairs)).T
-    for number, part in enumerate(np.array_split(overlaps, 4), 1):
-        yield work, f"box IoU in quarter {number} by score", 100 * part.mean()
-    weak = overlaps[scores < WEAK_SCORE]
-    yield work, f"box IoU of ½ or more, under a score of {WEAK_SCORE}", 100 * np.mean(weak >= 0.5)
-    yield work, "rank correlation of score and box IoU", 100 * spearmanr(scores, overlaps)[0]
+                overlap = box_ious(np.array([found.box]), boxes).max(initial=0)
+                pairs.append((found.score, overlap >= 0.5))
+    scores, right = np.array(pairs).T
+    yield work, f"objects that are right, of those over {HIGH}", 100 * right[scores > HIGH].mean()
+    yield work, f"of those under {LOW}", 100 * right[scores < LOW].mean()
+    gaps = np.bincount(np.minimum(scores * 10, 9).astype(int), scores - right)
+    yield work, "ECE of objects", 100 * np.abs(gaps).sum() / len(scores)
 
 
+@over_seeds
+def coffee(bench: Bench) -> Iterator[Row]:
+    out, work = bench.label(bench.entries("coffee/train")), "label coffee train"
+    yield from _figures(work, bench.outlines(out, "coffee"), "corloc", "mask_iou", "ap50")
+    yield from _trust(work, out, bench.truth("coffee"))
+
+
+@over_seeds
+def traps(bench: Bench) -> Iterator[Row]:
+    metrics = bench.outlines(bench.label(bench.entries("traps/train")), "traps")
+    yield "label traps train, class animal", "corloc", metrics.per_class["animal"]["corloc"]
+
+
+@over_seeds
+def steel(bench: Bench) -> Iterator[Row]:
+    out = bench.label(bench.entries("steel/train"))
+    yield from _figures("label steel train", bench.outlines(out, "steel"), "corloc")
+
+
+@over_seeds
 def tiles(bench: Bench) -> Iterator[Row]:
     out = bench.label(bench.entries("tiles/train"))
     yield from _figures("label tiles train", bench.outlines(out, "tiles"), "corloc30", "mask_iou")
-    metrics = bench.test(out / "model.whatwhere", "tiles/test")
+    metrics = bench.test(_labels_only(out / "model.whatwhere"), "tiles/test")
     yield from _figures("Tiles train → test", metrics, "auroc", "auroc_unusual")
+
+
+def alone(bench: Bench) -> Iterator[Row]:
+    """One class and no negatives, against that class among all twenty."""
+    entries = bench.entries("voc07/trainval")
+    among = bench.outlines(bench.label(entries), "voc07").per_class
+    for name in ("horse", "sheep", "person"):
+        own = [replace(e, labels=frozenset({name})) for e in entries if name in e.labels]
+        corloc = bench.outlines(bench.label(own), "voc07").per_class[name]["corloc"]
+        yield f"label VOC07's {name} alone", "corloc", corloc
+        yield f"{name} among all classes", "corloc", among[name]["corloc"]
+
+
+@over_seeds
+def good(bench: Bench) -> Iterator[Row]:
+    for name in ("coffee", "tiles"):
+        model = bench.train(entry for entry in bench.entries(f"{name}/train") if not entry.labels)
+        test = bench.entries(f"{name}/test")
+        scores = [result.unusual.score for result in bench.predict(model, test)]
+        area = roc_auc_score([bool(entry.labels) for entry in test], scores)
+        yield f"Only good pictures of {name} train → test", "auroc_unusual", 100 * area
+
+
+def strangers(bench: Bench) -> Iterator[Row]:
+    """Cluttered photos of other things, before a model that had no negatives."""
+    train, val = (bench.entries(f"voc07/{name}") for name in ("train", "val"))
+    known = [replace(e, labels=e.labels & {*FAMILIAR}) for e in train if e.labels & {*FAMILIAR}]
+    results = bench.predict(bench.train(known, segmenter="none"), val)
+    work, pairs = f"VOC07's {', '.join(FAMILIAR)} → val", list(zip(val, results, strict=True))
+    others = [not r.labels for e, r in pairs if not e.labels & {*FAMILIAR}]
+    kept = [bool(e.labels & {*r.labels}) for e, r in pairs if e.labels & {*FAMILIAR}]
+    yield work, "pictures of other things that get no label", 100 * np.mean(others)
+    yield work, "pictures of these that get a right one", 100 * np.mean(kept)
 
 
 def unseen(bench: Bench) -> Iterator[Row]:
     train, test, areas = bench.entries("tiles/train"), bench.entries("tiles/test"), []
     for kind in sorted({label for entry in train for label in entry.labels}):
-        model = bench.train(entry for entry in train if kind not in entry.labels)
+        model = bench.train((e for e in train if kind not in e.labels), segmenter="none")
         shown = [entry for entry in test if entry.labels <= {kind}]
         scores = [result.unusual.score for result in bench.predict(model, shown)]
         areas.append(100 * roc_auc_score([bool(entry.labels) for entry in shown], scores))
@@ -141,10 +225,10 @@ def five(bench: Bench) -> Iterator[Row]:
 
 
 def others(bench: Bench) -> Iterator[Row]:
-    model = bench.train(bench.entries("caltech101/four-train"))
+    model = bench.train(bench.entries("caltech101/four-train"), segmenter="none")
     known = {*model.classes, "Faces_easy"}
-    strangers = [e for e in bench.entries("caltech101/test30") if not e.labels & known]
-    refused = [not result.labels for result in bench.predict(model, strangers)]
+    rest = [e for e in bench.entries("caltech101/test30") if not e.labels & known]
+    refused = [not result.labels for result in bench.predict(model, rest)]
     yield "four-train → other classes of test30", "no label", 100 * np.mean(refused)
     test = bench.entries("caltech101/four-test")
     kept = [
@@ -160,7 +244,7 @@ def swapped(bench: Bench) -> Iterator[Row]:
     for index in wrong:
         label = str(rng.choice([name for name in classes if name not in entries[index].labels]))
         entries[index] = replace(entries[index], labels=frozenset({label}))
-    with Store(bench.label(entries)) as store:
+    with Store(bench.label(entries, segmenter="none")) as store:
         top = {suspect.index for suspect in store.suspects[: len(wrong)]}
     yield "5% of train30's labels swapped", "among the top", 100 * len(top & {*wrong}) / len(wrong)
 
@@ -176,7 +260,7 @@ def plates(bench: Bench) -> Iterator[Row]:
     folders = [bench.scratch / name for name in ("plates", "new plates")]
     write_plates(folders[0], per_class=8, negatives=8)
     write_plates(folders[1], per_class=8, negatives=8, seed=1)
-    for tokens in (DeepSettings.tokens, PLATE_TOKENS):
+    for tokens in (600, PLATE_TOKENS):
         model = whatwhere.train(
             folders[0] / "labels.csv", settings={"tokens": tokens}, jobs=bench.jobs
         )
@@ -188,8 +272,8 @@ def plates(bench: Bench) -> Iterator[Row]:
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    row.__name__: row for row in (caltech, voc, tiles, unseen, five, others, swapped, close, plates)
-}
+    row.__name__: row for row in (caltech, voc, coffee, traps, tiles, steel, alone, good, strangers)
+} | {row.__name__: row for row in (unseen, five, others, swapped, close, plates)}
 
 
 def main() -> None:

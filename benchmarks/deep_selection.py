@@ -37,7 +37,7 @@ SETS = {
 }
 """Each table's weight, which goes with the number and variety of its objects."""
 
-MAP = ["purity", "peak", "ring", "trimmed", "sprawl"]
+MAP = ["purity", "peak", "ring", "trimmed", "sprawl", "whole"]
 SEGMENTER = ["quality", "part", "agreement", "colour"]
 SELECTORS = {
     "FIRST_ROUND": (False, True, [*MAP, *SEGMENTER, "share", "typicality"]),
@@ -47,7 +47,7 @@ SELECTORS = {
 }
 """Whether each follows teaching, whether it has a segmenter, and the cues that it ranks by."""
 
-SCORING = ["log_share", "log_area", "faintness"]
+SCORING = ["log_share", "log_area", "faintness", "texture"]
 
 
 class Case(NamedTuple):
@@ -85,8 +85,7 @@ def cases(model: Path, entries: Iterable[Entry], truth: Truth, segmenter: bool) 
         for label, contest in inference.finder(wanted).contests():
             name = predictor.classes[label]
             boxes = [one.box for one in true.objects_at(*size, masks=False) if one.label == name]
-            # The true boxes of textures are too rough to choose by.
-            if boxes and predictor.parameters.treatments.texture[label] < 0.5:
+            if boxes:
                 rivals = np.stack([contest.rivals(n) for n in range(len(contest.boxes))])
                 ious = box_ious(contest.boxes * (size * 2), np.array(boxes, float))
                 mask = outlines.get(name) if len(boxes) == 1 else None
@@ -112,7 +111,8 @@ def _lists(
     pairs: Sequence[tuple[Case, float]],
 ) -> Iterator[tuple[Case, np.ndarray, np.ndarray, float]]:
     """Rivals for one place, with what each is worth: for a picture's best, and for each object."""
-    for case, weight in pairs:
+    # The true boxes of textures are too rough to choose by.
+    for case, weight in (pair for pair in pairs if pair[0].cues["texture"][0] < 0.5):
         right = expit((case.ious - 0.55) / 0.08)
         worth, objects = right.max(axis=1), right.shape[1]
         if case.mask_ious is not None:
@@ -183,8 +183,7 @@ def main() -> None:
         for table in (table for table in SETS if table != options.without):
             entries, truth = entries_of(bench, table), read_truth(bench.truth(table))
             for name, (teaching, segmenter, _) in SELECTORS.items():
-                settings = {"teaching": teaching} | ({} if segmenter else {"segmenter": "none"})
-                bench.train(entries, **settings).save(model := bench.scratch / "model")
+                bench.train(entries, teaching=teaching).save(model := bench.scratch / "model")
                 found[name][table] = list(cases(model, entries, truth, segmenter))
     for name, (_, _, cues) in SELECTORS.items():
         ranking = fit_ranking(pairs := weighted(found[name]), cues)

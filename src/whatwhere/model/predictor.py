@@ -28,7 +28,8 @@ class Request:
     Attributes:
         labels: The classes to outline, where they are known. None leaves them to the model.
         anomaly_score: Stands in for the picture's own, which says nothing if it was trained on.
-        candidates: Whether the result should hold the regions that were weighed.
+        candidates: Whether the result should hold the regions that were weighed. A picture
+            with no class to outline has none.
         examples: Objects that a person gave, which the result keeps in place of the model's.
     """
 
@@ -120,7 +121,7 @@ class Predictor:
         if anomaly is not None and len(self.negative_anomaly_scores):
             share = share_below(anomaly, self.negative_anomaly_scores)
             unusual = _object(UNUSUAL, share, inference.anomalous_region(), picture)
-        names = [classes[label] for label in wanted]
+        names, weighed = [classes[label] for label in wanted], request.candidates and wanted
         result = Result(
             picture=request.name,
             width=picture.width,
@@ -129,7 +130,7 @@ class Predictor:
             scores=dict(zip(classes, probabilities.tolist(), strict=True)),
             objects=tuple(sorted(filter(None, objects), key=lambda found: -found.score)),
             unusual=unusual,
-            candidates=_candidates(inference.regions(wanted), names) if request.candidates else (),
+            candidates=_candidates(inference.regions(wanted), names) if weighed else (),
         )
         ignored = self.extractor.ignored
         return ignored.clip(result) if ignored else result

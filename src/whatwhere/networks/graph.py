@@ -32,14 +32,22 @@ class Graph:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
-    def node(self, op: str, *inputs: str | NDArray[Any], name: str = "", **attributes: Any) -> str:
+    def node(
+        self, op: str, *inputs: str | NDArray[Any] | np.generic, name: str = "", **attributes: Any
+    ) -> str:
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
         name = name or f"{op}{len(self.nodes)}"
         # ONNX Runtime 1.21 names a fused node after its parts, and refuses two of one name.
         self.nodes.append(helper.make_node(op, names, [name], name, **attributes))
         return name
 
-    def constant(self, values: NDArray[Any]) -> str:
+    def nodes_of(self, op: str, outputs: int, *inputs: str, **attributes: Any) -> list[str]:
+        """A node with several outputs."""
+        name = self.node(op, *inputs, **attributes)
+        self.nodes[-1].output.extend(f"{name}_{number}" for number in range(1, outputs))
+        return list(self.nodes[-1].output)
+
+    def constant(self, values: NDArray[Any] | np.generic) -> str:
         name = f"constant{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(values, order="C"), name))
         return name
@@ -68,7 +76,21 @@ class Graph:
             return self.node("Add", self.node("MatMul", x, weight.T), bias)
         step = np.maximum(np.abs(weight).max(axis=1), 1e-12) / INT8_WEIGHT_RANGE
         levels = np.round(weight.T / step).astype(np.int8)
+        return self._quantised_product(x, levels, step, bias)
+
+    def _quantised_product(
+        self, x: str, levels: NDArray[np.int8], step: Floats, bias: Floats
+    ) -> str:
         return self.node("DynamicQuantizeMatMul", x, levels, step, "", bias, domain=CONTRIB)
+
+    def attention(self, queries: str, keys: str, values: str, heads: int, width: int) -> str:
+        """Of (batch, tokens, width) inputs."""
+        return self.node(
+            "MultiHeadAttention", queries, keys, values, num_heads=heads, domain=CONTRIB
+        )
+
+    def gelu(self, x: str) -> str:
+        return self.node("Gelu", x)
 
     def normed_linear(self, x: str, norm: str, epsilon: float, *layers: str) -> str:
         """Layer norm, then a linear layer.

@@ -6,10 +6,9 @@ from benchmarks.plates import write_plates
 from whatwhere.data.targets import Targets
 from whatwhere.methods.deep.anomaly import AnomalyMap, NormalModels
 from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.pseudo_labels import UNSURE, corrected
+from whatwhere.methods.deep.pseudo_labels import TokenObject, from_examples
 from whatwhere.methods.method import TrainingSet
 from whatwhere.outputs.store import Store
-from whatwhere.results import Box, Mask
 from whatwhere.scenes import draw_scene, write_scenes
 
 pytestmark = pytest.mark.slow
@@ -24,7 +23,8 @@ def job(scenes, tmp_path_factory):
 def test_whole_objects_are_outlined(job, scenes):
     metrics = whatwhere.evaluate(job, truth=scenes.truth)
     assert metrics["corloc"] == 100 and metrics["mask_iou"] > 85
-    assert not whatwhere.load(job / "model.whatwhere").predictor.parameters.defects.any()
+    with Store(job) as store:
+        assert [shares["thing"] > 0.9 for shares in store.job.treatments.values()] == [True] * 3
 
 
 def test_each_of_several_objects_gets_its_own_outline(job):
@@ -86,10 +86,11 @@ def test_a_held_out_negative_looks_as_anomalous_as_a_new_one():
     assert new <= np.mean(held_out) < new + 1
 
 
-def test_a_correction_replaces_its_own_class_and_keeps_the_others():
-    seeds = np.array([0, 0, 1, UNSURE, 2, 2])
-    crack = Mask.from_box(Box(220, 100, 230, 200), 300, 200)
-    assert corrected(seeds, (2, 3), {0: crack}, 2).tolist() == [2, 2, 1, 2, 2, 0]
+def test_an_example_that_fills_no_token_still_labels_the_one_it_covers_most():
+    crack = TokenObject(0, np.array([0, 0, 0.01, 0, 0, 0.1]), np.array([0.7, 0, 0.9, 1]))
+    labels, weights = from_examples([crack], (2, 3), 2)
+    assert labels.tolist() == [2, 2, 2, 2, 2, 0]
+    assert weights.tolist() == [1, 1, 0.5, 1, 1, 1]
 
 
 def test_past_the_sample_workers_give_the_same_held_out_scores(scenes, tmp_path, monkeypatch):

@@ -121,8 +121,9 @@ class ObjectFinder:
             size = tuple(parameters.usual_sizes[label].tolist())
         if parameters.box_styles is not None:
             style = BoxStyle(*parameters.box_styles[label].tolist())
-        defect, peak = float(parameters.treatments.defect[label]), float(self.maps.peaks[row])
-        return Evidence(self.description, self.maps.raised[row], peak, defect, votes, size, style)
+        defect, texture = (float(shares[label]) for shares in parameters.treatments)
+        probability, peak = self.maps.raised[row], float(self.maps.peaks[row])
+        return Evidence(self.description, probability, peak, defect, texture, votes, size, style)
 
     def _proposals(self, row: int, evidence: Evidence) -> list[Proposal]:
         rows, columns = self.description.grid

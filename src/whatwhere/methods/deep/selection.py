@@ -33,6 +33,8 @@ CUES = {
     "vote": "the IoU of its box with those that its tokens vote for",
     "trimmed": "for a defect, whether it was trimmed to what stands out",
     "sprawl": "for a defect, the share of the picture that it covers",
+    "whole": "but for a texture, whether it covers nearly all of the picture",
+    "texture": "the class's share of being one",
     "size": "how far it is from the size of the class's examples",
     "log_share": "the log of its share",
     "log_area": "the log of its area, in tokens",
@@ -77,7 +79,7 @@ class Evidence:
     Attributes:
         probability: (rows, columns).
         peak: That of the best token, before a faint class was raised.
-        defect: The class's share of being one.
+        defect, texture: The class's shares of being those.
         votes: (tokens, 4) boxes, if there is a shape model.
         usual_size: Of the examples, if any: the mean and spread of the log of a box's mean side.
     """
@@ -86,6 +88,7 @@ class Evidence:
     probability: Floats
     peak: float
     defect: float
+    texture: float
     votes: Floats | None = None
     usual_size: tuple[float, float] | None = None
     style: BoxStyle = BoxStyle()  # noqa: RUF009
@@ -166,6 +169,8 @@ class Contest:
             "share": share,
             "typicality": unit(covers @ tokens) @ unit(probability @ tokens),
             "sprawl": evidence.defect * areas / len(probability),
+            "whole": (1 - evidence.texture) * expit((areas / len(probability) - 0.85) / 0.04),
+            "texture": np.full(len(covers), evidence.texture),
             "log_share": np.log(share + 0.02),
             "log_area": np.log(areas),
             "faintness": np.full(len(covers), np.log(evidence.peak)),
@@ -208,7 +213,7 @@ def log_sizes(boxes: Floats) -> Floats:
 
 FIRST_ROUND = Selector.of(
     {"quality": 6.2, "purity": 6.4, "part": -6.6, "agreement": 0.5, "ring": -4.5, "peak": 8.7}
-    | {"share": 2.7, "colour": 1.5, "typicality": 12.9, "size": -3},
+    | {"share": 2.7, "colour": 1.5, "typicality": 12.9, "whole": -5, "size": -3},
     0.37,
     log_share=0.16,
     log_area=0.04,
@@ -218,7 +223,7 @@ FIRST_ROUND = Selector.of(
 
 WITH_VOTES = Selector.of(
     {"vote": 13.1, "quality": 3.7, "purity": 7.0, "part": -5.2, "agreement": 1.1, "ring": -3.9}
-    | {"peak": 8.1, "size": -3},
+    | {"peak": 8.1, "whole": -5, "size": -3},
     0.36,
     log_share=0.49,
     log_area=-0.06,
@@ -226,7 +231,7 @@ WITH_VOTES = Selector.of(
 )
 
 COLOUR_ONLY = Selector.of(
-    {"purity": 7.0, "peak": 8.1, "ring": -3.9, "share": 2.7, "trimmed": 3, "size": -3},
+    {"purity": 7.0, "peak": 8.1, "ring": -3.9, "share": 2.7, "trimmed": 3, "whole": -5, "size": -3},
     0.36,
     log_share=0.49,
     constant=-5.0,
