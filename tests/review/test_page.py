@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from browsing import (
+    LAPTOP,
     MARKUP,
     PHONE,
     TABLET,
@@ -165,7 +166,7 @@ def test_clicks_make_complete_and_cut_an_outline(tab, job):
     half = job.records[1].result.objects[0].mask
     click(tab, truth(job, 1).to_array() & ~half.to_array(), "More of")
     decide(tab, "a")
-    assert saved(job, 1).objects[0].mask.iou(truth(job, 1)) > 0.85
+    assert saved(job, 1).objects[0].mask.iou(truth(job, 1)) > 0.9
 
     click(tab, truth(job, 2), "A cut from", button="right")
     press(tab, "[")
@@ -197,7 +198,7 @@ def test_a_box_its_edge_and_the_brush_land_where_the_pointer_is_at_any_zoom(tab,
     tab.mouse.move(*on_screen(tab, 10, 10))
     tab.mouse.wheel(0, -600)
     expect(tab.locator("#zoom")).to_have_text("Fit")
-    drag(tab, (14, 14), (12, 12), button="right")
+    drag(tab, (12, 12), (14, 14), button="right")
     button(tab, "Brush").click()
     expect(button(tab, "Brush")).to_have_attribute("aria-pressed", "true")
     drag(tab, (6.5, 8.5), (20.5, 8.5))
@@ -318,6 +319,16 @@ def test_the_grid_keeps_its_marks_accepts_rejects_and_leads_to_what_is_left(tab,
     assert [saved(job, n).verdict for n in (12, 13, 14)] == ["accepted", "rejected", "accepted"]
     button(tab, "Go to the 3 still undecided").click()
     expect(tab.locator("#grid li")).to_have_count(3)
+
+
+def test_every_tile_that_accept_would_take_is_in_sight(tab):
+    press(tab, "g")
+    expect(tab.locator("#tools")).to_be_hidden()
+    for size in (LAPTOP, TABLET, PHONE):
+        tab.set_viewport_size(size)
+        last, footer = (tab.locator(part).last.bounding_box() for part in ("#grid li", "footer"))
+        assert 60 < last["height"] <= footer["y"] - last["y"]
+        expect(tab.locator("#accept")).to_be_in_viewport(ratio=1)
 
 
 def test_a_second_tab_overwrites_nothing_unasked_and_loses_no_edit(tab, job):
