@@ -2,7 +2,7 @@
 
 Give it finished `label` jobs of the training tables of VOC07, coffee and tiles, in that order. The
 simulated reviewer clicks on them under the present weights, and the new ones maximise the expected
-IoU after those clicks. It prints them as `WEIGHTS` in `review/clicks.py` has them.
+IoU after those clicks. It prints them as `review/click_weights.py` has them.
 """
 
 from functools import partial
@@ -15,11 +15,12 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from benchmarks.harness import arguments
-from benchmarks.review import CLICKS, DATA_SETS, Case, queued_cases
+from benchmarks.review import CLICKS, DATA_SETS, Case, queued_cases, sample
 from whatwhere.arrays import Floats
 from whatwhere.data.annotated import read_truth
 from whatwhere.results import Object
-from whatwhere.review.clicks import WEIGHTS, Click
+from whatwhere.review.click_weights import FEATURES
+from whatwhere.review.clicks import Click
 from whatwhere.review.draft import Piece
 from whatwhere.review.masks import empty
 from whatwhere.runtime.parallel import Workers, usable_cores
@@ -37,8 +38,8 @@ class Sample(NamedTuple):
     ious: Floats
 
 
-def samples_of(case: Case, seed: int) -> list[Sample]:
-    editor, samples = case.editor(DEFAULT), []
+def samples_of(case: Case, segmenter: str, seed: int) -> list[Sample]:
+    editor, samples = case.editor(segmenter), []
     whole = editor.canvas.whole
     for reviewer in case.reviewers(editor, seed):
         draft = case.draft
@@ -71,23 +72,28 @@ def fit(samples: list[Sample]) -> Floats:
         gradient = DECAY * (weights / 2 + apart) - slope / len(samples)
         return penalty - total / len(samples), gradient.ravel()
 
-    return minimize(loss, np.zeros(2 * len(WEIGHTS)), jac=True, method="L-BFGS-B").x.reshape(-1, 2)
+    return minimize(loss, np.zeros(2 * len(FEATURES)), jac=True, method="L-BFGS-B").x.reshape(-1, 2)
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("results", type=Path, nargs=len(DATA_SETS))
     parser.add_argument("--seed", type=int, default=100, help="of the reviewer's hand")
+    parser.add_argument("--segmenter", default=DEFAULT, help="the one whose weights are wanted")
+    parser.add_argument("--sample", type=int, help="only so many pictures of each job")
     options = parser.parse_args()
     cases = [
         case
         for out, (truth, _) in zip(options.results, DATA_SETS.values(), strict=True)
-        for case in queued_cases(out, read_truth(options.data / truth))
-        if case.masks
+        for case in sample(
+            [case for case in queued_cases(out, read_truth(options.data / truth)) if case.masks],
+            options.sample,
+            options.seed,
+        )
     ]
-    step = partial(samples_of, seed=options.seed)
+    step = partial(samples_of, segmenter=options.segmenter, seed=options.seed)
     samples = list(chain.from_iterable(Workers(options.jobs or usable_cores()).map(step, cases)))
-    for name, weights in zip(WEIGHTS, fit(samples).round(1).tolist(), strict=True):
+    for name, weights in zip(FEATURES, fit(samples).round(1).tolist(), strict=True):
         print(f'    "{name}": {tuple(weights)},')
 
 

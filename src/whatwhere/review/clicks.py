@@ -20,6 +20,8 @@ from whatwhere.arrays import Bools, Floats
 from whatwhere.results import Mask
 from whatwhere.review import masks
 from whatwhere.review.canvas import Look
+from whatwhere.review.click_weights import COLOUR_WEIGHTS, FEATURES, SAM_WEIGHTS
+from whatwhere.segmenters.colour_crf import ColourCrf
 from whatwhere.segmenters.segmenter import Masks, Point, Prompt
 
 ALIKE = 0.85
@@ -28,33 +30,16 @@ ALIKE = 0.85
 TOLERANCES = (5, 9, 15, 24, 38, 60)
 """How far a patch's colours may stray from the clicked one, in OpenCV's 8-bit CIELAB."""
 
+STABLE = 0.8
+"""A patch that has this share of the next tolerance's patch has a clear edge, as in MSER."""
+
+CENTRAL = 0.6
+"""A click is near the middle of a change if it lies at this share of its greatest depth."""
+
 PRIOR_LOGIT = 4
 
-WEIGHTS = {
-    "with_outline": (1.0, 1.0),
-    "with_box": (0.3, 0.3),
-    "colour": (-0.9, -0.4),
-    "all_connected": (0.0, 0.0),
-    "first": (1.0, 1.0),
-    "part": (1.3, 1.3),
-    "surroundings": (0.5, 0.5),
-    "redraws": (1.3, 1.7),
-    "predicted_iou": (0.8, 1.1),
-    "stability": (1.5, 1.5),
-    "centrality": (3.0, 3.0),
-    "shallowness": (-2.2, -2.2),
-    "log_area": (-0.5, -0.5),
-    "log_contrast": (1.1, 1.1),
-    "on_others": (-0.2, 0.0),
-    "against_clicks": (-0.7, -0.7),
-    "share_lost": (-0.4, -1.0),
-    "touches": (0.9, 0.0),
-    "agreement": (0.7, 0.7),
-}
-"""Of each feature of a reading, for a click that includes and for one that excludes.
-
-``python -m benchmarks.review_weights`` fits them to simulated clicks on training pictures.
-"""
+SPECK_PIXELS = 100
+"""Of ``Look.colours``. A smaller change lies round the click by chance, more often than not."""
 
 
 class Click(NamedTuple):
@@ -88,6 +73,7 @@ class Readings:
         mask: The object before the click.
         others: The picture's objects of other classes.
         may_redraw: Whether anything but the piece under the pointer may change.
+        regions: The method's candidates for the class, likeliest first, at any size.
     """
 
     look: Look
@@ -95,11 +81,12 @@ class Readings:
     clicks: Sequence[Click]
     others: Mask
     may_redraw: bool
+    regions: Sequence[Mask] = ()
 
     @cached_property
     def all(self) -> list[Reading]:
         """Never empty, since the clicked pixel is like itself in colour."""
-        return [*self._segmented(), *self._coloured()]
+        return [*self._segmented(), *self._coloured(), *self._region()]
 
     @cached_property
     def overlaps(self) -> Floats:
@@ -111,19 +98,18 @@ class Readings:
 
     @cached_property
     def features(self) -> Floats:
-        """(readings, features), in the order of ``WEIGHTS``."""
+        """(readings, features), in the order of ``FEATURES``."""
         others = self.look.window.take(self.others, self._inside.shape)
         rows = (
             reading.features | self._shape_features(reading.change, others) | {"agreement": agreed}
             for reading, agreed in zip(self.all, self.overlaps.mean(axis=1), strict=True)
         )
-        return np.array([[row.get(name, 0) for name in WEIGHTS] for row in rows], float)
+        return np.array([[row.get(name, 0) for name in FEATURES] for row in rows], float)
 
     @cached_property
     def by_size(self) -> tuple[list[Reading], int]:
         """The distinct readings from the least change to the most, and the place of the best."""
-        weights = np.array(list(WEIGHTS.values()))[:, int(not self.clicks[-1].include)]
-        expected = self.overlaps @ softmax(self.features @ weights)
+        expected = self.overlaps @ self._beliefs()
         kept: list[int] = []
         for at in np.argsort(-expected, kind="stable").tolist():
             if (self.overlaps[at, kept] < ALIKE).all():
@@ -141,10 +127,32 @@ class Readings:
             return window.put(masks.without_specks(inside) | clicked)
         near = cv2.resize(cv2.dilate(reading.change.view(np.uint8), None), shape[::-1]) > 0
         within = window.take(self.mask, shape) != include
-        piece = masks.seamless(inside & near & within, within)
+        scale = shape[0] / len(reading.change) if "colour" in reading.features else 1
+        piece = masks.seamless(inside & near & within, within, scale)
         piece[cell] = True
         change = window.put(piece)
         return Mask.union([self.mask, change]) if include else masks.without(self.mask, change)
+
+    def _beliefs(self) -> Floats:
+        """(readings,) how likely each is to be meant.
+
+        The colour CRF only knows a fixed reach round a point. So the method's region goes before
+        its readings, and so does the widest patch of one colour that has a clear edge.
+        """
+        table, column = SAM_WEIGHTS, not self.clicks[-1].include
+        if self._by_colour:
+            table, named = COLOUR_WEIGHTS, dict(zip(FEATURES, self.features.T, strict=True))
+            regions = ["region" in reading.features for reading in self.all]
+            plain = (named["colour_stability"] >= STABLE) | regions
+            plain &= named["centrality"] >= CENTRAL
+            if plain.any():
+                return np.asarray(np.eye(len(plain))[np.flatnonzero(plain)[-1]])
+        weights = [table.get(name, (0, 0))[column] for name in FEATURES]
+        return np.asarray(softmax(self.features @ weights))
+
+    @property
+    def _by_colour(self) -> bool:
+        return isinstance(self.look.segmenter, ColourCrf)
 
     @cached_property
     def _cell(self) -> tuple[int, int]:
@@ -210,8 +218,18 @@ class Readings:
     def _coloured(self) -> Iterator[Reading]:
         offsets = self.look.colours - self.look.colours[self._cell].astype(np.float32)
         distances = np.sqrt(np.einsum("ijk,ijk->ij", offsets, offsets))
-        for tolerance in TOLERANCES:
-            yield self._piece(tolerance - distances, distances < tolerance, {"colour": 1})
+        patches = [self._piece(most - distances, distances < most, {}) for most in TOLERANCES]
+        areas = [masks.area(patch.change) for patch in patches]
+        for patch, area, wider in zip(patches, areas, [*areas[1:], np.inf], strict=True):
+            yield patch._replace(features={"colour": 1, "colour_stability": area / wider})
+
+    def _region(self) -> Iterator[Reading]:
+        window = self.look.window
+        for region in self.regions if self._by_colour and self.clicks[-1].include else ():
+            mask = region.scaled(window.width, window.height)
+            if (wanted := window.take(mask, self._inside.shape))[self._cell]:
+                yield self._piece(wanted - np.float32(0.5), wanted, {"region": 1})
+                return
 
     def _piece(self, field: Floats, wanted: Bools, features: dict[str, float]) -> Reading:
         change = masks.connected(wanted & (self._inside != self.clicks[-1].include), self._cell)
@@ -225,12 +243,15 @@ class Readings:
         centrality = depth[self._cell[0] - y, self._cell[1] - x] / depth.max()
         after = inside ^ change
         border = cv2.morphologyEx(after.view(np.uint8), cv2.MORPH_GRADIENT, None)
+        new_border = border & cv2.dilate(change.view(np.uint8), None)
         cells = ((self.look.window.cell(point, after.shape), on) for point, on in self.clicks)
         return {
             "centrality": centrality,
-            "shallowness": max(0.6 - centrality, 0),
+            "shallowness": max(CENTRAL - centrality, 0),
             "log_area": np.log(count(change) / change.size),
             "log_contrast": np.log1p(cv2.mean(self.look.edges, border)[0]),
+            "log_new_contrast": np.log1p(cv2.mean(self.look.edges, new_border)[0]),
+            "speck": max(np.log(SPECK_PIXELS / count(change)), 0),
             "on_others": count(change & others) / count(change),
             "against_clicks": sum(after[cell] != on for cell, on in cells),
             "share_lost": count(change & inside) / max(count(inside), 1),

@@ -80,10 +80,11 @@ class Editor:
             window = window.wider
         foreign = (found.mask for found in draft.objects if found.label != label)
         others = Mask.union([masks.empty(window), *foreign])
+        regions = _ranked(draft, label, above=0.5)
         while True:
             clicks = [*(each for each in piece.clicks if window.holds(each.point)), click]
             may_redraw = not piece.painted and window.covers(mask.box)
-            readings = Readings(self.canvas.look(window), mask, clicks, others, may_redraw)
+            readings = Readings(self.canvas.look(window), mask, clicks, others, may_redraw, regions)
             ordered, best = readings.by_size
             if not window.cuts(ordered[best].change):
                 return readings
@@ -162,8 +163,8 @@ class Editor:
     def _step(self, draft: Draft, index: int, piece: Piece, rank: int) -> Draft:
         """The method's other candidates, likeliest first, and then the segmenter's for the box."""
         label, mask, whole = piece.found.label, piece.found.mask, self.canvas.whole
-        ranked = sorted(draft.shown.candidates, key=lambda each: -each.scores.get(label, 0.5))
-        others = _distinct((each.mask.scaled(*whole.size) for each in ranked), mask, rank + 1)
+        ranked = (each.scaled(*whole.size) for each in _ranked(draft, label))
+        others = _distinct(ranked, mask, rank + 1)
         if rank >= len(others):
             box = mask.box if mask.area else whole.box
             outlines, best = boxed(self.canvas.look(whole), box)
@@ -200,6 +201,12 @@ def _sized(options: Sequence[T], best: int, edit: Edit) -> tuple[T, tuple[int, i
         raise UsageError(f"{size!r} is not a size.")
     least, greatest = -best, len(options) - 1 - best
     return options[best + min(max(size, least), greatest)], (least, greatest)
+
+
+def _ranked(draft: Draft, label: str, above: float = -1) -> list[Mask]:
+    """The method's candidates for a class, likeliest first."""
+    scored = [(each.scores.get(label, 0.5), each.mask) for each in draft.shown.candidates]
+    return [mask for score, mask in sorted(scored, key=lambda pair: -pair[0]) if score > above]
 
 
 def _holding(window: Window, corners: Corners) -> Window:

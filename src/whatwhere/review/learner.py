@@ -20,7 +20,7 @@ from whatwhere.runtime.progress import Progress
 
 T = TypeVar("T")
 
-NICENESS = 10
+NICENESS = 5
 IDLE, RUNNING, DONE, FAILED = "idle", "running", "done", "failed"
 
 

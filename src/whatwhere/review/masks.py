@@ -75,13 +75,14 @@ def without_specks(inside: Bools, share: float = SPECK) -> Bools:
     return kept
 
 
-def seamless(piece: Bools, within: Bools) -> Bools:
+def seamless(piece: Bools, within: Bools, scale: float = 1) -> Bools:
     """A piece of ``within``, grown so that taking it leaves no sliver and no seam.
 
     It takes the thin rest beside it, where an edge blends two colours, and then one pixel beyond
-    ``within``, whose border lies a little differently at the original size.
+    ``within``, whose border lies a little differently at the original size. ``scale`` says how
+    many times the piece was enlarged, and its blended edge with it.
     """
-    square = np.ones((SLIVER + 1, SLIVER + 1), np.uint8)
+    square = np.ones((2 * math.ceil(SLIVER * scale / 2) + 1,) * 2, np.uint8)
     stout = cv2.morphologyEx((within & ~piece).view(np.uint8), cv2.MORPH_OPEN, square)
     near = cv2.dilate(piece.view(np.uint8), square, iterations=SLIVER)
     piece = within & (near > stout)
