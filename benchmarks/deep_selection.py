@@ -2,7 +2,7 @@
 
 They are settings: a few numbers that serve every data set. No job reads a true box. The script
 outlines the tables with the present weights, scores every proposal against the truth, and prints
-the weights that would have chosen best. ``--without`` leaves a set out, to see that none leans on it.
+the weights that would have chosen best. ``--without`` leaves a table out.
 """
 
 import tempfile
@@ -29,7 +29,7 @@ from whatwhere.runtime.cache import Cache
 
 SETS = {
     "voc07/train": 3.0,
-    "caltech101/train30": 1.5,
+    "caltech101/train30": 3.0,
     "coffee/train": 1.0,
     "tiles/train": 0.8,
     "steel/train": 0.4,
@@ -131,7 +131,7 @@ def fit_ranking(pairs: Sequence[tuple[Case, float]], cues: Sequence[str]) -> dic
         for c, m in zip(owners, members, strict=True)
     )
     features, worth, weights = np.vstack(list(rows)), np.hstack(worths), weights / np.sum(weights)
-    spreads, sizes = features.std(axis=0) + 1e-9, list(map(len, members))
+    spreads, sizes = np.maximum(features.std(axis=0), 0.1), list(map(len, members))
     features, starts = features / spreads, np.cumsum([0, *sizes[:-1]])
 
     def loss(fitted: np.ndarray) -> tuple[float, np.ndarray]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from whatwhere.jobs.export import Exported as Exported
     from whatwhere.jobs.export import export as export
     from whatwhere.jobs.label import label as label
+    from whatwhere.jobs.onnx import export_onnx as export_onnx
     from whatwhere.jobs.predict import Model as Model
     from whatwhere.jobs.predict import load as load
     from whatwhere.jobs.relink import relink as relink
@@ -38,6 +39,7 @@ _HOMES = {
     "load": "jobs.predict",
     "evaluate": "jobs.evaluate",
     "export": "jobs.export",
+    "export_onnx": "jobs.onnx",
     "relink": "jobs.relink",
     "to_dataframe": "outputs.dataframes",
     "Model": "jobs.predict",

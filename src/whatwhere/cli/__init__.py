@@ -23,6 +23,7 @@ COMMANDS = (
     "explain",
     "segment",
     "export",
+    "onnx",
     "review",
     "report",
     "relink",

@@ -104,6 +104,13 @@ class IgnoredArea:
             result, objects=objects, unusual=cut(result.unusual), candidates=tuple(candidates)
         )
 
+    def pixels_and_shares(self) -> list[list[tuple[float, float]]]:
+        """Top and bottom, and then left and right: each margin as pixels plus a share of the side."""
+        huge = 10**12
+        pairs = zip(self._margins(0, 0), self._margins(huge, huge), strict=True)
+        margins = [(float(fixed), (total - fixed) / huge) for fixed, total in pairs]
+        return [margins[:2], margins[2:]]
+
     def _margins(self, width: int, height: int) -> list[int]:
         """Top, bottom, left and right, in pixels."""
         extents = {"top": height, "bottom": height, "left": width, "right": width}

@@ -66,7 +66,12 @@ class ClassMaps:
     @cached_property
     def raised(self) -> Floats:
         """(labels + 1, rows, columns), with faint classes raised to ``FAINT_PEAK``."""
-        peaks = np.clip(self.peaks, FAINTEST, FAINT_PEAK)
-        gains = np.r_[FAINT_PEAK / (1 - FAINT_PEAK) * (1 - peaks) / peaks, 1].astype(np.float32)
-        raised = self.probabilities * gains[:, None]
-        return np.asarray(raised / raised.sum(axis=0)).reshape(-1, *self.grid)
+        return raised(self.probabilities).reshape(-1, *self.grid)
+
+
+def raised(probabilities: Floats) -> Floats:
+    """(labels + 1, tokens), the background last, with faint classes raised to ``FAINT_PEAK``."""
+    peaks = np.clip(probabilities[:-1].max(axis=1), FAINTEST, FAINT_PEAK)
+    gains = np.r_[FAINT_PEAK / (1 - FAINT_PEAK) * (1 - peaks) / peaks, 1].astype(np.float32)
+    scaled = probabilities * gains[:, None]
+    return np.asarray(scaled / scaled.sum(axis=0))

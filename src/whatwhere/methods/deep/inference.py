@@ -5,17 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logit
 
 from whatwhere.arrays import Bools
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.class_maps import ClassMaps
 from whatwhere.methods.deep.classifier import PictureFeatures
+from whatwhere.methods.deep.dense_head import peak_logits
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.objects import ObjectFinder
 from whatwhere.methods.deep.outlines import anomalous_region
 from whatwhere.methods.deep.parameters import DeepParameters
-from whatwhere.methods.deep.pseudo_labels import token_probabilities
 from whatwhere.methods.deep.regions import scored_regions
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.method import Inference, Outline, Regions, Scores, WorkingPicture
@@ -45,9 +44,7 @@ class DeepInference(Inference):
         classifier = self._parameters.token_classifier
         if len(self._parameters.stacking_weights) or classifier is None:
             return scores
-        everything = list(range(len(scores.logits)))
-        peaks = token_probabilities(self._description, classifier, everything).max(axis=1)
-        return replace(scores, logits=logit(peaks.clip(1e-4, 1 - 1e-4)))
+        return replace(scores, logits=peak_logits(self._description, classifier))
 
     def outlines(self, wanted: Sequence[int]) -> list[Outline]:
         return self.finder(wanted).outlines()

@@ -10,6 +10,7 @@ from whatwhere.methods.deep import classifier, selection
 from whatwhere.methods.deep.activations import segment_maps
 from whatwhere.methods.deep.anomaly import NormalModels
 from whatwhere.methods.deep.classifier import BaseClassifiers, PictureFeatures
+from whatwhere.methods.deep.dense_head import fit_dense_head
 from whatwhere.methods.deep.fold_models import FoldModels
 from whatwhere.methods.deep.localisation import Localisation
 from whatwhere.methods.deep.parameters import DeepParameters
@@ -31,6 +32,9 @@ MOST_BAGS = 1500
 
 MOST_BAGS_A_FOLD = 500
 """A fold's Noisy-OR models only score pictures, for which fewer will do."""
+
+MOST_DISTILLED = 600
+"""So many pictures teach the ONNX file's scores."""
 
 TEXTURE_PICTURES = 40
 """So many pictures of a class tell whether it is a texture."""
@@ -82,7 +86,13 @@ def learn(
         # So few pictures teach a picture-level classifier nothing, but their tokens are many.
         parameters, out_of_fold = replace(parameters, stacking_weights=weights[:0]), {}
     where = Localisation(reader, sample, parameters, settings, rng)
-    return Fit(where.learn(), out_of_fold, where.checked, where.checked_examples)
+    parameters = where.learn()
+    if where.objects:
+        some = sample[:: len(sample) // MOST_DISTILLED + 1]
+        both = {i: (base[i].logits[:, classifier.PROBE], base[i].logits @ weights) for i in some}
+        head = fit_dense_head(reader, parameters, both, where.objects)
+        parameters = replace(parameters, dense_head=head)
+    return Fit(parameters, out_of_fold, where.checked, where.checked_examples)
 
 
 def _fit_classifiers(

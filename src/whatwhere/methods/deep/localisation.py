@@ -43,6 +43,7 @@ class Localisation:
 
     Attributes:
         checked, checked_examples: As in ``Fit``, once ``learn`` has run.
+        objects: By picture, those that taught the second model.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class Localisation:
         self._reliance = np.zeros(self._classes, np.float32)
         self.checked: list[Checked] = []
         self.checked_examples: list[int] = []
+        self.objects: dict[int, list[TokenObject]] = {}
 
     def learn(self) -> DeepParameters:
         """The parameters that it was given, with all that says where."""
@@ -95,6 +97,7 @@ class Localisation:
         votes = [one for lesson in lessons.values() for one in lesson.votes]
         if not (votes := votes + self._example_votes(self._examples)):
             return first
+        self.objects = {i: lesson.objects for i, lesson in lessons.items()} | self._examples
 
         def seeds(index: int, description: Description, _: AnomalyMap | None) -> PseudoLabels:
             if index in lessons:

@@ -131,8 +131,11 @@ class ObjectFinder:
         things = sorted(self._colour.things(row), key=lambda scored: -scored[0])
         proposals = [Proposal.of_outline(Origin.COLOUR, inside, shape) for _, inside in things]
         if evidence.defect > MAY_BE_A_DEFECT:
-            pieces = (inside for _, inside in self._colour.defects(row) if inside.any())
-            proposals += [Proposal.of_outline(Origin.TRIMMING, inside, shape) for inside in pieces]
+            proposals += [
+                Proposal.of_outline(Origin.TRIMMING if trimmed else Origin.PIECE, inside, shape)
+                for _, inside, trimmed in self._colour.defects(row)
+                if inside.any()
+            ]
         if self.settings.segmenter != NONE:
             prompts = prompts_for(proposals, evidence.probability, _points(evidence))
             proposals += from_segmenter(prompts, self._segmenter.segment(prompts), shape)
@@ -141,7 +144,7 @@ class ObjectFinder:
     def _drawn(self, found: Found) -> Bools:
         """The segmenter's mask has its holes filled where the map says that they are the class."""
         proposal, picture = found.contest.proposals[found.number], self.picture
-        if proposal.origin in (Origin.COLOUR, Origin.TRIMMING):
+        if proposal.prompt < 0:
             return proposal.drawn(*picture.pixels.shape[:2])
         pixels = max(SEGMENTER_PIXELS, picture.pixels.size // 3)
         scale = min(math.sqrt(pixels / (picture.width * picture.height)), 1)

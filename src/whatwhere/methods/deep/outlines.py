@@ -53,8 +53,11 @@ class ColourOutlines:
         tokens = self._description.tokens if self._settings.instances else None
         return instances(inside, maps[row], tokens)
 
-    def defects(self, row: int) -> Iterator[tuple[float, Bools]]:
-        """The scored pieces of one map as it is. Smoothing would wipe out what is this small."""
+    def defects(self, row: int) -> Iterator[tuple[float, Bools, bool]]:
+        """The scored pieces of one map, best first, and whether each was trimmed.
+
+        The map is taken as it is, since smoothing would wipe out what is this small.
+        """
         probability, (height, width) = self._maps.raised[row], self._pixels.shape[:2]
         clipped = np.clip(probability, 1e-6, 1 - 1e-6)
         logits = cv2.resize(np.log(clipped / (1 - clipped)), (width, height))
@@ -63,10 +66,10 @@ class ColourOutlines:
         peaks = np.full(count, -np.inf)
         np.maximum.at(peaks, pieces[above], logits[above])
         for piece in np.argsort(-peaks)[: count - 1]:
-            inside = pieces == piece
+            inside = coarse = pieces == piece
             if self._settings.refine:
                 inside = trim(inside, self._pixels, width / probability.shape[1])
-            yield float(expit(peaks[piece] / 2)), inside
+            yield float(expit(peaks[piece] / 2)), inside, inside is not coarse
 
     def as_in_format_1(self, defects: Floats) -> Iterator[Outline]:
         """The objects of a model that has no selector, where a class is a defect or is not."""
@@ -74,7 +77,9 @@ class ColourOutlines:
             if peak >= FAINTEST:
                 found = islice(self.defects(row), 10) if defects[label] else self.things(row)
                 faintness = min(peak / FAINT_PEAK, 1)
-                yield from (Outline(label, score * faintness, inside) for score, inside in found)
+                yield from (
+                    Outline(label, score * faintness, inside) for score, inside, *_ in found
+                )
 
     @cached_property
     def _winners(self) -> Pixels:

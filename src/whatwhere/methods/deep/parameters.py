@@ -1,18 +1,34 @@
 """What ``deep`` learns."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from whatwhere.arrays import Arrays, Floats
+from whatwhere.arrays import Arrays, Floats, Ints
 from whatwhere.methods.deep.anomaly import NormalModel
 from whatwhere.methods.deep.classifier import BaseClassifiers
 from whatwhere.methods.deep.mahalanobis import Mahalanobis
 from whatwhere.methods.deep.treatments import Treatments
 
 _GAUSSIAN_KEYS = ("novelty/mean", "novelty/whitening", "novelty/landmarks")
+_HEAD_KEYS = ("head/weights", "head/biases", "head/logits", "head/matches")
 _FORMAT_1_TEMPERING = 0.5
+
+
+class DenseHead(NamedTuple):
+    """What the ONNX file needs besides the token classifier and the shape model.
+
+    Attributes:
+        weights, biases: (2,) of the probe's logit and the best token's, and (classes,).
+        logits: (2, pictures, classes): some held-out logits of the full model, and the head's.
+        matches: (4,) the objects that its boxes found, of so many; its right boxes, of so many.
+    """
+
+    weights: Floats
+    biases: Floats
+    logits: Floats
+    matches: Ints
 
 
 @dataclass(frozen=True)
@@ -42,6 +58,7 @@ class DeepParameters:
     shape_model: Floats | None = None
     usual_sizes: Floats | None = None
     box_styles: Floats | None = None
+    dense_head: DenseHead | None = None
 
     def to_arrays(self) -> Arrays:
         classifiers, normal = self.classifiers, self.normal_model
@@ -65,6 +82,7 @@ class DeepParameters:
             "box_styles": self.box_styles,
             "novelty/bank": normal and normal.bank,
             **dict(zip(_GAUSSIAN_KEYS, normal.gaussian if normal else (), strict=False)),
+            **dict(zip(_HEAD_KEYS, self.dense_head or (), strict=False)),
         }
         return {name: array for name, array in arrays.items() if array is not None}
 
@@ -75,6 +93,7 @@ class DeepParameters:
         defect, normal = arrays["flaws"].astype(np.float32), None
         if gaussian := [arrays[name] for name in _GAUSSIAN_KEYS if name in arrays]:
             normal = NormalModel(Mahalanobis(*gaussian), arrays.get("novelty/bank"))
+        head = [arrays[name] for name in _HEAD_KEYS if name in arrays]
         return cls(
             classifiers=BaseClassifiers(*probe, *bags),
             stacking_weights=arrays["trust"],
@@ -87,4 +106,5 @@ class DeepParameters:
             shape_model=arrays.get("shape_model"),
             usual_sizes=arrays.get("usual_sizes"),
             box_styles=arrays.get("box_styles"),
+            dense_head=DenseHead(*head) if head else None,
         )

@@ -24,9 +24,10 @@ SPECK = 0.1
 
 
 class Origin(Enum):
-    """What made a proposal."""
+    """What made a proposal: colour edges, the map as it is or trimmed, or a kind of prompt."""
 
     COLOUR = auto()
+    PIECE = auto()
     TRIMMING = auto()
     BOX = auto()
     POINT = auto()
@@ -41,7 +42,7 @@ class Proposal:
         box: (4,) in shares of the picture.
         detail: A colour outline itself, or the segmenter's logits.
         quality: The IoU that the segmenter expects, times the mask's stability.
-        prompt: The number of the prompt that it answers.
+        prompt: The number of the prompt that it answers, or -1.
     """
 
     origin: Origin

@@ -211,31 +211,57 @@ def log_sizes(boxes: Floats) -> Floats:
     return np.asarray(np.log(boxes[:, 2:] - boxes[:, :2]).mean(axis=1))
 
 
+_BY_EXAMPLES = {"size": -3.0}
+"""The one weight that is chosen, since the training tables have no examples."""
+
 FIRST_ROUND = Selector.of(
-    {"quality": 6.2, "purity": 6.4, "part": -6.6, "agreement": 0.5, "ring": -4.5, "peak": 8.7}
-    | {"share": 2.7, "colour": 1.5, "typicality": 12.9, "whole": -5, "size": -3},
-    0.37,
-    log_share=0.16,
-    log_area=0.04,
-    constant=-11.27,
+    {"purity": 4.5, "peak": 5.8, "ring": -0.8, "trimmed": 1.2, "sprawl": -11.8}
+    | {"whole": -7.2, "quality": 6.0, "part": -5.9, "agreement": 1.1, "colour": 3.0}
+    | {"share": 5.6, "typicality": 10.1}
+    | _BY_EXAMPLES,
+    0.43,
+    log_share=-0.31,
+    log_area=0.19,
+    faintness=2.73,
+    texture=-5.63,
+    constant=-12.07,
 )
 """With a segmenter, before there is a shape model."""
 
 WITH_VOTES = Selector.of(
-    {"vote": 13.1, "quality": 3.7, "purity": 7.0, "part": -5.2, "agreement": 1.1, "ring": -3.9}
-    | {"peak": 8.1, "whole": -5, "size": -3},
-    0.36,
-    log_share=0.49,
-    log_area=-0.06,
-    constant=-6.53,
+    {"purity": 4.8, "peak": 6.8, "ring": -1.7, "trimmed": 4.4, "sprawl": -2.8}
+    | {"whole": -2.8, "quality": 3.6, "part": -6.4, "agreement": 1.3, "colour": 1.8}
+    | {"vote": 14.1}
+    | _BY_EXAMPLES,
+    0.39,
+    log_share=0.5,
+    log_area=0.06,
+    faintness=-0.27,
+    texture=-5.46,
+    constant=-7.11,
 )
 
 COLOUR_ONLY = Selector.of(
-    {"purity": 7.0, "peak": 8.1, "ring": -3.9, "share": 2.7, "trimmed": 3, "whole": -5, "size": -3},
-    0.36,
-    log_share=0.49,
-    constant=-5.0,
+    {"purity": 9.4, "peak": 7.7, "ring": 2.3, "trimmed": -1.2, "sprawl": -4.2}
+    | {"whole": 0.0, "share": 6.3}
+    | _BY_EXAMPLES,
+    0.27,
+    log_share=0.12,
+    log_area=0.21,
+    faintness=7.11,
+    texture=-3.33,
+    constant=-5.55,
 )
 """With no segmenter."""
 
-COLOUR_WITH_VOTES = COLOUR_ONLY
+COLOUR_WITH_VOTES = Selector.of(
+    {"purity": 9.7, "peak": 5.0, "ring": 2.4, "trimmed": -0.8, "sprawl": -2.3}
+    | {"whole": 0.0, "share": 3.2, "vote": 9.0}
+    | _BY_EXAMPLES,
+    0.43,
+    log_share=-0.02,
+    log_area=0.03,
+    faintness=0.82,
+    texture=-3.95,
+    constant=-8.01,
+)

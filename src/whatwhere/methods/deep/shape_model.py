@@ -38,7 +38,7 @@ def votes_of(description: Description, found: TokenObject) -> Votes:
     """What some of an object's tokens should vote."""
     (label, _, box, weight), inside = found, found.inside
     voters = inside[:: len(inside) // VOTERS + 1]
-    places, corners = _centres(description.grid)[voters], box * (description.grid[::-1] * 2)
+    places, corners = centres(description.grid)[voters], box * (description.grid[::-1] * 2)
     sides = np.maximum(np.hstack([places - corners[:2], corners[2:] - places]), 0)
     tokens = description.tokens[voters].astype(np.float16)
     return Votes(label, tokens, np.log1p(sides), weight * len(inside) ** SIZE_POWER)
@@ -61,12 +61,12 @@ def fit_shape_model(objects: Sequence[Votes], classes: int) -> Floats:
 def voted_boxes(description: Description, model: Floats) -> Floats:
     """(tokens, 4) in shares of the picture, under one class's (width + 1, 4) model."""
     sides = np.maximum(np.expm1(logits_of(description.tokens, model)), NEAREST_SIDE)
-    places = _centres(description.grid)
+    places = centres(description.grid)
     boxes = np.hstack([places - sides[:, :2], places + sides[:, 2:]])
     return np.asarray(boxes / (description.grid[::-1] * 2), np.float32)
 
 
-def _centres(grid: tuple[int, int]) -> Floats:
+def centres(grid: tuple[int, int]) -> Floats:
     """(tokens, 2) as x, y."""
     return np.asarray(np.indices(grid).reshape(2, -1).T[:, ::-1] + 0.5)
 

@@ -29,10 +29,11 @@ MOST_VOTING = 8
 
 
 class Lesson(NamedTuple):
-    """What one picture's objects teach the token classifier, and the shape model."""
+    """One picture's objects, and what they teach the token classifier and the shape model."""
 
     pseudo_labels: PseudoLabels
     votes: list[Votes]
+    objects: list[TokenObject]
 
 
 def on_workers(
@@ -74,7 +75,8 @@ class Teacher:
         objects = sorted(_trusted(finder.found()), key=lambda one: -one.weight)
         best: Floats = finder.maps.raised[:-1].max(axis=0).ravel()
         seeds = from_objects(objects, best, description.grid, len(self.parameters.tempering))
-        return Lesson(seeds, [votes_of(description, one) for one in objects[:MOST_VOTING]])
+        votes = [votes_of(description, one) for one in objects[:MOST_VOTING]]
+        return Lesson(seeds, votes, objects)
 
 
 def _trusted(found: Iterator[Found]) -> Iterator[TokenObject]:

@@ -1,0 +1,132 @@
+"""The ONNX file against the model, the head's plain version, and a second runtime."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
+
+import whatwhere
+from whatwhere.algorithms.boxes import box_ious
+from whatwhere.data.ignore import IgnoredArea
+from whatwhere.methods.deep.dense_head import dense_boxes
+from whatwhere.methods.deep.description import Description
+from whatwhere.methods.registry import make_method
+from whatwhere.model.onnx_file import build_file
+from whatwhere.networks.sessions import start_session
+from whatwhere.results import Box, Mask
+from whatwhere.scenes import draw_scene
+
+pytestmark = pytest.mark.slow
+
+STORED = Path(__file__).parents[1] / "stored" / "format-1"
+
+
+@pytest.fixture(scope="module")
+def model(labelled):
+    return whatwhere.load(labelled / "model.whatwhere")
+
+
+@pytest.fixture(scope="module")
+def file(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("onnx") / "model.onnx"
+    whatwhere.export_onnx(model, path)
+    return path
+
+
+def run(file, pixels):
+    content = file.read_bytes() if isinstance(file, Path) else file
+    return start_session(content).run(None, {"image": pixels})
+
+
+def test_it_has_the_promised_inputs_outputs_and_standard_operators(file, model):
+    onnx.checker.check_model(loaded := onnx.load(file), full_check=True)
+    assert [one.name for one in loaded.graph.input] == ["image"]
+    assert [o.name for o in loaded.graph.output] == ["scores", "boxes", "box_scores", "box_labels"]
+    assert {node.domain for node in loaded.graph.node} == {""}
+    metadata = {entry.key: json.loads(entry.value) for entry in loaded.metadata_props}
+    assert (metadata["classes"], metadata["thresholds"]) == (list(model.classes), [0.5] * 3)
+
+
+@pytest.mark.parametrize("size", [(320, 240), (1500, 1000)])
+def test_it_names_and_boxes_what_the_model_does(file, model, size):
+    for number, label in enumerate(model.classes):
+        scene = draw_scene([label], np.random.default_rng(number), size)
+        scores, boxes, box_scores, labels = run(file, scene.pixels)
+        assert scores.argmax() == labels[0] == number
+        assert box_ious(boxes[:1], np.array([scene.objects[0].box])).item() > 0.5
+        assert list(box_scores) == sorted(box_scores, reverse=True)
+    scores, boxes, *_ = run(file, draw_scene([], np.random.default_rng(0), size).pixels)
+    assert scores.max() < 0.5 and boxes.shape == (0, 4)
+
+
+@pytest.mark.parametrize(("tokens", "size"), [(300, (280, 210)), (1064, (532, 392))], ids=str)
+def test_the_graph_does_what_the_plain_head_does_with_and_without_windows(model, tokens, size):
+    method = make_method("deep", {"tokens": tokens, "int8": False})
+    extractor = replace(model.predictor.extractor, method=method)
+    predictor = replace(model.predictor, extractor=extractor)
+    pixels = draw_scene(["fish", "fish"], np.random.default_rng(2), size).pixels
+    _, boxes, _, labels = run(build_file(predictor, float32=True), pixels)
+    description = Description(*extractor.signatures([extractor.read(pixels)]))
+    plain = dense_boxes(description, predictor.parameters, [model.classes.index("fish")])
+    assert len(boxes) >= 2 and labels[:2].tolist() == plain.labels[:2].tolist()
+    assert box_ious(plain.boxes[:2] * (size * 2), boxes).max(axis=1).min() > 0.9
+
+
+def test_a_second_runtime_gives_the_same(model):
+    method = make_method("deep", {"tokens": 36})
+    small = replace(model.predictor, extractor=replace(model.predictor.extractor, method=method))
+    file = build_file(small, float32=True)
+    pixels = draw_scene(["fish"], np.random.default_rng(0), (84, 84)).pixels
+    theirs = ReferenceEvaluator(file, new_ops=[Resize]).run(None, {"image": pixels})
+    assert len(theirs[1])
+    for ours, other in zip(run(file, pixels), theirs, strict=True):
+        np.testing.assert_allclose(ours, other, atol=0.02)
+
+
+class Resize(OpRun):
+    """OpenCV's, since the reference's own takes minutes."""
+
+    def _run(self, x, roi, scales, sizes, mode, **_):
+        how = cv2.INTER_CUBIC if mode == "cubic" else cv2.INTER_LINEAR
+        size = sizes[:1:-1].tolist()
+        return (np.stack([cv2.resize(plane, size, interpolation=how) for plane in x[0]])[None],)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 3000), (3000, 1)], ids=str)
+def test_any_size_runs(file, shape):
+    assert np.isfinite(run(file, np.zeros((*shape, 3), np.uint8))[0]).all()
+
+
+@pytest.mark.parametrize("painted", [False, True])
+def test_the_ignored_area_goes_with_it(model, painted):
+    left, right = (draw_scene(["fish"], np.random.default_rng(n), (200, 200)) for n in (0, 1))
+    pixels = np.hstack([left.pixels, right.pixels])
+    half = Mask.from_box(Box(0, 0, 20, 20), 40, 20)
+    ignored = IgnoredArea(mask=half) if painted else IgnoredArea("left=50%,top=1")
+    extractor = replace(model.predictor.extractor, ignored=ignored)
+    for predictor, seen in (
+        (model.predictor, True),
+        (replace(model.predictor, extractor=extractor), False),
+    ):
+        boxes = run(build_file(predictor, float32=False), pixels)[1]
+        centres = boxes[:, ::2].mean(axis=1)
+        assert (centres > 200).any() and (centres < 200).any() == seen
+
+
+def test_the_command_says_how_closely_it_agrees(cli, labelled, scenes, tmp_path):
+    command = "onnx", labelled / "model.whatwhere", "-o", tmp_path / "m.onnx"
+    assert "In training, it agreed" in cli(*command).err
+    shares = whatwhere.export_onnx(command[1], command[3], check=scenes.folder / "fish")
+    assert shares["labels"] == 1 and shares["found"] > 0.6
+
+
+@pytest.mark.parametrize(("name", "why"), [("milss", "--method deep"), ("deep", "Train it again")])
+def test_a_model_that_cannot_be_exported_says_why(cli, tmp_path, name, why):
+    finished = cli("onnx", STORED / f"{name}.whatwhere", "-o", tmp_path / "m.onnx")
+    assert finished.code == 1 and why in finished.err and not list(tmp_path.iterdir())
