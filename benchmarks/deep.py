@@ -93,7 +93,7 @@ def first_of_each_class(entries: Iterable[Entry], count: int) -> Iterator[Entry]
 
 
 def _labels_only(model: Path) -> whatwhere.Model:
-    """A picture's labels and scores do not depend on the segmenter, which takes most of the time."""
+    """Labels and their scores do not depend on the segmenter, which takes most of the time."""
     return whatwhere.load(model, {"segmenter": "none"})
 
 

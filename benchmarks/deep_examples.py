@@ -68,9 +68,13 @@ def score_others(out: Path, examples: Sequence[Entry], truth: Truth) -> whatwher
         return scorer.metrics()
 
 
-def rows(bench: Bench, name: str) -> Iterator[tuple[str, ...]]:
+def rows(bench: Bench, name: str, every: int) -> Iterator[tuple[str, ...]]:
     (metrics, counts), truth = SETS[name], read_truth(bench.truth(name))
-    entries = bench.entries(f"{name}/train")
+    table = bench.entries(f"{name}/train")
+    kept = {e.name for count in counts for e in chosen(table, count)} | {
+        e.name for e in table[::every]
+    }
+    entries = [entry for entry in table if entry.name in kept]
     alone = bench.label(entries)
     for count in counts:
         examples = chosen(entries, count)
@@ -86,6 +90,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("sets", nargs="*", metavar="SET", help=", ".join(SETS))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--every", type=int, default=1, help="of the other pictures, every Nth")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.data.resolve(), Path(scratch), options.jobs)
@@ -93,7 +98,7 @@ def main() -> None:
             (*row, seed)
             for name in options.sets or SETS
             for seed in options.seeds
-            for row in rows(replace(bench, seed=seed), name)
+            for row in rows(replace(bench, seed=seed), name, options.every)
         )
         print_table(("Set", "Examples", "Metrics", "Labels alone", "With examples", "Seed"), found)
 

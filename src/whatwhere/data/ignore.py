@@ -105,7 +105,7 @@ class IgnoredArea:
         )
 
     def pixels_and_shares(self) -> list[list[tuple[float, float]]]:
-        """Top and bottom, and then left and right: each margin as pixels plus a share of the side."""
+        """Top and bottom, then left and right: each as pixels plus a share of the side."""
         huge = 10**12
         pairs = zip(self._margins(0, 0), self._margins(huge, huge), strict=True)
         margins = [(float(fixed), (total - fixed) / huge) for fixed, total in pairs]

@@ -54,7 +54,8 @@ class CachedExtractor:
     @classmethod
     def of(cls, extractor: Extractor, cache: Cache) -> Self:
         """Weights are fetched here, once, before any worker needs them."""
-        cached = cls(extractor, cache, digest(extractor.method.describe_key(), extractor.seed))
+        seed = extractor.seed if extractor.method.describes_at_random else 0
+        cached = cls(extractor, cache, digest(extractor.method.describe_key(), seed))
         return cached.with_codebook(extractor.codebook) if extractor.codebook else cached
 
     def with_codebook(self, codebook: Arrays) -> Self:

@@ -178,6 +178,7 @@ def _fit(
         source_digest(),
         method.name,
         method.learn_key(),
+        cached.extractor.seed,
         list(training.classes),
         cached.encoding or cached.describing,
         [pictures[index].file.identity for index in known],

@@ -188,11 +188,13 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         unnamed_settings: What each setting means in a model file that does not name it. Such a
             file is older than the setting, so this is the value that gives the behaviour of that
             time, whatever the default has become. Entries are added, and never changed.
+        describes_at_random: If not, jobs of any seed share their cached descriptions.
     """
 
     name: ClassVar[str]
     settings_type: ClassVar[type[Any]]
     unnamed_settings: ClassVar[Mapping[str, object]]
+    describes_at_random: ClassVar[bool] = True
     parameters_type: type[ParametersT]
 
     def __init__(self, settings: SettingsT) -> None:

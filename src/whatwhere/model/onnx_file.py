@@ -31,7 +31,7 @@ MASK_SIDE = 512
 
 
 class Agreement(NamedTuple):
-    """Shares: of pictures with the same labels, of the model's objects found, and of boxes right."""
+    """Shares of pictures with the same labels, of the model's objects, and of the file's boxes."""
 
     labels: float
     found: float

@@ -46,6 +46,7 @@ class Deep(Method[DeepSettings, DeepParameters]):
     name = "deep"
     settings_type = DeepSettings
     unnamed_settings = UNNAMED_SETTINGS
+    describes_at_random = False
     parameters_type = DeepParameters
 
     @property
