@@ -5,8 +5,14 @@ from scipy.special import expit
 
 from whatwhere.algorithms.milboost.binning import Binned
 from whatwhere.algorithms.milboost.boosting import Schedule, boost_classes
-from whatwhere.algorithms.milboost.descent import LONGEST_STEP, Bags, gradient, line_search
-from whatwhere.algorithms.milboost.splitting import best_stump, thin
+from whatwhere.algorithms.milboost.descent import (
+    ENDLESS_STEP,
+    SHORT_STEP,
+    Bags,
+    gradient,
+    line_search,
+)
+from whatwhere.algorithms.milboost.splitting import best_sorted_stump, best_stump, thin
 from whatwhere.algorithms.noisy_or import bag_offsets
 
 SEEDS = pytest.mark.parametrize("seed", range(5))
@@ -56,9 +62,21 @@ def test_line_search_finds_the_least_loss(seed):
     above = bags.suspects ^ (rng.random(len(logits)) < 0.1 + 0.2 * seed)
     best = minimize_scalar(
         lambda step: loss(logits + np.where(above, step, -step), bags),
-        bounds=(-LONGEST_STEP, LONGEST_STEP),
+        bounds=(-SHORT_STEP, SHORT_STEP),
     )
-    assert line_search(np.exp(logits), bags, above) == pytest.approx(best.x, abs=0.005)
+    assert line_search(np.exp(logits), bags, above, SHORT_STEP) == pytest.approx(best.x, abs=0.005)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_line_search_without_limit_goes_as_far_as_the_loss_falls(way):
+    # One instance a bag, of which 999 in 1000 are on the right side: the best odds are 999.
+    bags = Bags(bag_offsets([1, 1]), np.array([999.0, 1.0]), np.array([True, False]))
+    above = np.full(2, way > 0)
+    assert line_search(np.ones(2), bags, above, SHORT_STEP) == pytest.approx(2 * way, abs=0.005)
+    found = line_search(np.ones(2), bags, above, ENDLESS_STEP)
+    assert found == pytest.approx(way * np.log(999), abs=0.01)
+    parted = line_search(np.ones(2), bags, bags.suspects == above, ENDLESS_STEP)
+    assert parted == pytest.approx(way * ENDLESS_STEP, rel=0.01)
 
 
 @SEEDS
@@ -72,9 +90,24 @@ def test_stump_search_matches_brute_force(seed):
 
     best = max(steepness(f, threshold) for f in allowed for threshold in np.unique(values[:, f]))
     cut = binned(values, 16, rng)
-    feature, place = best_stump(cut.bins, 16, slopes, allowed)
-    assert feature in allowed
-    assert steepness(feature, cut.thresholds[feature, place]) == pytest.approx(best)
+    for feature, place in (
+        best_stump(cut.bins, 16, slopes, allowed),
+        best_sorted_stump(cut.sorted_columns, slopes, allowed),
+        best_sorted_stump(cut.sorted_columns, slopes * 1e-200, allowed),
+    ):
+        assert feature in allowed
+        assert steepness(feature, cut.thresholds[feature, place]) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (256, 3), (300, 130)])
+def test_sorted_columns_list_the_instances_of_every_bin_but_the_first(shape):
+    rng = np.random.default_rng(0)
+    cut = binned(rng.poisson(1, shape), 4, rng)
+    instances, ends = cut.sorted_columns
+    assert len(instances) == np.count_nonzero(cut.bins)
+    for feature, place in np.ndindex(shape[1], 3):
+        listed = instances[ends[feature, place] : ends[feature, place + 1]]
+        assert listed.tolist() == np.flatnonzero(cut.bins[:, feature] == place + 1).tolist()
 
 
 @pytest.mark.parametrize("bins", [2, 16, 256])

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,18 @@ MOST_BINS = 256
 
 QUANTILE_SAMPLE = 1024
 """The most instances that are sorted to place the thresholds."""
+SORTED_AT_ONCE = 64
+"""Features. A cache line of each row is read, and their slots stay in the cache."""
+
+
+class SortedColumns(NamedTuple):
+    """Each feature's instances in the order of their bins. Those of bin 0 are left out.
+
+    Bin b > 0 of feature f holds ``instances[ends[f, b − 1]:ends[f, b]]``.
+    """
+
+    instances: Ints
+    ends: Ints
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,15 @@ class Binned:
             _count_below(binned[offsets[bag] : offsets[bag + 1]], values, by_place)
         return cls(binned, thresholds)
 
+    @cached_property
+    def sorted_columns(self) -> SortedColumns:
+        """For a search of every instance. Of word counts, it holds about a fifth of the values."""
+        sizes = _bin_sizes(self.bins, self.thresholds.shape[1])
+        ends = np.cumsum(sizes, dtype=np.uint64).reshape(sizes.shape)
+        instances = np.empty(ends[-1, -1], np.min_scalar_type(len(self.bins)))
+        _sort_into(instances, ends - sizes, self.bins)
+        return SortedColumns(instances, ends)
+
 
 @kernel
 def _thresholds(ascending: Floats, bins: int) -> Floats:
@@ -79,3 +101,26 @@ def _count_below(counts: Pixels, values: Floats, by_place: Floats) -> None:
         for place in range(len(by_place)):
             for feature in range(values.shape[1]):
                 counts[instance, feature] += by_place[place, feature] < values[instance, feature]
+
+
+@kernel
+def _bin_sizes(bins: Pixels, places: int) -> Ints:
+    """(features, places), with none in bin 0."""
+    sizes = np.zeros((bins.shape[1], places), np.uint32)
+    for row in bins:
+        for feature in range(len(row)):
+            sizes[feature, row[feature]] += 1
+    sizes[:, 0] = 0
+    return sizes
+
+
+@kernel
+def _sort_into(instances: Ints, free: Ints, bins: Pixels) -> None:
+    """A counting sort, which moves on the (features, places) first ``free`` slots."""
+    for first in range(0, bins.shape[1], SORTED_AT_ONCE):
+        for instance in range(len(bins)):
+            for feature in range(first, min(first + SORTED_AT_ONCE, bins.shape[1])):
+                place = bins[instance, feature]
+                if place:
+                    instances[free[feature, place]] = instance
+                    free[feature, place] += 1

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from whatwhere.algorithms.milboost.binning import VALUE, Binned
-from whatwhere.algorithms.milboost.descent import Bags, gradient, line_search
+from whatwhere.algorithms.milboost.descent import SHORT_STEP, Bags, gradient, line_search
 from whatwhere.algorithms.milboost.predictor import Stumps
-from whatwhere.algorithms.milboost.splitting import best_stump, thin
+from whatwhere.algorithms.milboost.splitting import best_sorted_stump, best_stump, thin
 from whatwhere.algorithms.noisy_or import prior_logit
-from whatwhere.arrays import Floats
+from whatwhere.arrays import Floats, Ints
 from whatwhere.runtime.progress import Progress
 
 LARGEST_LOGIT = 300.0
@@ -21,12 +21,13 @@ FEWEST_FEATURES = 8
 
 @dataclass(frozen=True)
 class Schedule:
-    """How to boost. The fields are explained on the estimator."""
+    """How to boost. ``longest_step`` bounds the line search; the estimator explains the rest."""
 
     stumps: int
     learning_rate: float
     feature_share: float
     search_instances: int
+    longest_step: float = SHORT_STEP
 
     def __post_init__(self) -> None:
         for name, least in ("stumps", 1), ("search_instances", 0):
@@ -67,6 +68,10 @@ def _boost(
     thresholds = np.zeros(schedule.stumps, VALUE)
     width, places = binned.thresholds.shape
     choices = min(width, max(FEWEST_FEATURES, round(schedule.feature_share * width)))
+
+    def some_features() -> Ints:
+        return np.sort(rng.choice(width, choices, replace=False, shuffle=False))
+
     for stump in range(schedule.stumps):
         odds = np.exp(np.clip(logits, -LARGEST_LOGIT, LARGEST_LOGIT))
         slopes = gradient(odds, bags)
@@ -74,13 +79,11 @@ def _boost(
             break
         if schedule.search_instances:
             slopes = thin(slopes, float(schedule.search_instances), rng.random())
+            feature, place = best_stump(binned.bins, places, slopes, some_features())
         else:
-            # The gradient shrinks without limit, and histograms are in single precision.
-            slopes /= np.abs(slopes).max()
-        allowed = np.sort(rng.choice(width, choices, replace=False, shuffle=False))
-        feature, place = best_stump(binned.bins, places, slopes, allowed)
+            feature, place = best_sorted_stump(binned.sorted_columns, slopes, some_features())
         above = binned.bins[:, feature] > place
-        step = schedule.learning_rate * line_search(odds, bags, above)
+        step = schedule.learning_rate * line_search(odds, bags, above, schedule.longest_step)
         logits += step * (2.0 * above - 1.0)
         features[stump], steps[stump] = feature, step
         thresholds[stump] = binned.thresholds[feature, place]

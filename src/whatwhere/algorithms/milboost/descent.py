@@ -12,9 +12,11 @@ import numpy as np
 from whatwhere.arrays import Bools, Floats, Ints
 from whatwhere.runtime.kernel import kernel
 
-LONGEST_STEP = 2.0
-"""The best step is infinite where one stump parts the classes."""
-HALVINGS = 9
+SHORT_STEP = 2.0
+"""The usual limit of a step, which keeps one stump that parts a few bags from deciding alone."""
+ENDLESS_STEP = 32.0
+"""Stands for no limit, where such a stump's best step is infinite: σ(32) is 1 to 13 places."""
+HALVINGS = 8
 
 
 class Bags(NamedTuple):
@@ -50,18 +52,32 @@ def gradient(odds: Floats, bags: Bags) -> Floats:
 
 
 @kernel
-def line_search(odds: Floats, bags: Bags, above: Bools) -> float:
-    """The α in ±2 at which the loss of H + α·h stops falling, where h is ±1 by ``above``."""
-    signs = 2.0 * above - 1.0
-    moved = np.empty_like(odds)
-    step, stride = 0.0, LONGEST_STEP / 2
+def line_search(odds: Floats, bags: Bags, above: Bools, longest: float) -> float:
+    """The α at which the loss of H + α·h stops falling, where h is ±1 by ``above``.
+
+    A bracket is doubled until it holds α or reaches ±``longest``, and then halved.
+    """
+    downhill = -np.sign(_slope(odds, bags, above, 0.0))
+    near, far = 0.0, SHORT_STEP
+    while far < longest and downhill * _slope(odds, bags, above, downhill * far) < 0:
+        near, far = far, 2 * far
     for _ in range(HALVINGS):
-        up, down = np.exp(step), np.exp(-step)
-        for instance in range(len(odds)):
-            moved[instance] = odds[instance] * (up if above[instance] else down)
-        slopes, slope = gradient(moved, bags), 0.0
-        for instance in range(len(odds)):
-            slope += slopes[instance] * signs[instance]
-        step -= stride * np.sign(slope)
-        stride /= 2
-    return step
+        middle = (near + far) / 2
+        if downhill * _slope(odds, bags, above, downhill * middle) < 0:
+            near = middle
+        else:
+            far = middle
+    return float(downhill * (near + far) / 2)
+
+
+@kernel
+def _slope(odds: Floats, bags: Bags, above: Bools, step: float) -> float:
+    """∂L/∂α at α = ``step``."""
+    up, down = np.exp(step), np.exp(-step)
+    moved = np.empty_like(odds)
+    for instance in range(len(odds)):
+        moved[instance] = odds[instance] * (up if above[instance] else down)
+    slopes, slope = gradient(moved, bags), 0.0
+    for instance in range(len(odds)):
+        slope += slopes[instance] * (2.0 * above[instance] - 1.0)
+    return slope

@@ -1,9 +1,12 @@
-"""The stump that points most steeply down the gradient (eq. 6), found on histograms."""
+"""The stump that points most steeply down the gradient (eq. 6)."""
 
 import numpy as np
 
+from whatwhere.algorithms.milboost.binning import SortedColumns
 from whatwhere.arrays import Floats, Ints, Pixels
 from whatwhere.runtime.kernel import kernel
+
+FIXED_POINT = 2**30
 
 
 @kernel
@@ -27,6 +30,30 @@ def best_stump(bins: Pixels, places: int, gradient: Floats, features: Ints) -> t
             slope -= 2 * sums[slot, place]
             if abs(slope) > steepest:
                 steepest, best = abs(slope), (features[slot], place)
+    return best
+
+
+@kernel
+def best_sorted_stump(columns: SortedColumns, gradient: Floats, features: Ints) -> tuple[int, int]:
+    """``best_stump`` where most instances have a gradient: a running sum down each column.
+
+    It never visits an instance of bin 0. The sums are whole numbers, since each waits for the
+    last, and those add the fastest.
+    """
+    instances, ends = columns
+    weights = (gradient / np.abs(gradient).max() * FIXED_POINT).astype(np.int32)
+    total, running = weights.sum(), np.zeros(len(weights) + 1, np.int64)
+    steepest, best = abs(total), (0, ends.shape[1] - 1)
+    for feature in features:
+        first, above = ends[feature, 0], 0
+        column = instances[first : ends[feature, -1]]
+        for slot in range(len(column)):
+            above += weights[column[slot]]
+            running[slot + 1] = above
+        for place in range(ends.shape[1] - 1):
+            slope = abs(2 * (above - running[ends[feature, place] - first]) - total)
+            if slope > steepest:
+                steepest, best = slope, (feature, place)
     return best
 
 
