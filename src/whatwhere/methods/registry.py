@@ -37,7 +37,10 @@ def method_named(name: str) -> type[AnyMethod]:
 
 
 def make_method(name: str, settings: Mapping[str, object] | None = None) -> AnyMethod:
-    """A method with some of its defaults replaced, by values or by their text."""
+    """A method with some of its defaults replaced, by values or by their text.
+
+    ``published`` brings the values of the method's paper, for the settings that are not named.
+    """
     method_type, name = method_named(name), name.lower()
     defaults = {field.name: field.default for field in fields(method_type.settings_type)}
     kinds = get_type_hints(method_type.settings_type)
@@ -53,6 +56,8 @@ def make_method(name: str, settings: Mapping[str, object] | None = None) -> AnyM
                 + ", ".join(f"{known}={default}" for known, default in defaults.items())
             )
         values[setting] = _convert(setting, value, kinds[setting])
+    if values.get("published"):
+        values = {**method_type.settings_type.PUBLISHED, **values}
     try:
         return method_type(method_type.settings_type(**values))
     except ValueError as error:

@@ -72,7 +72,7 @@ def test_held_out_scores_have_not_seen_their_labels(known):
     assert np.mean(unseen == targets) < 0.75
 
 
-@pytest.mark.parametrize(("rule", "least"), [("votes", 0.8), ("segments", 0.35)])
+@pytest.mark.parametrize(("rule", "least"), [("words", 0.8), ("votes", 0.8), ("segments", 0.35)])
 def test_outlines_follow_the_objects(known, rule, least):
     method, ious = make_method("milss", QUICK | {"location": rule}), []
     for i, label in enumerate(known.labels.tolist()):
@@ -92,7 +92,7 @@ def test_two_classes_in_a_picture_get_their_own_outlines(known):
     assert min(ious) > 0.5
 
 
-@pytest.mark.parametrize("rule", ["votes", "segments"])
+@pytest.mark.parametrize("rule", ["words", "votes", "segments"])
 def test_corrections_teach_which_of_two_things_is_meant(known, rule):
     rng = np.random.default_rng(2)
     scenes = [draw_scene(CLASSES[:2], rng) for _ in range(8)]
@@ -116,9 +116,12 @@ def test_corrections_teach_which_of_two_things_is_meant(known, rule):
 
 def test_one_class_a_picture_is_decided_by_the_sum_and_others_by_the_noisy_or():
     chances = np.array([[0.6, 0.99], [0.6, 0.01], [0.6, 0.01]])
-    assert np.exp(learning.decide(logit(chances), True).logits) == pytest.approx([1.8, 1.01])
-    either = expit(learning.decide(logit(chances), False).logits)
-    assert either == pytest.approx(1 - (1 - chances).prod(axis=0))
+    one, either = (
+        learning.Classifiers(None, None, exclusive).decide(logit(chances), None, METHOD.settings)
+        for exclusive in (True, False)
+    )
+    assert np.exp(one.logits) == pytest.approx([1.8, 1.01])
+    assert expit(either.logits) == pytest.approx(1 - (1 - chances).prod(axis=0))
 
 
 def test_the_published_rule_passes_over_segments_of_another_class():

@@ -3,6 +3,8 @@
 Each cue is a (superpixels, superpixels) cost: an edge's affinity is exp(−cost).
 """
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -45,22 +47,26 @@ class Cues:
         inner = cv2.erode(self._fine_nodes, square) == cv2.dilate(self._fine_nodes, square)
         self._weights = np.where(inner, 1.0, RIM_WEIGHT)
 
+    @cached_property
+    def pairs(self) -> Ints:
+        """(2, pairs), the superpixels that touch."""
+        return superpixels.neighbours(self.nodes)[0]
+
     def distance(self, warp: Floats) -> Floats:
         """How far apart two centres lie, once the (2, 2) linear map ``warp`` has moved them."""
         centres = self.centres @ warp * (DISTANCE_COST / np.sqrt(self.nodes.size))
         cost: Floats = cdist(centres, centres).astype(np.float32)
         return cost
 
-    def brightness(self, grey: Floats) -> Floats:
-        """The strongest contour between two centres, plus the difference in mean level."""
+    def brightness(self, grey: Floats) -> tuple[Floats, Floats]:
+        """The strongest contour between two centres, and the difference in mean level."""
         small = cv2.resize(grey, self.nodes.shape[::-1], interpolation=cv2.INTER_AREA)
         levels = superpixels.means(self.nodes, small).astype(np.float32)
         edges = cv2.magnitude(*_gradient(cv2.GaussianBlur(small, (0, 0), EDGE_BLUR)))
         # Edges among other edges are texture, so each is weighed against its surround.
         edges = edges / (cv2.blur(edges, (EDGE_SURROUND, EDGE_SURROUND)) + EDGE_FLOOR)
         contours = intervening_contours(edges, self.centres)
-        cost: Floats = CONTOUR_COST * contours + LEVEL_COST * np.abs(levels[:, None] - levels)
-        return cost
+        return CONTOUR_COST * contours, LEVEL_COST * np.abs(levels[:, None] - levels)
 
     def texture(self, grey: Floats) -> Floats:
         """The distance between histograms of gradient strength and orientation."""

@@ -6,6 +6,7 @@ each superpixel: its objectness, the segments that hold it, and its visual words
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,13 +17,27 @@ from whatwhere.arrays import Arrays, Bools, Floats, Ints
 from whatwhere.methods.method import Outline, TrainingSet
 from whatwhere.methods.milss import superpixels
 from whatwhere.methods.milss.objectness import Layout, standardised
-from whatwhere.methods.milss.outlines import disjoint_segments, peaks, smoothed_scores
+from whatwhere.methods.milss.outlines import disjoint_segments, local_level, peaks, smoothed_scores
 from whatwhere.methods.milss.word_odds import WordOdds
 
-SEGMENT_WEIGHT = 0.3
-"""Of the segments' vote; objectness and words weigh 1."""
-RIVAL_WEIGHT = 1.0
-"""Of the lead that the segments give to another class of the same picture."""
+
+class Voting(NamedTuple):
+    """The weights of the votes, against 1 for the words', and the level of the outline.
+
+    Attributes:
+        rivals: Of the lead that the segments give to another class of the same picture.
+    """
+
+    objectness: float
+    segments: float
+    rivals: float
+    local_level: bool
+
+
+VOTINGS = {"words": Voting(0.6, 0.15, 0.0, True), "votes": Voting(1.0, 0.3, 1.0, False)}
+"""By the setting ``location``."""
+ROUNDS = 2
+"""Of outlining the training pictures. Words vote from the second on."""
 CORRECTION_WEIGHT = 10.0
 """How many of the method's own outlines a corrected one counts for."""
 
@@ -43,11 +58,15 @@ def by_segments(
 
 
 def by_votes(
-    signatures: Arrays, logits: Floats, word_odds: Floats, wanted: Sequence[int], most: int
+    signatures: Arrays,
+    logits: Floats,
+    word_odds: Floats,
+    wanted: Sequence[int],
+    most: int,
+    voting: Voting,
 ) -> list[Outline]:
     """The peaks of each class's summed votes."""
-    words = np.column_stack([word_odds[c, signatures["words"]].mean(axis=1) for c in wanted])
-    found = _peaks(signatures, logits[:, wanted], standardised(words), most)
+    found = _peaks(signatures, logits[:, wanted], word_odds[list(wanted)], most, voting)
     return [
         Outline(label, score, _drawn(region, signatures["nodes"]))
         for label, own in zip(wanted, found, strict=True)
@@ -56,19 +75,24 @@ def by_votes(
 
 
 def learn_word_odds(training: TrainingSet, pictures: Sequence[int], stumps: Stumps) -> Floats:
-    """(classes, words), from corrected outlines and those that the other two votes give."""
-    tally = WordOdds(training.targets.classes, training.signatures[pictures[0]]["counts"].shape[1])
-    for picture in training.progress.track(pictures, "Learning outlines", len(pictures)):
-        signatures = training.signatures[picture]
-        labels = np.flatnonzero(training.targets.matrix[picture])
-        logits = stumps.of_classes(labels).logits(signatures["counts"])
-        found = _peaks(signatures, logits, 0.0, most=1)
-        guessed = {c: own[0][0] * 1.0 for c, own in zip(labels.tolist(), found, strict=True)}
-        corrected = corrected_shares(training, picture, signatures["nodes"])
-        weights = signatures["areas"] / signatures["areas"].mean()
-        weight = CORRECTION_WEIGHT if corrected else 1.0
-        tally.add(signatures["words"], weight * weights, guessed | corrected)
-    return tally.log_odds()
+    """(classes, words), from corrected outlines and those that the votes so far give."""
+    shape = training.targets.classes, training.signatures[pictures[0]]["counts"].shape[1]
+    word_odds: Floats = np.zeros(shape)
+    for _ in range(ROUNDS):
+        tally = WordOdds(*shape)
+        for picture in training.progress.track(pictures, "Learning outlines", len(pictures)):
+            signatures = training.signatures[picture]
+            corrected = corrected_shares(training, picture, signatures["nodes"])
+            guessed = {}
+            if len(labels := np.flatnonzero(training.targets.matrix[picture])):
+                logits = stumps.of_classes(labels).logits(signatures["counts"])
+                found = _peaks(signatures, logits, word_odds[labels], 1, VOTINGS["words"])
+                guessed = {int(c): own[0][0] * 1.0 for c, own in zip(labels, found, strict=True)}
+            weights = signatures["areas"] / signatures["areas"].mean()
+            weight = CORRECTION_WEIGHT if corrected else 1.0
+            tally.add(signatures["words"], weight * weights, guessed | corrected)
+        word_odds = tally.log_odds()
+    return word_odds
 
 
 def corrected_shares(training: TrainingSet, picture: int, nodes: Ints) -> dict[int, Floats]:
@@ -81,14 +105,19 @@ def corrected_shares(training: TrainingSet, picture: int, nodes: Ints) -> dict[i
 
 
 def _peaks(
-    signatures: Arrays, logits: Floats, words: Floats | float, most: int
+    signatures: Arrays, logits: Floats, word_odds: Floats, most: int, voting: Voting
 ) -> list[list[tuple[Bools, float]]]:
-    """For each column of the (segments, classes) ``logits``, its regions and their scores."""
-    layout = Layout(*(signatures[name] for name in Layout._fields))
+    """From (segments, classes) logits and (classes, words) odds, each class's scored regions."""
+    layout = Layout.of(signatures)
+    words = standardised(word_odds[:, signatures["words"]].mean(axis=2).T)
     votes = standardised(signatures["segments"].T @ logits)
-    behind = votes.max(axis=1, keepdims=True, initial=-np.inf) - votes
-    scores = layout.objectness[:, None] + words + SEGMENT_WEIGHT * votes - RIVAL_WEIGHT * behind
-    return [peaks(layout, heights, most) for heights in smoothed_scores(layout, scores).T]
+    behind = votes.max(axis=1, keepdims=True) - votes
+    scores = voting.objectness * layout.objectness[:, None] + words + voting.segments * votes
+    maps = smoothed_scores(layout, scores - voting.rivals * behind).T
+    if not voting.local_level:
+        return [peaks(layout, heights, most) for heights in maps]
+    centres = superpixels.centres(signatures["nodes"])
+    return [peaks(layout, heights, most, local_level(layout, heights, centres)) for heights in maps]
 
 
 def _drawn(region: Bools, nodes: Ints) -> Bools:

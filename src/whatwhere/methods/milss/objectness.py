@@ -4,14 +4,14 @@ Background reaches the picture's border along a path of like colour and texture;
 not. A frame is no border, so the paths start inside it.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from whatwhere.arrays import Bools, Floats, Ints, Pixels
+from whatwhere.arrays import Arrays, Bools, Floats, Ints, Pixels
 from whatwhere.methods.milss import superpixels
 from whatwhere.methods.milss.cues import Cues
 from whatwhere.methods.milss.frame import inside_frame
@@ -42,6 +42,10 @@ class Layout(NamedTuple):
     pairs: Ints
     bonds: Floats
 
+    @classmethod
+    def of(cls, signatures: Arrays) -> Self:
+        return cls(*(signatures[name] for name in cls._fields))
+
 
 def lay_out(pixels: Pixels, grey: Pixels, nodes: Ints) -> Layout:
     """From the RGB ``pixels``, their ``grey`` and the superpixels, each at any resolution."""
@@ -53,17 +57,23 @@ def lay_out(pixels: Pixels, grey: Pixels, nodes: Ints) -> Layout:
     x0, y0, x1, y1 = np.rint(shrink * inside_frame(grey)).astype(np.intp)
     within, core = np.zeros((2, *nodes.shape), np.bool_)
     within[y0:y1, x0:x1] = core[y0 + 2 : y1 - 2, x0 + 2 : x1 - 2] = True
-    steps = np.maximum(changes - FREE_CHANGE, 0) + STEP_COST
-    # SciPy 1.14 searches only graphs whose indices have 32 bits.
-    costs = csr_array((steps, np.array(pairs, np.int32)), [len(areas)] * 2)
-    depths = dijkstra(costs, directed=False, indices=np.unique(nodes[~core]), min_only=True)
+    depth = depths(pairs, changes, np.unique(nodes[~core]))
 
     places = (superpixels.centres(nodes) + 0.5 - [y0, x0]) / [y1 - y0, x1 - x0] - 0.5
     off_centre = standardised((places**2).sum(axis=1))
-    objectness = standardised(np.sqrt(depths)) - CENTRE_WEIGHT * off_centre
+    objectness = standardised(np.sqrt(depth)) - CENTRE_WEIGHT * off_centre
     inner_shares = superpixels.means(nodes, within)
     bonds = np.exp(-changes) * lengths / np.sqrt(areas.mean())
     return Layout(areas, inner_shares < inner_shares.max() / 2, objectness, pairs, bonds)
+
+
+def depths(pairs: Ints, changes: Floats, border: Ints) -> Floats:
+    """(superpixels,) the least sum of the touching pairs' ``changes`` on a way to the border."""
+    steps = np.maximum(changes - FREE_CHANGE, 0) + STEP_COST
+    # SciPy 1.14 searches only graphs whose indices have 32 bits.
+    costs = csr_array((steps, np.array(pairs, np.int32)), [pairs.max(initial=0) + 1] * 2)
+    found: Floats = dijkstra(costs, directed=False, indices=border, min_only=True)
+    return found
 
 
 def standardised(values: Floats) -> Floats:

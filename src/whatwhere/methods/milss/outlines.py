@@ -4,16 +4,20 @@ A region is a row of booleans, one for each superpixel.
 """
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from whatwhere.arrays import Bools, Floats, Ints
+from whatwhere.methods.milss import superpixels
 from whatwhere.methods.milss.objectness import Layout
 
 SMOOTHING = 4.0
 LEVEL = 0.6
 """The height, between a picture's lowest and highest score, at which an outline runs."""
 LEVEL_PLAY = 0.1
+RISE = 0.27
+"""How far from the mean of an object's surroundings to its peak a local level lies."""
+SURROUNDINGS = 1.25
+"""Their sides, over those of the object's box."""
+ZOOMS = 3
 SMALLEST_PEAK = 0.25
 """The least share of the heaviest peak's weight that makes another object."""
 
@@ -51,19 +55,36 @@ def smoothed_scores(layout: Layout, scores: Floats) -> Floats:
     return heights
 
 
-def peaks(layout: Layout, heights: Floats, most: int) -> list[tuple[Bools, float]]:
+def local_level(layout: Layout, heights: Floats, centres: Floats) -> float:
+    """A level that suits the size of the main peak, from the (superpixels, 2) ``centres``.
+
+    A fixed level floods the neighbourhood of a small object. This one is set against the whole
+    picture, and then again and again against the surroundings of what it last outlined.
+    """
+    near, reaches = ~layout.framed, np.sqrt(layout.areas)[:, None] / 2
+    for _ in range(ZOOMS):
+        mean = np.average(heights[near], weights=layout.areas[near])
+        level = float(mean + RISE * (heights[near].max() - mean)) - 1e-6
+        [(region, _)] = peaks(layout, heights, 1, level)
+        low, high = (centres - reaches)[region].min(axis=0), (centres + reaches)[region].max(axis=0)
+        within = np.abs(2 * centres - low - high) <= SURROUNDINGS * (high - low)
+        near = within.all(axis=1) & ~layout.framed
+    return level
+
+
+def peaks(
+    layout: Layout, heights: Floats, most: int, level: float = LEVEL
+) -> list[tuple[Bools, float]]:
     """The connected regions above the level in one column of a ``smoothed_scores``, heaviest first.
 
     Each has a score in [0, 1]: its weight against the heaviest, times the share of the area that
     stays as the level rises through its play. An outline on a cliff scores higher than on a slope.
     """
-    above = heights > LEVEL
-    joined = layout.pairs[:, above[layout.pairs].all(axis=0)]
-    graph = csr_array((np.ones(joined.shape[1]), joined), [len(heights)] * 2)
-    _, parts = connected_components(graph, directed=False)
+    above = heights > level
+    parts = superpixels.pieces(layout.pairs, above)
     masses = np.bincount(parts, above * heights * layout.areas)
     weights = masses / masses.max()
-    high, low = (layout.areas @ (heights > LEVEL + play) for play in (LEVEL_PLAY, -LEVEL_PLAY))
+    high, low = (layout.areas @ (heights > level + play) for play in (LEVEL_PLAY, -LEVEL_PLAY))
     return [
         (parts == part, float(weights[part] * high / low))
         for part in np.argsort(-weights, kind="stable")[:most]

@@ -1,6 +1,7 @@
 """The stages of the paper's figure 2.
 
 A description holds the ``grey`` picture and the fields of ``Segmentations`` and ``Layout``.
+Where a frame was taken off ``grey``, ``window`` holds the corners of the rest, as shares.
 Signatures hold ``nodes``, the ``Layout``, the (segments, superpixels) ``segments``, their
 (segments, words) ``counts``, and a (superpixels, samples) sample of ``words``.
 """
@@ -15,7 +16,7 @@ import numpy as np
 from scipy.special import expit
 
 from whatwhere.algorithms.milboost.predictor import Stumps
-from whatwhere.arrays import Arrays, Bools, Floats, Pixels
+from whatwhere.arrays import Arrays, Bools, Floats, Ints, Pixels
 from whatwhere.data.pictures import Picture
 from whatwhere.methods.method import Fit, Inference, Method, Outline, Regions, Scores, TrainingSet
 from whatwhere.methods.milss import learning, location
@@ -23,8 +24,10 @@ from whatwhere.methods.milss.objectness import Layout, lay_out
 from whatwhere.methods.milss.sampling import sample_regions
 from whatwhere.methods.milss.settings import UNNAMED_SETTINGS, MilssSettings
 from whatwhere.methods.milss.sift import random_levels, sift
-from whatwhere.methods.milss.stable_cuts import segments_of, stable_cuts
+from whatwhere.methods.milss.stable_cuts import published_cuts, segments_of, stable_cuts
 from whatwhere.methods.milss.vocabulary_tree import count_words, fit_tree, leaves
+from whatwhere.methods.milss.whole_picture import PictureClassifier, histogram
+from whatwhere.runtime.tensors import nest, under
 
 PIXELS = 256 * 256
 """Every picture is scaled to this area, so that its size cannot give its class away."""
@@ -36,25 +39,22 @@ SAMPLES_A_SUPERPIXEL = 64
 
 @dataclass(frozen=True)
 class MilssParameters:
-    """One MILBoost for each class.
+    """The classifiers, and the (classes, words) odds for the votes on superpixels."""
 
-    Attributes:
-        word_odds: (classes, words), for the votes on superpixels.
-        exclusive: Every training picture had exactly one class.
-    """
-
-    stumps: Stumps
+    classifiers: learning.Classifiers
     word_odds: Floats
-    exclusive: bool
 
     def to_arrays(self) -> Arrays:
-        flag = np.array([self.exclusive])
-        return self.stumps._asdict() | {"word_odds": self.word_odds, "exclusive": flag}
+        stumps, whole, exclusive = self.classifiers
+        arrays = {"word_odds": self.word_odds, "exclusive": np.array([exclusive])}
+        return arrays | stumps._asdict() | nest("whole.", whole._asdict() if whole else {})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         stumps = Stumps(*(arrays[name] for name in Stumps._fields))
-        return cls(stumps, arrays["word_odds"], bool(arrays["exclusive"][0]))
+        whole = PictureClassifier(**own) if (own := under("whole.", arrays)) else None
+        classifiers = learning.Classifiers(stumps, whole, bool(arrays["exclusive"][0]))
+        return cls(classifiers, arrays["word_odds"])
 
 
 class Milss(Method[MilssSettings, MilssParameters]):
@@ -70,13 +70,19 @@ class Milss(Method[MilssSettings, MilssParameters]):
         return PIXELS
 
     def describe_key(self) -> Mapping[str, object]:
-        return self._key(3, "min_segments", "max_segments", "perturbations")
+        cuts = "min_segments", "max_segments", "perturbations"
+        return self._key(1, *cuts, "published") if self.settings.published else self._key(3, *cuts)
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
         grey = _working_grey(picture.pixels)
         counts = range(self.settings.min_segments, self.settings.max_segments + 1)
-        cuts = stable_cuts(grey, counts, self.settings.perturbations, rng)
-        return {"grey": grey} | cuts._asdict() | lay_out(picture.pixels, grey, cuts.nodes)._asdict()
+        if self.settings.published:
+            (x0, y0, x1, y1), cuts = published_cuts(grey, counts, self.settings.perturbations, rng)
+            window = np.divide([[y0, x0], [y1, x1]], grey.shape)
+            seen = {"grey": grey[y0:y1, x0:x1], "window": window}
+        else:
+            cuts, seen = stable_cuts(grey, counts, self.settings.perturbations, rng), {"grey": grey}
+        return seen | cuts._asdict() | lay_out(picture.pixels, grey, cuts.nodes)._asdict()
 
     def encode_key(self) -> Mapping[str, object]:
         return self._key(1, "samples", "branches", "depth")
@@ -84,10 +90,11 @@ class Milss(Method[MilssSettings, MilssParameters]):
     def fit_codebook(
         self, descriptions: Sequence[Arrays], rng: np.random.Generator, jobs: int
     ) -> Arrays:
-        chosen = rng.permutation(len(descriptions))[:CODEBOOK_PICTURES].tolist()
+        most = None if self.settings.published else CODEBOOK_PICTURES
+        chosen = rng.permutation(len(descriptions))[:most].tolist()
         each = min(self.settings.samples, CODEBOOK_SAMPLES // len(chosen))
         greys = (descriptions[index]["grey"] for index in chosen)
-        sample = [sift(g, rng.random((each, 2)), random_levels(g, each, rng))[0] for g in greys]
+        sample = [self._sift(g, rng.random((each, 2)), rng)[0] for g in greys]
         tree = fit_tree(np.vstack(sample), self.settings.branches, self.settings.depth, rng)
         return {"tree": tree}
 
@@ -95,11 +102,19 @@ class Milss(Method[MilssSettings, MilssParameters]):
         grey, nodes, tree = description["grey"], description["nodes"], codebook["tree"]
         segments = segments_of(description["labels"])
         pool = sample_regions(nodes, segments, self.settings.samples, SAMPLES_A_SUPERPIXEL, rng)
-        descriptors, rows = sift(grey, pool.points, random_levels(grey, len(pool.points), rng))
+        points = pool.points
+        if "window" in description:
+            first, last = description["window"]
+            points = np.clip((points - first) / (last - first), 0, 1)
+        descriptors, rows = self._sift(grey, points, rng)
         words = leaves(tree, descriptors)[rows]
+        counts = count_words(tree, words[pool.by_segment]).astype(np.uint16)
+        if self.settings.published:
+            # The paper's words are the leaves.
+            counts[:, : len(tree) - 1] = 0
         return {name: description[name] for name in ("nodes", *Layout._fields)} | {
             "segments": segments,
-            "counts": count_words(tree, words[pool.by_segment]).astype(np.uint16),
+            "counts": counts,
             "words": words[pool.by_superpixel].astype(np.uint16),
         }
 
@@ -108,16 +123,16 @@ class Milss(Method[MilssSettings, MilssParameters]):
 
     def learn(self, training: TrainingSet, rng: np.random.Generator) -> Fit[MilssParameters]:
         pictures = learning.bounded_sample(training, rng)
-        stumps, held_out = learning.boost(training, pictures, self.settings.schedule(), rng)
-        exclusive = training.targets.exclusive and not training.targets.negative.any()
-        word_odds = location.learn_word_odds(training, pictures, stumps)
-        return Fit(
-            MilssParameters(stumps, word_odds, exclusive),
-            {index: learning.decide(logits, exclusive) for index, logits in held_out.items()},
-        )
+        classifiers, held_out = learning.learn_classes(training, pictures, self.settings, rng)
+        word_odds = location.learn_word_odds(training, pictures, classifiers.stumps)
+        return Fit(MilssParameters(classifiers, word_odds), held_out)
 
     def infer(self, picture: Picture, signatures: Arrays, parameters: MilssParameters) -> Inference:
         return _MilssInference(signatures, parameters, self.settings)
+
+    def _sift(self, grey: Pixels, points: Floats, rng: np.random.Generator) -> tuple[Pixels, Ints]:
+        levels = random_levels(grey, len(points), rng, even=not self.settings.published)
+        return sift(grey, points, levels)
 
     def _key(self, version: int, *settings: str) -> Mapping[str, object]:
         return {self.name: version} | {name: getattr(self.settings, name) for name in settings}
@@ -132,16 +147,19 @@ class _MilssInference(Inference):
     @cached_property
     def logits(self) -> Floats:
         """(segments, classes)."""
-        return self.parameters.stumps.logits(self.signatures["counts"])
+        return self.parameters.classifiers.stumps.logits(self.signatures["counts"])
 
     def scores(self) -> Scores:
-        return learning.decide(self.logits, self.parameters.exclusive)
+        return self.parameters.classifiers.decide(
+            self.logits, histogram(self.signatures), self.settings
+        )
 
     def outlines(self, wanted: Sequence[int]) -> list[Outline]:
         signatures, most = self.signatures, self.settings.outlines
         if self.settings.location == "segments":
             return location.by_segments(signatures, self.logits, wanted, most)
-        return location.by_votes(signatures, self.logits, self.parameters.word_odds, wanted, most)
+        odds, voting = self.parameters.word_odds, location.VOTINGS[self.settings.location]
+        return location.by_votes(signatures, self.logits, odds, wanted, most, voting)
 
     def regions(self, wanted: Sequence[int]) -> Regions:
         hellinger = np.sqrt(self.signatures["counts"], dtype=np.float32)

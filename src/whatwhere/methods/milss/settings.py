@@ -1,12 +1,15 @@
 """What ``--set`` may change in MILSS."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from whatwhere.algorithms.milboost.boosting import Schedule
+from whatwhere.algorithms.milboost.descent import ENDLESS_STEP, SHORT_STEP
 from whatwhere.methods.milss.vocabulary_tree import word_count
 from whatwhere.methods.settings import feature, inference, training
 
-LOCATIONS = ("votes", "segments")
+LOCATIONS = ("words", "votes", "segments")
 MOST_WORDS = 20_000
 RANGES = {
     "min_segments": (2, 20),
@@ -16,6 +19,7 @@ RANGES = {
     "branches": (2, MOST_WORDS),
     "depth": (1, 12),
     "stumps": (1, 100_000),
+    "whole_picture": (0, 1000),
     "outlines": (1, 100),
 }
 
@@ -30,8 +34,11 @@ class MilssSettings:
         samples: SIFT descriptors for each segment.
         branches: K of the vocabulary tree, which has ``depth`` levels.
         stumps: Rounds of boosting. The next three are explained on ``MILBoost``.
-        location: "segments" is the paper's rule. "votes" is described in ``location.py``.
+        whole_picture: The weight of a classifier of the whole picture, beside MILBoost's logit.
+        location: "segments" is the paper's rule. The others are described in ``location.py``.
         outlines: The most objects of one class in a picture: the paper's n.
+        published: The paper's method. It sets ``PUBLISHED``, cuts exactly, fits the
+            vocabulary on every picture, lets the line search run on, and always names a class.
     """
 
     min_segments: int = feature(2)
@@ -44,8 +51,18 @@ class MilssSettings:
     learning_rate: float = training(0.1)
     feature_share: float = training(0.1)
     search_instances: int = training(256)
-    location: str = inference("votes")
+    whole_picture: float = training(15.0)
+    location: str = inference("words")
     outlines: int = inference(1)
+    published: bool = feature(False)
+
+    PUBLISHED: ClassVar[Mapping[str, object]] = {
+        "learning_rate": 1.0,
+        "feature_share": 1.0,
+        "search_instances": 0,
+        "whole_picture": 0.0,
+        "location": "segments",
+    }
 
     def __post_init__(self) -> None:
         for name, (least, most) in RANGES.items():
@@ -56,12 +73,15 @@ class MilssSettings:
         if word_count(self.branches, self.depth) > MOST_WORDS:
             raise ValueError(f"branches and depth must give at most {MOST_WORDS} words.")
         if self.location not in LOCATIONS:
-            raise ValueError(f"location must be {' or '.join(LOCATIONS)}.")
+            raise ValueError(f"location must be one of {', '.join(LOCATIONS)}.")
         self.schedule()
 
     def schedule(self) -> Schedule:
         """The settings of boosting, which check themselves."""
-        return Schedule(self.stumps, self.learning_rate, self.feature_share, self.search_instances)
+        longest = ENDLESS_STEP if self.published else SHORT_STEP
+        return Schedule(
+            self.stumps, self.learning_rate, self.feature_share, self.search_instances, longest
+        )
 
 
 UNNAMED_SETTINGS = {
@@ -77,5 +97,7 @@ UNNAMED_SETTINGS = {
     "search_instances": 256,
     "location": "votes",
     "outlines": 1,
+    "whole_picture": 0.0,
+    "published": False,
 }
 """See ``Method.unnamed_settings``."""

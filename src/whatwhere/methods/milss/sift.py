@@ -31,10 +31,17 @@ _OFFSETS = np.arange(CELLS) - (CELLS - 1) / 2
 WINDOW = np.exp(-(_OFFSETS[:, None] ** 2 + _OFFSETS**2) / (2 * (CELLS / 2) ** 2)).astype(np.float32)
 
 
-def random_levels(grey: Pixels, count: int, rng: np.random.Generator) -> Ints:
-    """Levels drawn evenly, from 12 pixels up to the picture's shorter side."""
-    highest = int(np.log(min(grey.shape) / SMALLEST_SIZE) / np.log(LEVEL_RATIO))
-    return rng.integers(max(0, highest) + 1, size=count)
+def random_levels(grey: Pixels, count: int, rng: np.random.Generator, *, even: bool = True) -> Ints:
+    """Levels from 12 pixels up to the picture's shorter side.
+
+    They are drawn evenly, or in inverse proportion to their size, so that most descriptors see
+    little beyond their own segment.
+    """
+    levels = max(0, int(np.log(min(grey.shape) / SMALLEST_SIZE) / np.log(LEVEL_RATIO))) + 1
+    if even:
+        return rng.integers(levels, size=count)
+    shares = LEVEL_RATIO ** -np.arange(levels)
+    return rng.choice(levels, count, p=shares / shares.sum())
 
 
 def sift(grey: Pixels, points: Floats, levels: Ints) -> tuple[Pixels, Ints]:

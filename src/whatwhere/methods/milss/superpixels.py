@@ -1,6 +1,8 @@
 """Superpixels: the nodes of a picture's graph."""
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from skimage.segmentation import slic
 
 from whatwhere.arrays import Bools, Floats, Ints, Pixels
@@ -47,3 +49,11 @@ def neighbours(nodes: Ints) -> tuple[Ints, Ints]:
     codes = np.minimum(first, second) * count + np.maximum(first, second)
     pairs, lengths = np.unique(codes[first != second], return_counts=True)
     return np.stack(np.divmod(pairs, count)), lengths
+
+
+def pieces(pairs: Ints, labels: Ints | Bools) -> Ints:
+    """(superpixels,) a number for each connected set of one label, from the touching ``pairs``."""
+    joined = pairs[:, labels[pairs[0]] == labels[pairs[1]]]
+    graph = csr_array((np.ones(joined.shape[1]), joined), [len(labels)] * 2)
+    found: Ints = connected_components(graph, directed=False)[1]
+    return found

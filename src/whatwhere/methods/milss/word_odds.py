@@ -7,6 +7,7 @@ from whatwhere.arrays import Floats, Ints
 SHRINKAGE = 0.3
 """How much of the overall word frequency both sides get, so that rare words say little."""
 PSEUDO_COUNT = 1.0
+OWN_SURROUNDINGS = 0.8
 
 
 class WordOdds:
@@ -35,12 +36,13 @@ class WordOdds:
     def log_odds(self) -> Floats:
         """(classes, words): log P(word | object) − log P(word | the rest).
 
-        The rest is in equal parts the objects' own surroundings and the pictures without them. The
+        The rest is mostly the objects' own surroundings, and else the pictures without them. The
         first part keeps a class's usual background, such as sky, from counting as the class.
         """
         without = np.maximum(self._everywhere - self._inside - self._outside, 0)
         floor = SHRINKAGE * _frequencies(self._everywhere + PSEUDO_COUNT)
-        rest = _frequencies(_frequencies(self._outside) + _frequencies(without))
+        own = OWN_SURROUNDINGS * _frequencies(self._outside)
+        rest = _frequencies(own + (1 - OWN_SURROUNDINGS) * _frequencies(without))
         odds: Floats = np.log((_frequencies(self._inside) + floor) / (rest + floor))
         return odds.astype(np.float32)
 
