@@ -13,13 +13,13 @@ import psutil
 
 import whatwhere
 from benchmarks.harness import arguments, print_table
+from whatwhere.algorithms.figure_ground.objectness import Layout
+from whatwhere.algorithms.figure_ground.outlines import peaks, smoothed_scores
 from whatwhere.data import read_dataset
 from whatwhere.data.annotated import read_truth
 from whatwhere.evaluation.metrics import TITLES, Metrics
 from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.extraction import CachedExtractor
-from whatwhere.methods.milss.objectness import Layout
-from whatwhere.methods.milss.outlines import peaks, smoothed_scores
 from whatwhere.runtime.cache import Cache
 
 PAPER_ACCURACY = {"Faces": 98.6, "Leopards": 92.7, "Motorbikes": 97.1, "airplanes": 97.7}

@@ -4,8 +4,8 @@ import pytest
 from skimage.draw import line
 from sklearn.metrics import adjusted_rand_score
 
-from whatwhere.methods.milss import superpixels
-from whatwhere.methods.milss.cues import intervening_contours
+from whatwhere.algorithms.figure_ground import superpixels
+from whatwhere.algorithms.figure_ground.cues import intervening_contours
 from whatwhere.methods.milss.sampling import sample_regions
 from whatwhere.methods.milss.stable_cuts import CUE_WEIGHTS, segments_of, stable_cuts
 

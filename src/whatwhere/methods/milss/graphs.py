@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
+from whatwhere.algorithms.figure_ground import superpixels
+from whatwhere.algorithms.figure_ground.cues import Cues
+from whatwhere.algorithms.figure_ground.objectness import depths
 from whatwhere.arrays import Floats, Ints
-from whatwhere.methods.milss import superpixels
-from whatwhere.methods.milss.cues import Cues
-from whatwhere.methods.milss.objectness import depths
 
 LEVEL_SHARE = 0.5
 DISTANCE_SHARE = 2 / 3

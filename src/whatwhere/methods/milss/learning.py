@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_expit, logsumexp
 
+from whatwhere.algorithms.figure_ground.outlines import overlaps
 from whatwhere.algorithms.milboost.binning import Binned
 from whatwhere.algorithms.milboost.boosting import boost_classes
 from whatwhere.algorithms.milboost.descent import Bags
@@ -14,7 +15,6 @@ from whatwhere.algorithms.noisy_or import bag_logits, bag_offsets
 from whatwhere.arrays import Bools, Floats, Ints
 from whatwhere.methods.method import Scores, TrainingSet
 from whatwhere.methods.milss.location import corrected_shares
-from whatwhere.methods.milss.outlines import overlaps
 from whatwhere.methods.milss.settings import MilssSettings
 from whatwhere.methods.milss.whole_picture import PictureClassifier, histogram
 from whatwhere.runtime.wording import counted

@@ -8,16 +8,21 @@ each superpixel: its objectness, the segments that hold it, and its visual words
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from scipy.special import expit
 
+from whatwhere.algorithms.figure_ground import superpixels
+from whatwhere.algorithms.figure_ground.objectness import Layout, standardised
+from whatwhere.algorithms.figure_ground.outlines import (
+    disjoint_segments,
+    drawn,
+    local_level,
+    peaks,
+    smoothed_scores,
+)
 from whatwhere.algorithms.milboost.predictor import Stumps
 from whatwhere.arrays import Arrays, Bools, Floats, Ints
 from whatwhere.methods.method import Outline, TrainingSet
-from whatwhere.methods.milss import superpixels
-from whatwhere.methods.milss.objectness import Layout, standardised
-from whatwhere.methods.milss.outlines import disjoint_segments, local_level, peaks, smoothed_scores
 from whatwhere.methods.milss.word_odds import WordOdds
 
 
@@ -68,7 +73,7 @@ def by_votes(
     """The peaks of each class's summed votes."""
     found = _peaks(signatures, logits[:, wanted], word_odds[list(wanted)], most, voting)
     return [
-        Outline(label, score, _drawn(region, signatures["nodes"]))
+        Outline(label, score, drawn(region, signatures["nodes"]))
         for label, own in zip(wanted, found, strict=True)
         for region, score in own
     ]
@@ -118,8 +123,3 @@ def _peaks(
         return [peaks(layout, heights, most) for heights in maps]
     centres = superpixels.centres(signatures["nodes"])
     return [peaks(layout, heights, most, local_level(layout, heights, centres)) for heights in maps]
-
-
-def _drawn(region: Bools, nodes: Ints) -> Bools:
-    """At twice the superpixels' resolution, with their corners rounded."""
-    return np.asarray(cv2.pyrUp(region[nodes].astype(np.float32)) >= 0.5)

@@ -11,16 +11,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-import cv2
 import numpy as np
 from scipy.special import expit
 
+from whatwhere.algorithms.figure_ground.objectness import Layout, lay_out
+from whatwhere.algorithms.figure_ground.superpixels import PIXELS, working_grey
 from whatwhere.algorithms.milboost.predictor import Stumps
 from whatwhere.arrays import Arrays, Bools, Floats, Ints, Pixels
 from whatwhere.data.pictures import Picture
 from whatwhere.methods.method import Fit, Inference, Method, Outline, Regions, Scores, TrainingSet
 from whatwhere.methods.milss import learning, location
-from whatwhere.methods.milss.objectness import Layout, lay_out
 from whatwhere.methods.milss.sampling import sample_regions
 from whatwhere.methods.milss.settings import UNNAMED_SETTINGS, MilssSettings
 from whatwhere.methods.milss.sift import random_levels, sift
@@ -29,9 +29,6 @@ from whatwhere.methods.milss.vocabulary_tree import count_words, fit_tree, leave
 from whatwhere.methods.milss.whole_picture import PictureClassifier, histogram
 from whatwhere.runtime.tensors import nest, under
 
-PIXELS = 256 * 256
-"""Every picture is scaled to this area, so that its size cannot give its class away."""
-SHORTEST_SIDE = 16
 CODEBOOK_PICTURES = 250
 CODEBOOK_SAMPLES = 250_000
 SAMPLES_A_SUPERPIXEL = 64
@@ -74,7 +71,7 @@ class Milss(Method[MilssSettings, MilssParameters]):
         return self._key(1, *cuts, "published") if self.settings.published else self._key(3, *cuts)
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
-        grey = _working_grey(picture.pixels)
+        grey = working_grey(picture.pixels)
         counts = range(self.settings.min_segments, self.settings.max_segments + 1)
         if self.settings.published:
             (x0, y0, x1, y1), cuts = published_cuts(grey, counts, self.settings.perturbations, rng)
@@ -168,11 +165,3 @@ class _MilssInference(Inference):
 
 def _segment_masks(signatures: Arrays) -> Bools:
     return np.asarray(signatures["segments"][:, signatures["nodes"]])
-
-
-def _working_grey(pixels: Pixels) -> Pixels:
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    sides = np.rint(np.multiply(grey.shape[::-1], np.sqrt(PIXELS / grey.size)))
-    size = np.clip(sides, SHORTEST_SIDE, PIXELS // SHORTEST_SIDE).astype(int).tolist()
-    scaled: Pixels = cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR)
-    return scaled

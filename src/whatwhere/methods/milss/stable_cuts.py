@@ -3,22 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from whatwhere.algorithms.figure_ground.cues import Cues
+from whatwhere.algorithms.figure_ground.frame import inside_frame
+from whatwhere.algorithms.figure_ground.superpixels import areas, superpixels
 from whatwhere.algorithms.ncuts import cut, embed, re_embed
 from whatwhere.arrays import Bools, Floats, Ints, Pixels
-from whatwhere.methods.milss.cues import Cues
-from whatwhere.methods.milss.frame import inside_frame
 from whatwhere.methods.milss.graphs import FigureGraph, Graph
 from whatwhere.methods.milss.stability import stability
-from whatwhere.methods.milss.superpixels import areas, superpixels
 from whatwhere.results import Box
 
 CUE_WEIGHTS = (0.4, 0.5, 0.6, 0.7)
 """p, the weight of brightness against texture (section 4.3)."""
 
-SUPERPIXELS = 200
 SPARE_EIGENVECTORS = 4
 
 
@@ -126,8 +124,7 @@ def search(
     ``published`` solves each perturbed graph in full, where the default refines the picture's own
     eigenvectors.
     """
-    half = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    nodes = superpixels(half, SUPERPIXELS)
+    nodes = superpixels(grey)
     cues, pixels = Cues(nodes, grey.shape), areas(nodes)
     picture = grey.astype(np.float32) / 255
     versions = [(picture, np.eye(2)), *(change.apply(picture, rng) for change in perturbations)]

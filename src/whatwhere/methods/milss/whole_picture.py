@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from whatwhere.algorithms.figure_ground.objectness import Layout, standardised
+from whatwhere.algorithms.figure_ground.outlines import smoothed_scores
 from whatwhere.arrays import Arrays, Bools, Floats
-from whatwhere.methods.milss.objectness import Layout, standardised
-from whatwhere.methods.milss.outlines import smoothed_scores
 
 FOCUS = 1.25
 """A superpixel's words weigh exp(this × its objectness)."""

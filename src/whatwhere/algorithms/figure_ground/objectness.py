@@ -11,10 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
+from whatwhere.algorithms.figure_ground import superpixels
+from whatwhere.algorithms.figure_ground.cues import Cues
+from whatwhere.algorithms.figure_ground.frame import inside_frame
 from whatwhere.arrays import Arrays, Bools, Floats, Ints, Pixels
-from whatwhere.methods.milss import superpixels
-from whatwhere.methods.milss.cues import Cues
-from whatwhere.methods.milss.frame import inside_frame
 
 LAB_COSTS = (0.06, 0.1, 0.1)
 """For a unit of L, a and b. Lightness costs less, since shading changes it within an object."""

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from whatwhere.algorithms.figure_ground import superpixels
 from whatwhere.arrays import Floats, Ints
-from whatwhere.methods.milss import superpixels
 from whatwhere.runtime.kernel import kernel
 
 CONTOUR_COST = 0.9

@@ -3,11 +3,12 @@
 A region is a row of booleans, one for each superpixel.
 """
 
+import cv2
 import numpy as np
 
+from whatwhere.algorithms.figure_ground import superpixels
+from whatwhere.algorithms.figure_ground.objectness import Layout
 from whatwhere.arrays import Bools, Floats, Ints
-from whatwhere.methods.milss import superpixels
-from whatwhere.methods.milss.objectness import Layout
 
 SMOOTHING = 4.0
 LEVEL = 0.6
@@ -90,3 +91,8 @@ def peaks(
         for part in np.argsort(-weights, kind="stable")[:most]
         if weights[part] >= SMALLEST_PEAK
     ]
+
+
+def drawn(region: Bools, nodes: Ints) -> Bools:
+    """At twice the superpixels' resolution, with their corners rounded."""
+    return np.asarray(cv2.pyrUp(region[nodes].astype(np.float32)) >= 0.5)

@@ -1,5 +1,6 @@
 """Superpixels: the nodes of a picture's graph."""
 
+import cv2
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
@@ -7,15 +8,29 @@ from skimage.segmentation import slic
 
 from whatwhere.arrays import Bools, Floats, Ints, Pixels
 
+PIXELS = 256 * 256
+"""Every picture is scaled to this area, so that its size cannot give its class away."""
+SHORTEST_SIDE = 16
+SUPERPIXELS = 200
 COMPACTNESS = 0.12
 """The difference in brightness, as a share of the picture's range, worth one superpixel's width."""
 
 
-def superpixels(grey: Pixels, count: int) -> Ints:
-    """About ``count`` connected regions by SLIC: (height, width), numbered from 0 without gaps."""
+def working_grey(pixels: Pixels) -> Pixels:
+    """An RGB picture in grey, at the size that all of these stages assume."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    sides = np.rint(np.multiply(grey.shape[::-1], np.sqrt(PIXELS / grey.size)))
+    size = np.clip(sides, SHORTEST_SIDE, PIXELS // SHORTEST_SIDE).astype(int).tolist()
+    scaled: Pixels = cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR)
+    return scaled
+
+
+def superpixels(grey: Pixels) -> Ints:
+    """Connected regions by SLIC: (height / 2, width / 2), numbered from 0 without gaps."""
+    half = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     nodes: Ints = slic(
-        grey.astype(np.float32),
-        count,
+        half.astype(np.float32),
+        SUPERPIXELS,
         COMPACTNESS,
         max_num_iter=4,
         sigma=0.5,

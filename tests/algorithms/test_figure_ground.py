@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
 
-from whatwhere.methods.milss import superpixels
-from whatwhere.methods.milss.frame import BLEED, inside_frame
-from whatwhere.methods.milss.objectness import lay_out
-from whatwhere.methods.milss.outlines import disjoint_segments, overlaps, peaks, smoothed_scores
+from whatwhere.algorithms.figure_ground import superpixels
+from whatwhere.algorithms.figure_ground.frame import BLEED, inside_frame
+from whatwhere.algorithms.figure_ground.objectness import lay_out
+from whatwhere.algorithms.figure_ground.outlines import (
+    disjoint_segments,
+    overlaps,
+    peaks,
+    smoothed_scores,
+)
 
 Y, X = np.indices((160, 240))
 LARGE, SMALL = np.hypot(Y - 80, X - 75) < 42, np.hypot(Y - 70, X - 175) < 30
