@@ -18,7 +18,7 @@ NOISE = np.random.default_rng(0).integers(-8, 9, Y.shape)
 
 def outlines(grey, most):
     grey = grey.astype(np.uint8)
-    nodes = superpixels.superpixels(grey, 200)
+    nodes = superpixels.superpixels(grey.repeat(2, 0).repeat(2, 1))
     layout = lay_out(np.dstack([grey] * 3), grey, nodes)
     heights = smoothed_scores(layout, layout.objectness[:, None])[:, 0]
     return [(region[nodes], score) for region, score in peaks(layout, heights, most)]

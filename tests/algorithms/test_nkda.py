@@ -2,6 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.special import expit, log_expit, softmax
@@ -11,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from whatwhere.algorithms.nkda import NKDA
 from whatwhere.algorithms.nkda.coupling import couple
-from whatwhere.algorithms.nkda.discriminants import JITTER, fit_discriminants
+from whatwhere.algorithms.nkda.discriminants import JITTER, Block, fit_discriminants
 
 
 @parametrize_with_checks([NKDA()])
@@ -36,11 +37,31 @@ def test_every_pair_is_the_exact_kernel_fisher_discriminant(dtype, tolerance):
     fitted = fit_discriminants(
         [c.astype(dtype) for c in classes], rng, landmarks=20, gamma=1.0, alpha=0.01
     )
-    odds, gamma = fitted.log_odds(rows), float(fitted.scale) ** 2
+    odds, gamma = fitted.log_odds(rows), float(fitted.scale[0]) ** 2
     for a, b in combinations(range(3), 2):
         expected = exact_log_odds(classes[a], classes[b], rows, gamma, 0.01)
         np.testing.assert_allclose(odds[:, a, b], expected, atol=tolerance)
         np.testing.assert_allclose(odds[:, b, a], -expected, atol=tolerance)
+
+
+def test_blocks_of_features_each_have_their_own_kernel_and_regulariser():
+    rng = np.random.default_rng(0)
+    a, b, rows = rng.normal(0, 1, (12, 5)), rng.normal(0.5, 1, (9, 5)), rng.normal(0, 1, (7, 5))
+    fitted = fit_discriminants(
+        [a, b], rng, landmarks=20, gamma=1.0, alpha=0.01, further=[Block(3, 0.2, 0.5)]
+    )
+    both = np.vstack([a, b])
+
+    def kernels(x):
+        parts = (np.split(points * fitted.scale, [3], axis=1) for points in (x, both))
+        return [np.exp(-cdist(*pair, "sqeuclidean")) for pair in zip(*parts, strict=True)]
+
+    ka, kb, new = (np.hstack(kernels(x)) for x in (a, b, rows))
+    first, second = (k + JITTER * np.eye(len(k)) for k in kernels(both))
+    within = (np.cov(ka.T, bias=True) + np.cov(kb.T, bias=True)) / 2
+    w = np.linalg.solve(within + block_diag(0.01 * first, 0.5 * second), ka.mean(0) - kb.mean(0))
+    expected = (new - (ka.mean(0) + kb.mean(0)) / 2) @ w
+    np.testing.assert_allclose(fitted.log_odds(rows)[:, 0, 1], expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("classes", [1, 2, 5, 102])

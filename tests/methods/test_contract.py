@@ -51,15 +51,6 @@ def test_outlines_are_what_the_method_promises(method, results, scenes):
         labelled = [store[index].result for index in range(len(store)) if store[index].entry.labels]
     if method == "bag":
         assert all(r.objects[0].mask.area == r.width * r.height for r in labelled)
-    elif method == "compositions":
-        # A composition is larger than these objects, so it cannot fit them.
-        leads = []
-        for result in labelled:
-            [found] = result.objects
-            ranked = sorted(result.candidates, key=lambda region: region.scores[found.label])
-            worst, best = (ranked[at].mask.scaled(result.width, result.height) for at in (0, -1))
-            leads.append(best.iou(found.mask) - worst.iou(found.mask))
-        assert np.mean(leads) > 0.1, "the outline follows the most relevant compositions"
     else:
         assert whatwhere.evaluate(results, truth=scenes.truth)["corloc"] >= 80
 

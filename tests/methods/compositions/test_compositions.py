@@ -12,6 +12,7 @@ from whatwhere.methods.compositions import outcomes
 from whatwhere.methods.compositions.parts import salient_parts
 from whatwhere.methods.method import TrainingSet
 from whatwhere.methods.registry import make_method
+from whatwhere.results import Mask
 from whatwhere.runtime.parallel import Workers
 
 WIDTH, HEIGHT, PATCH = 300, 240, 56
@@ -68,7 +69,15 @@ def arrangement_accuracy(name, **settings):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"scales": 2}, {"layers": 2}, {"similarity": True}, {"continuity": True}]
+    "settings",
+    [
+        {},
+        {"scales": 2},
+        {"layers": 2},
+        {"similarity": True},
+        {"continuity": True},
+        {"published": True, "relevant": 1},
+    ],
 )
 def test_compositions_tell_apart_two_arrangements_of_the_same_parts(settings):
     assert arrangement_accuracy("compositions", **settings) >= 0.95
@@ -127,10 +136,12 @@ def test_large_sets_are_sampled_and_only_their_first_folds_held_out(monkeypatch)
     assert model.parameters.bag.weights.shape == (2, 3, 2)
 
 
-def test_the_outline_is_the_patch_that_gives_the_class_away():
-    model = Model("compositions", {"wr": [0], "wb": [1]}, each=8)
+@pytest.mark.parametrize("published", [False, True])
+def test_the_outline_is_the_patch_that_gives_the_class_away(published):
+    model = Model("compositions", {"wr": [0], "wb": [1]}, each=8, published=published)
     inference, (left, top) = model.infer("wr"), picture("wr", 100)[2]
-    inside, found = inference.outlines([0, 1])[0].inside, inference.regions([0, 1])
+    outline, found = inference.outlines([0, 1])[0], inference.regions([0, 1])
+    inside = Mask.from_array(outline.inside).scaled(WIDTH, HEIGHT).to_array()
     assert inside[top : top + PATCH, left + 140 : left + 140 + PATCH].mean() > 0.8
     assert not inside[:, : left + PATCH].any()
     on_red = found.masks[:, top + PATCH // 2, left + 140 + PATCH // 2]
@@ -156,6 +167,36 @@ def test_selection_changes_nothing_that_is_learned():
     for name, array in few.parameters.to_arrays().items():
         np.testing.assert_array_equal(array, every.parameters.to_arrays()[name])
     assert [len(model.infer("rg").regions([0]).masks) for model in (few, every)] == [5, 30]
+
+
+def test_published_prototypes_are_mixtures_and_selection_comes_before_learning():
+    few, every = (
+        Model("compositions", {"rg": [0], "gb": [1]}, published=True, relevant=r).parameters
+        for r in (0, 1)
+    )
+    np.testing.assert_allclose(few.clusters.prototypes.sum(axis=1), 1, rtol=1e-4)
+    np.testing.assert_array_equal(few.clusters.prototypes, every.clusters.prototypes)
+    assert not np.array_equal(few.samples, every.samples)
+    assert not np.array_equal(few.layers[0].biases, every.layers[0].biases)
+
+
+def test_the_published_model_reads_no_discarded_candidate():
+    model = Model("compositions", {"rb": [0], "br": [1]}, published=True, relevant=0)
+    signatures, binder = model.encode("rb", 100), model.method.binder
+    binding = binder.bind(signatures, model.parameters)
+    discarded = ~np.isin(range(30), binding.kept)
+    moved = signatures | {"positions": signatures["positions"] + 500 * discarded[:, None]}
+    assert discarded.sum() == 25
+    np.testing.assert_allclose(
+        binder.bind(moved, model.parameters).log_each, binding.log_each, atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("name", ["bag", "compositions"])
+def test_published_brings_the_papers_values_for_what_is_not_named(name):
+    paper = make_method(name, {"published": "true"}).settings
+    assert (paper.words, paper.smallest_patch) == (100, 10)
+    assert make_method(name, {"words": 1000, "published": True}).settings.words == 1000
 
 
 @pytest.mark.parametrize("wrong", [{"scales": 3}, {"words": 0}, {"relevant": 250}, {"layers": 0}])

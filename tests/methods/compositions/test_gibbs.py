@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from whatwhere.algorithms.kmeans import kmeans, nearest
+from whatwhere.algorithms.kmeans import kmeans, nearest, small_kmeans
 from whatwhere.methods.compositions.gibbs import fit_words, gibbs, mixtures
 
 
@@ -28,9 +29,10 @@ def test_a_group_is_the_root_of_the_mean_of_its_parts_in_each_codebook():
     np.testing.assert_allclose(mixtures(members, assignments) ** 2, expected)
 
 
-def test_centres_settle_on_the_means_of_their_nearest_points():
+@pytest.mark.parametrize("fit", [kmeans, small_kmeans])
+def test_centres_settle_on_the_means_of_their_nearest_points(fit):
     points = np.random.default_rng(0).random((1500, 2))
-    centres = kmeans(points, 5, np.random.default_rng(1), rounds=100)
+    centres = fit(points, points[:5], rounds=100)
     owners = cdist(points, centres).argmin(axis=1)
     assert (nearest(points, centres) == owners).all()
     np.testing.assert_allclose(centres, [points[owners == k].mean(axis=0) for k in range(5)])

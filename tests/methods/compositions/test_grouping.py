@@ -1,6 +1,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from whatwhere.algorithms.kmeans import farthest_first
 from whatwhere.methods.compositions import grouping
 from whatwhere.methods.compositions.hulls import hulls, most_relevant_area
 
@@ -12,12 +13,12 @@ def test_each_seed_is_the_part_farthest_from_the_earlier_ones():
     expected = [7]
     while len(expected) < 30:
         expected.append(cdist(positions, positions[expected]).min(axis=1).argmax())
-    assert grouping.spread_seeds(positions, 7, 30).tolist() == expected
+    assert farthest_first(positions, 30, 7).tolist() == expected
 
 
 def test_few_places_give_few_seeds():
     positions = np.array([[0, 0], [0, 0], [5, 5]], np.float32)
-    assert grouping.spread_seeds(positions, 1, 30).tolist() == [1, 2]
+    assert farthest_first(positions, 30, 1).tolist() == [1, 2]
 
 
 def test_proximity_takes_each_seeds_own_reach():

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from whatwhere.methods.compositions.harris_laplace import harris_laplace
+from whatwhere.methods.compositions.harris_laplace import harris_laplace, spaced_out
 
 SIDE = 240
 
@@ -51,3 +51,11 @@ def test_flat_ground_and_straight_edges_have_no_points():
     assert len(harris_laplace(grey, 10)[0]) == 0
     grey[:, 25:] = 0.9
     assert len(harris_laplace(grey, 10)[0]) == 0
+
+
+def test_spacing_keeps_each_point_that_is_clear_of_the_earlier_kept_ones():
+    positions, expected = np.random.default_rng(0).integers(60, size=(300, 2)).astype("f4"), []
+    for index, point in enumerate(positions):
+        if all(np.linalg.norm(point - positions[other]) >= 9 for other in expected):
+            expected.append(index)
+    assert spaced_out(positions, 9.0).tolist() == expected

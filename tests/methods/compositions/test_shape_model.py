@@ -6,6 +6,12 @@ from scipy.stats import multivariate_normal
 from whatwhere.methods.compositions import shape_model
 
 
+def test_tempering_starts_from_the_log_and_gives_it_a_floor():
+    posteriors = np.array([1, 0.25, 1e-12])
+    np.testing.assert_allclose(shape_model.tempered_log(posteriors, 0), np.log(posteriors))
+    np.testing.assert_allclose(shape_model.tempered_log(posteriors, 0.5), [0, -1, -2], atol=1e-5)
+
+
 def test_equation_8_by_hand():
     # 0.9 · 0.5 / 0.8 = 9/16 against 0.1 · 0.5 / 0.2 = 4/16.
     logs = shape_model.coupled_posterior(np.log([0.8, 0.2]), np.log([[0.9, 0.1], [0.5, 0.5]]))
@@ -49,5 +55,5 @@ def test_densities_are_proportional_to_gaussian_mixtures():
     rng = np.random.default_rng(0)
     rows, prototypes, shares = rng.random((5, 3)), rng.random((4, 3)), rng.random((4, 2))
     windows = np.column_stack([multivariate_normal(p, 0.2).pdf(rows) for p in prototypes])
-    ratios = shape_model.parzen_densities(rows, prototypes, shares, 0.2) / (windows @ shares)
+    ratios = shape_model.parzen_windows(rows, prototypes, 0.2) @ shares / (windows @ shares)
     assert ratios == pytest.approx(ratios[0, 0])

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from whatwhere.algorithms.milboost.boosting import Schedule
+from whatwhere.algorithms.milboost.descent import ENDLESS_STEP
 from whatwhere.data.pictures import read_picture
 from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError
@@ -53,6 +55,15 @@ def test_the_defaults_give_twenty_signatures_of_5000_samples():
     levels = np.split(counts, [17, 17 + 17**2], axis=1)
     assert levels[-1].shape == (20, 17**3)
     assert all((level.sum(axis=1) == 5000).all() for level in levels)
+
+
+def test_the_published_method_counts_leaves_and_boosts_without_sampling():
+    method, rng = make_method("milss", QUICK | {"published": True}), np.random.default_rng(0)
+    description = method.describe(read_picture(draw_scene(CLASSES[:1], rng).pixels), rng)
+    counts = method.encode(description, method.fit_codebook([description], rng, 1), rng)["counts"]
+    assert not counts[:, :17].any()
+    assert (counts[:, 17:].sum(axis=1) == 1000).all()
+    assert method.settings.schedule() == Schedule(150, 1, 1, 0, ENDLESS_STEP)
 
 
 def test_held_out_pictures_are_recognised(known):

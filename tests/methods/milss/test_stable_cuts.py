@@ -7,7 +7,12 @@ from sklearn.metrics import adjusted_rand_score
 from whatwhere.algorithms.figure_ground import superpixels
 from whatwhere.algorithms.figure_ground.cues import intervening_contours
 from whatwhere.methods.milss.sampling import sample_regions
-from whatwhere.methods.milss.stable_cuts import CUE_WEIGHTS, segments_of, stable_cuts
+from whatwhere.methods.milss.stable_cuts import (
+    CUE_WEIGHTS,
+    published_cuts,
+    segments_of,
+    stable_cuts,
+)
 
 Y, X = np.indices((192, 256))
 DISC = np.hypot(Y - 90, X - 80) < 55
@@ -48,6 +53,18 @@ def test_even_a_flat_picture_has_twenty_segments_in_five_partitions(shape):
     assert len(segments) == 20
     assert segments.any(axis=1).all()
     assert (segments.sum(axis=0) == 5).all()
+
+
+def test_published_segments_are_connected_and_leave_a_plain_frame_out():
+    rng = np.random.default_rng(0)
+    grey = 110 + 80 * DISC - 80 * SQUARE + rng.integers(-15, 16, DISC.shape)
+    framed = np.pad(grey.astype(np.uint8), 20, constant_values=255)
+    window, found = published_cuts(framed, range(2, 7), 2, rng)
+    segments = segments_of(found.labels)[:, found.nodes]
+    assert window == pytest.approx((20, 20, 276, 212), abs=3)
+    assert len(segments) == 20
+    assert not segments[:, :9].any() and not segments[:, :, -9:].any()
+    assert all(cv2.connectedComponents(s.astype(np.uint8))[0] == 2 for s in segments)
 
 
 def test_a_single_cut_has_no_search():

@@ -3,20 +3,23 @@
 Each class has landmarks: its rows, or their k-means centres where it has too many. The
 discriminant of classes a and b lies in the span of their landmarks alone, so a pair costs one
 small solve, and all pairs share a row's kernel values. With every row a landmark it is exact.
+
+The kernel is a Gaussian, or a sum of Gaussians on consecutive blocks of the features. Each block
+has landmarks of its own.
 """
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import block_diag, get_lapack_funcs
 
-from whatwhere.algorithms.kmeans import kmeans
+from whatwhere.algorithms.kmeans import random_points, small_kmeans
 from whatwhere.algorithms.nkda.coupling import couple
-from whatwhere.arrays import Arrays, Floats
+from whatwhere.arrays import Arrays, Floats, Ints
 
 JITTER = 1e-2
 """Added to the diagonal of the landmarks' kernel matrix, which equal rows make singular."""
@@ -29,16 +32,25 @@ _LEAST_EXPONENT = -30.0
 _BATCH_VALUES = 2_000_000
 
 
+class Block(NamedTuple):
+    """The features from ``start`` to the next block's, with their γ and α."""
+
+    start: int
+    gamma: float
+    alpha: float
+
+
 @dataclass(frozen=True)
 class Discriminants:
     """log P(a | x) / P(b | x) = k_a·weights[a, :, b] − k_b·weights[b, :, a] + biases[a, b].
 
     Attributes:
         origin: (features,) is subtracted from a row, which is then multiplied by ``scale``.
-        landmarks: (classes, features + 2, landmarks) as ``_lift`` needs them. A class with fewer
-            than the others is padded with copies, which have no weight.
+        landmarks: (classes, features + 2 a block, landmarks) as ``_lift`` needs them. A class with
+            fewer than the others is padded with copies, which have no weight.
         weights: (classes, landmarks, classes).
         biases: (classes, classes), antisymmetric.
+        splits: The first feature of each block but the first.
     """
 
     origin: Floats
@@ -46,6 +58,7 @@ class Discriminants:
     landmarks: Floats
     weights: Floats
     biases: Floats
+    splits: Ints
 
     def log_odds(self, rows: Floats) -> Floats:
         """(rows, classes, classes) from (rows, features)."""
@@ -67,6 +80,10 @@ class Discriminants:
         """The squared distance from a row to a class's nearest landmark, in kernel widths."""
         return -float((self._lifted(row[None]) @ self.landmarks[label]).max())
 
+    def softened(self, slope: float) -> Self:
+        """With all log-odds multiplied by ``slope``."""
+        return replace(self, weights=self.weights * slope, biases=self.biases * slope)
+
     def to_arrays(self, name: str) -> Arrays:
         """The fields, as ``name.field``."""
         return {f"{name}.{field.name}": getattr(self, field.name) for field in fields(self)}
@@ -74,18 +91,23 @@ class Discriminants:
     @classmethod
     def from_arrays(cls, arrays: Arrays, name: str) -> Self:
         """The inverse of ``to_arrays``."""
+        arrays = {f"{name}.splits": np.zeros(0, np.intp)} | arrays
         return cls(*(arrays[f"{name}.{field.name}"] for field in fields(cls)))
 
     def _lifted(self, rows: Floats) -> Floats:
-        return _lift(((rows - self.origin) * self.scale).astype(self.weights.dtype))
+        return _lift(((rows - self.origin) * self.scale).astype(self.weights.dtype), self.splits)
 
 
 class _Class(NamedTuple):
-    """A class's lifted rows and landmarks, and the kernel values among them."""
+    """A class's lifted rows and landmarks, and the kernel values among them.
+
+    ``alphas`` is (landmarks, blocks), with the α of each landmark's block in that block's column.
+    """
 
     rows: Floats
     landmarks: Floats
     lifted_landmarks: Floats
+    alphas: Floats
     mean: Floats
     deviations: Floats
     block: Floats
@@ -98,6 +120,7 @@ def fit_discriminants(
     landmarks: int,
     gamma: float,
     alpha: float,
+    further: Sequence[Block] = (),
     threads: int = 1,
 ) -> Discriminants:
     """Fit every pair, with equal priors.
@@ -107,38 +130,52 @@ def fit_discriminants(
         landmarks: The most that a class may have.
         gamma: The kernel is exp(−γ‖x − x′‖² / v), where v is the rows' total variance.
         alpha: The variance added to the pooled scatter along every direction of feature space.
+        further: Later blocks of features, each with a kernel and an α of its own.
     """
     dtype, count = classes[0].dtype, len(classes)
     origin = np.mean([rows.mean(axis=0) for rows in classes], axis=0)
-    variance = np.mean([np.square(rows - origin).sum(axis=1).mean() for rows in classes])
-    scale = np.array(np.sqrt(gamma / (variance or 1)), dtype)
-    prepared = [_prepare((rows - origin) * scale, landmarks, alpha, rng) for rows in classes]
+    starts, gammas, alphas = map(np.array, zip(Block(0, gamma, alpha), *further, strict=True))
+    variances = np.mean([np.square(rows - origin).mean(axis=0) for rows in classes], axis=0)
+    totals = np.add.reduceat(variances, starts)
+    scales = np.sqrt(gammas / np.where(totals, totals, 1)).astype(dtype)
+    scale, splits = np.repeat(scales, np.diff([*starts, len(origin)])), starts[1:]
+    prepared = [_prepare((x - origin) * scale, splits, alphas, landmarks, rng) for x in classes]
     widest = max(len(one.mean) for one in prepared)
     padded = np.stack([one.landmarks.take(range(widest), axis=1, mode="wrap") for one in prepared])
     weights, biases = np.zeros((count, widest, count), dtype), np.zeros((count, count), dtype)
 
     def fit_pair(pair: tuple[int, int]) -> None:
         a, b = pair
-        for_a, for_b, bias = _fisher(prepared[a], prepared[b], alpha)
+        for_a, for_b, bias = _fisher(prepared[a], prepared[b])
         weights[a, : len(for_a), b], weights[b, : len(for_b), a] = for_a, -for_b
         biases[a, b], biases[b, a] = bias, -bias
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(fit_pair, combinations(range(count), 2)))
-    return Discriminants(origin, scale, padded, weights, biases)
+    return Discriminants(origin, scale, padded, weights, biases, splits)
 
 
-def _prepare(rows: Floats, most: int, alpha: float, rng: np.random.Generator) -> _Class:
-    centres = rows if len(rows) <= most else kmeans(rows, most, rng, LANDMARK_ROUNDS)
-    lifted, lifted_centres = _lift(rows), _lift(centres)
-    landmarks = np.vstack([2 * centres.T, lifted_centres[:, -1], lifted_centres[:, -2]])
+def _prepare(
+    rows: Floats, splits: Ints, alphas: Floats, most: int, rng: np.random.Generator
+) -> _Class:
+    centres = [_lift(_centres(block, most, rng)) for block in np.split(rows, splits, axis=1)]
+    landmarks = block_diag(*(np.vstack([2 * c[:, :-2].T, c[:, -1], c[:, -2]]) for c in centres))
+    lifted, lifted_centres = _lift(rows, splits), block_diag(*centres)
+    own = np.repeat(np.diag(alphas), list(map(len, centres)), axis=0).astype(rows.dtype)
     mean, deviations = _moments(_gaussian(lifted, landmarks))
-    norms = _gaussian(lifted_centres, landmarks) + JITTER * np.eye(len(centres), dtype=rows.dtype)
-    block = deviations.T @ deviations + alpha * norms
-    return _Class(lifted, landmarks, lifted_centres, mean, deviations, block)
+    norms = _gaussian(lifted_centres, landmarks) + JITTER * np.eye(len(own), dtype=rows.dtype)
+    block = deviations.T @ deviations + own @ np.sign(own.T) * norms
+    return _Class(lifted, landmarks, lifted_centres, own, mean, deviations, block)
 
 
-def _fisher(a: _Class, b: _Class, alpha: float) -> tuple[Floats, Floats, float]:
+def _centres(rows: Floats, most: int, rng: np.random.Generator) -> Floats:
+    rows = rows[np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)]]
+    if len(rows) <= most:
+        return rows
+    return small_kmeans(rows, random_points(rows, most, rng), LANDMARK_ROUNDS)
+
+
+def _fisher(a: _Class, b: _Class) -> tuple[Floats, Floats, float]:
     """Solve (S + αK)·w = μ_a − μ_b, for the pooled scatter S of the rows' kernel values.
 
     Were both classes Gaussian in feature space with that regularised scatter, their log-odds
@@ -153,13 +190,15 @@ def _fisher(a: _Class, b: _Class, alpha: float) -> tuple[Floats, Floats, float]:
     scatter[:split, split:] = (
         a.deviations.T @ deviations_ab
         + deviations_ba.T @ b.deviations
-        + alpha * _gaussian(a.lifted_landmarks, b.landmarks)
+        + a.alphas @ np.sign(b.alphas.T) * _gaussian(a.lifted_landmarks, b.landmarks)
     )
     mean_a, mean_b = np.concatenate([a.mean, mean_ab]), np.concatenate([mean_ba, b.mean])
     solve = get_lapack_funcs("posv", (scatter,))
     _, w, failed = solve(scatter.T, mean_a - mean_b, lower=True, overwrite_a=True)
     if failed:
-        raise ValueError(f"alpha={alpha} is too small for {scatter.dtype} rows: raise it.")
+        raise ValueError(
+            f"alpha={a.alphas.max():g} is too small for {scatter.dtype} rows: raise it."
+        )
     return w[:split], w[split:], -float(w @ (mean_a + mean_b)) / 2
 
 
@@ -171,10 +210,12 @@ def _moments(values: Floats) -> tuple[Floats, Floats]:
     return mean, values
 
 
-def _lift(rows: Floats) -> Floats:
-    """[x, −‖x‖², 1], whose product with a landmark's [2l, 1, −‖l‖²] is −‖x − l‖²."""
-    norms = np.square(rows).sum(axis=1)
-    return np.column_stack([rows, -norms, np.ones_like(norms)])
+def _lift(rows: Floats, splits: Ints | tuple[()] = ()) -> Floats:
+    """[x, −‖x‖², 1] for each block, whose product with a landmark's [2l, 1, −‖l‖²] is −‖x − l‖²."""
+    columns, ones = [], np.ones(len(rows), rows.dtype)
+    for block in np.split(rows, splits, axis=1):
+        columns += [block, -np.square(block).sum(axis=1), ones]
+    return np.column_stack(columns)
 
 
 def _gaussian(lifted: Floats, landmarks: Floats) -> Floats:

@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
+from whatwhere.algorithms.kmeans import random_points
 from whatwhere.algorithms.nkda.discriminants import Discriminants, fit_discriminants
 from whatwhere.arrays import Arrays, Bools, Floats
 from whatwhere.data.pictures import Picture
@@ -42,12 +43,24 @@ class BagSettings:
         words: The size k of the codebook.
         softness: The temperature of eq. 1, over the median squared distance to the nearest word.
         scales: 2 adds the parts of the half-size picture, with a codebook of their own.
+        grid: Those parts lie on a grid, and not at corners.
+        published: The paper's method. It sets ``PUBLISHED``, has fewer parts, compares their plain
+            histograms, fits the codebook on all of them, and always names a class.
     """
 
     smallest_patch: int = feature(20)
-    words: int = feature(100)
-    softness: float = feature(0.25)
+    words: int = feature(300)
+    softness: float = feature(0.15)
     scales: int = feature(1)
+    grid: bool = feature(True)
+    published: bool = feature(False)
+
+    PUBLISHED: ClassVar[Mapping[str, object]] = {
+        "smallest_patch": 10,
+        "words": 100,
+        "softness": 0.3,
+        "grid": False,
+    }
 
     def __post_init__(self) -> None:
         self._require("smallest_patch", 2, LARGEST_PATCH)
@@ -65,6 +78,8 @@ BAG_UNNAMED_SETTINGS: dict[str, object] = {
     "words": 100,
     "softness": 0.25,
     "scales": 1,
+    "grid": False,
+    "published": False,
 }
 """See ``Method.unnamed_settings``."""
 
@@ -78,10 +93,15 @@ class BagParameters:
 
     @classmethod
     def fit(
-        cls, examples: Examples, outcomes: Outcomes, rng: np.random.Generator, threads: int
+        cls,
+        examples: Examples,
+        outcomes: Outcomes,
+        rng: np.random.Generator,
+        threads: int,
+        alpha: float = ALPHA,
     ) -> "BagParameters":
         bags = [np.stack([picture["bag"] for picture in pictures]) for pictures in examples]
-        options = {"gamma": GAMMA, "alpha": ALPHA}
+        options = {"gamma": GAMMA, "alpha": alpha}
         fitted = fit_discriminants(bags, rng, landmarks=LANDMARKS, threads=threads, **options)
         return cls(outcomes, fitted)
 
@@ -89,10 +109,13 @@ class BagParameters:
         """(outcomes,) log P(c | g^I)."""
         return np.asarray(np.log(self.bag.posteriors(signatures["bag"][None])[0], dtype=np.float64))
 
-    def scores(self, log_posterior: Floats, signatures: Arrays) -> Scores:
+    def scores(self, log_posterior: Floats, signatures: Arrays, settings: BagSettings) -> Scores:
         """From the (outcomes,) logs of this model, or of one that builds on it."""
-        distance = self.bag.distance(signatures["bag"], int(log_posterior.argmax()))
-        return Scores(self.outcomes.class_logits(log_posterior), distance)
+        logits = self.outcomes.class_logits(log_posterior)
+        if settings.published:
+            # The paper names a class for every picture, however unlike it.
+            return Scores(logits)
+        return Scores(logits, self.bag.distance(signatures["bag"], int(log_posterior.argmax())))
 
     def to_arrays(self) -> Arrays:
         return self.outcomes.to_arrays() | self.bag.to_arrays("bag")
@@ -117,29 +140,29 @@ class PartsMethod(Method[SettingsT, ParametersT]):
         return AREA
 
     def describe_key(self) -> Mapping[str, object]:
-        return {
-            "parts": "localized histograms",
-            "version": 1,
-            "patch": self.settings.smallest_patch,
-        }
+        key = {"parts": "localized histograms", "version": 1, "patch": self.settings.smallest_patch}
+        # Keys of models that are older than an option lack it, so it is named only where it is on.
+        return key | {name: True for name, on in self._detection.items() if on}
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
-        return salient_parts(picture.pixels, self.settings.smallest_patch)
+        return salient_parts(picture.pixels, self.settings.smallest_patch, **self._detection)
 
     def encode_key(self) -> Mapping[str, object]:
         settings = self.settings
         codebook = [settings.words, settings.softness, settings.scales]
-        return {"method": self.name, "version": 1, "codebook": codebook}
+        return {"method": self.name, "version": 2, "codebook": codebook}
 
     def fit_codebook(
         self, descriptions: Sequence[Arrays], rng: np.random.Generator, jobs: int
     ) -> Arrays:
-        chosen = rng.permutation(len(descriptions))[:CODEBOOK_PICTURES].tolist()
+        published = self.settings.published
+        chosen = rng.permutation(len(descriptions))[: None if published else CODEBOOK_PICTURES]
         samples: list[list[Floats]] = [[] for _ in range(self.settings.scales)]
-        for parts in map(descriptions.__getitem__, chosen):
+        for parts in map(descriptions.__getitem__, chosen.tolist()):
             for level, sample in enumerate(samples):
-                found = descriptors(parts, level)
-                sample.append(found[rng.permutation(len(found))[: CODEBOOK_PARTS // len(chosen)]])
+                found = descriptors(parts, level, plain=published)
+                most = len(found) if published else CODEBOOK_PARTS // len(chosen)
+                sample.append(random_points(found, most, rng))
         codebook: Arrays = {}
         with one_thread():
             for level, sample in enumerate(samples):
@@ -164,10 +187,18 @@ class PartsMethod(Method[SettingsT, ParametersT]):
         self, examples: Examples, outcomes: Outcomes, rng: np.random.Generator, threads: int
     ) -> ParametersT: ...
 
+    @property
+    def _detection(self) -> dict[str, bool]:
+        return {"sparse": self.settings.published, "grid": self.settings.grid}
+
     def _assign(self, parts: Arrays, codebook: Arrays) -> list[Floats]:
         """Eq. 1 for each level in use: (parts, words)."""
         return [
-            gibbs(descriptors(parts, n), codebook[f"words{n}"], float(codebook[f"temperature{n}"]))
+            gibbs(
+                descriptors(parts, n, plain=self.settings.published),
+                codebook[f"words{n}"],
+                float(codebook[f"temperature{n}"]),
+            )
             for n in range(self.settings.scales)
         ]
 
@@ -188,11 +219,12 @@ class Bag(PartsMethod[BagSettings, BagParameters]):
         return np.ones((1, *picture.pixels.shape[:2]), bool)
 
     def score(self, signatures: Arrays, parameters: BagParameters) -> Scores:
-        return parameters.scores(parameters.log_posterior(signatures), signatures)
+        return parameters.scores(parameters.log_posterior(signatures), signatures, self.settings)
 
     def infer(self, picture: Picture, signatures: Arrays, parameters: BagParameters) -> Inference:
         whole = self.proposals(picture, signatures)
-        return _BagInference(whole, signatures, parameters, parameters.log_posterior(signatures))
+        log_posterior = parameters.log_posterior(signatures)
+        return _BagInference(self.settings, whole, signatures, parameters, log_posterior)
 
     def _fit(
         self, examples: Examples, outcomes: Outcomes, rng: np.random.Generator, threads: int
@@ -202,13 +234,14 @@ class Bag(PartsMethod[BagSettings, BagParameters]):
 
 @dataclass(frozen=True)
 class _BagInference(Inference):
+    settings: BagSettings
     whole: Bools
     signatures: Arrays
     parameters: BagParameters
     log_posterior: Floats
 
     def scores(self) -> Scores:
-        return self.parameters.scores(self.log_posterior, self.signatures)
+        return self.parameters.scores(self.log_posterior, self.signatures, self.settings)
 
     def outlines(self, wanted: Sequence[int]) -> list[Outline]:
         scores = self.regions(wanted).scores[0].tolist()

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whatwhere.algorithms.kmeans import kmeans, nearest
+from whatwhere.algorithms.kmeans import kmeans, nearest, random_points
 from whatwhere.arrays import Bools, Floats
+
+ROUNDS = 10
+"""Of k-means, which is enough for quantising."""
 
 _LEAST_TEMPERATURE = 1e-4
 _LEAST_EXPONENT = -40.0
@@ -19,7 +22,7 @@ def fit_words(
 
     T is ``softness`` times the median squared distance from a descriptor to its nearest word.
     """
-    words = kmeans(descriptors, most, rng)
+    words = kmeans(descriptors, random_points(descriptors, most, rng), ROUNDS)
     errors = np.square(descriptors - words[nearest(descriptors, words)]).sum(axis=1)
     return words, max(softness * float(np.median(errors)), _LEAST_TEMPERATURE)
 

@@ -6,27 +6,9 @@ A grouping is (seeds, parts), true for members. A seed is always a member of its
 import numpy as np
 
 from whatwhere.arrays import Bools, Floats, Ints
-from whatwhere.runtime.kernel import kernel
 
 MOST_BEND = np.radians(30)
 """How far an edge may turn from the circle that would join it smoothly to the seed's."""
-
-
-@kernel
-def spread_seeds(positions: Floats, first: int, most: int) -> Ints:
-    """From a first part on, always the part farthest from those taken. No place is taken twice."""
-    gaps = np.full(len(positions), np.inf, np.float32)
-    seeds = [first]
-    while len(seeds) < most:
-        x, y = positions[seeds[-1]]
-        for part in range(len(positions)):
-            gap = (positions[part, 0] - x) ** 2 + (positions[part, 1] - y) ** 2
-            gaps[part] = min(gaps[part], gap)
-        farthest = int(gaps.argmax())
-        if gaps[farthest] == 0:
-            break
-        seeds.append(farthest)
-    return np.array(seeds)
 
 
 def by_proximity(positions: Floats, seeds: Ints, reaches: Floats) -> Bools:

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from whatwhere.arrays import Floats
+from whatwhere.arrays import Floats, Ints
+from whatwhere.runtime.kernel import kernel
 
 SCALES = 2.0 ** (np.arange(5) / 2.5)
 """Integration scales in pixels, 1 to 3."""
@@ -44,6 +45,19 @@ def harris_laplace(grey: Floats, most: int) -> tuple[Floats, Floats]:
     points = np.concatenate(found, dtype=np.float32)
     points = points[np.argsort(-points[:, 3], kind="stable")[:most]]
     return points[:, :2], points[:, 2]
+
+
+@kernel
+def spaced_out(positions: Floats, gap: float) -> Ints:
+    """The indices of the points that lie at least ``gap`` from every earlier one that is kept."""
+    kept = np.ones(len(positions), np.bool_)
+    for point in range(len(positions)):
+        if kept[point]:
+            x, y = positions[point]
+            for later in range(point + 1, len(positions)):
+                dx, dy = positions[later, 0] - x, positions[later, 1] - y
+                kept[later] &= dx * dx + dy * dy >= gap * gap
+    return np.flatnonzero(kept)
 
 
 def _blur(plane: Floats, scale: float) -> Floats:

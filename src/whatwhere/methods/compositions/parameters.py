@@ -30,18 +30,23 @@ class CompositionsParameters:
 
     Attributes:
         shift_scale: From pixels to the kernel's units.
+        word_odds: (outcomes, words), for outlines by votes. A model without them draws hulls.
+        samples: (outcomes, samples, words), the published model's Parzen windows.
     """
 
     bag: BagParameters
     clusters: Prototypes
     shift_scale: Floats
     layers: tuple[Discriminants, ...]
+    word_odds: Floats | None = None
+    samples: Floats | None = None
 
     def to_arrays(self) -> Arrays:
         arrays = self.bag.to_arrays() | self.clusters._asdict() | {"shift_scale": self.shift_scale}
         for number, layer in enumerate(self.layers):
             arrays |= layer.to_arrays(f"layer{number}")
-        return arrays
+        optional = {"word_odds": self.word_odds, "samples": self.samples}
+        return arrays | {name: array for name, array in optional.items() if array is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
@@ -51,4 +56,6 @@ class CompositionsParameters:
             Prototypes(*(arrays[name] for name in Prototypes._fields)),
             arrays["shift_scale"],
             tuple(Discriminants.from_arrays(arrays, name) for name in layers),
+            arrays.get("word_odds"),
+            arrays.get("samples"),
         )

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Pixels
-from whatwhere.methods.compositions.harris_laplace import SCALES, harris_laplace
+from whatwhere.methods.compositions.harris_laplace import SCALES, harris_laplace, spaced_out
 from whatwhere.methods.compositions.localized_histograms import (
     COLOURS,
     LENGTH,
@@ -17,16 +17,26 @@ AREA = 72_000
 
 MOST_PARTS = 1000
 LARGEST_PATCH = 20
+SPACING = 9
+"""Pixels between sparse parts, at which a composition has the paper's 57 of them."""
+GRID_STEP, GRID_PATCH = 4, 16
+"""In pixels of the half-size picture."""
 
 _WEIGHTS = np.ones(LENGTH, np.float32)
 _WEIGHTS[STRENGTHS] = _WEIGHTS[COLOURS] = 0.3
 
 
-def salient_parts(pixels: Pixels, smallest_patch: int) -> Arrays:
+def salient_parts(
+    pixels: Pixels, smallest_patch: int, *, sparse: bool = False, grid: bool = False
+) -> Arrays:
     """Describe a picture at the working size (level 0) and at half of it (level 1).
 
     Each level has at least one part: a picture without corners is described at its middle.
     A patch's side grows with its point's scale, from ``smallest_patch`` to 20 pixels.
+
+    Args:
+        sparse: Drop the points that lie near a stronger one.
+        grid: Describe level 1 everywhere, and not only at its corners.
 
     Returns:
         ``size``: width and height at the working size. And for every part, ``levels``;
@@ -39,22 +49,43 @@ def salient_parts(pixels: Pixels, smallest_patch: int) -> Arrays:
     blend = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
     full = cv2.resize(pixels, size.tolist(), interpolation=blend).astype(np.float32) / 255
     half = cv2.resize(full, (size // 2).tolist(), interpolation=cv2.INTER_AREA)
-    levels = [_describe(full, 0, smallest_patch), _describe(half, 1, smallest_patch)]
+    spacing = SPACING if sparse else 0
+    coarse = _grid(half) if grid else _corners(half, smallest_patch, spacing / 2)
+    levels = [
+        _describe(full, 0, *_corners(full, smallest_patch, spacing)),
+        _describe(half, 1, *coarse),
+    ]
     return {"size": size} | {name: np.concatenate([p[name] for p in levels]) for name in levels[0]}
 
 
-def descriptors(parts: Arrays, level: int) -> Floats:
-    """(parts of a level, 40) e_i, in which Euclidean distance is a weighted Hellinger distance."""
-    weighted: Floats = parts["roots"][parts["levels"] == level] * (_WEIGHTS / 255)
-    return weighted
+def descriptors(parts: Arrays, level: int, *, plain: bool = False) -> Floats:
+    """(parts of a level, 40) e_i: the ``plain`` histograms, or their roots, each kind weighted.
+
+    Euclidean distance between roots is Hellinger's.
+    """
+    roots = parts["roots"][parts["levels"] == level]
+    weighted: Floats = roots * (_WEIGHTS / 255)
+    return weighted * roots / 255 if plain else weighted
 
 
-def _describe(rgb: Floats, level: int, smallest_patch: int) -> Arrays:
+def _corners(rgb: Floats, smallest_patch: int, spacing: float) -> tuple[Floats, Floats, Floats]:
+    """Positions, extents, and the sides of their patches."""
     positions, scales = harris_laplace(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), MOST_PARTS)
+    kept = spaced_out(positions, float(spacing))
+    positions, scales = positions[kept], scales[kept]
     if not len(positions):
         positions, scales = np.array([rgb.shape[1::-1]]) // 2, SCALES[-1:]
     extents = np.interp(scales, SCALES[[0, -1]], [0, 1])
-    sides = np.interp(extents, [0, 1], [smallest_patch, LARGEST_PATCH])
+    return positions, extents, np.interp(extents, [0, 1], [smallest_patch, LARGEST_PATCH])
+
+
+def _grid(rgb: Floats) -> tuple[Floats, Floats, Floats]:
+    axes = (np.arange((side - 1) % GRID_STEP // 2, side, GRID_STEP) for side in rgb.shape[1::-1])
+    positions = np.stack(np.meshgrid(*axes), axis=-1, dtype=np.float32).reshape(-1, 2)
+    return positions, np.zeros(len(positions)), np.full(len(positions), float(GRID_PATCH))
+
+
+def _describe(rgb: Floats, level: int, positions: Floats, extents: Floats, sides: Floats) -> Arrays:
     histograms = localized_histograms(rgb, positions, sides)
     return {
         "levels": np.full(len(positions), level, np.uint8),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import entr
 
-from whatwhere.algorithms.kmeans import kmeans, nearest
+from whatwhere.algorithms.kmeans import farthest_first, kmeans, nearest, random_points
 from whatwhere.algorithms.nkda.discriminants import fit_discriminants
 from whatwhere.arrays import Bools, Floats, Ints
 
@@ -13,6 +13,7 @@ FEWEST_KEPT = 5
 """Compositions that a picture keeps, however irrelevant."""
 
 MOST_CLUSTERED = 40_000
+ROUNDS = 6
 
 FEWEST_PER_PROTOTYPE = 10
 """Small training sets get fewer prototypes, so that a prior is more than a count of one."""
@@ -34,22 +35,45 @@ def learn_prototypes(
         entropies of P(c | π), which is eq. 5 of eq. 4.
     """
     quota = MOST_CLUSTERED // len(classes) + 1
-    samples = [rows[rng.permutation(len(rows))[:quota]] for rows in classes]
+    samples = [random_points(rows, quota, rng) for rows in classes]
     pooled = np.concatenate(samples)
-    prototypes = kmeans(pooled, min(most, len(pooled) // FEWEST_PER_PROTOTYPE + 1), rng, rounds=6)
+    prototypes = kmeans(pooled, random_points(pooled, _affordable(most, pooled), rng), ROUNDS)
+    shares = class_shares(classes, prototypes)
+    return prototypes, shares, entropies(samples, prototypes, rng, threads)
+
+
+def spread_prototypes(rows: Floats, most: int, rng: np.random.Generator) -> Floats:
+    """K-means on all the rows, from starts that lie far apart.
+
+    Rare compositions then get small clusters of their own, and are the ones that eq. 6 discards.
+    From random starts the clusters are of a size, and it discards half of every kind.
+    """
+    starts = farthest_first(rows, _affordable(most, rows), int(rng.integers(len(rows))))
+    return kmeans(rows, rows[starts], ROUNDS)
+
+
+def class_shares(classes: Sequence[Floats], prototypes: Floats) -> Floats:
+    """(prototypes, classes) P(π | c)."""
     shares = [
         np.bincount(nearest(rows, prototypes), minlength=len(prototypes)) / len(rows)
         for rows in classes
     ]
+    return np.stack(shares, axis=1, dtype=np.float32)
+
+
+def entropies(
+    classes: Sequence[Floats], prototypes: Floats, rng: np.random.Generator, threads: int
+) -> Floats:
+    """(prototypes,) eq. 5, of the posterior of eq. 4 that the classes' candidates teach."""
     posteriors = fit_discriminants(
-        samples,
+        classes,
         rng,
         landmarks=_POSTERIOR_LANDMARKS,
         gamma=_POSTERIOR_GAMMA,
         alpha=_POSTERIOR_ALPHA,
         threads=threads,
     ).posteriors(prototypes)
-    return prototypes, np.stack(shares, axis=1, dtype=np.float32), entr(posteriors).sum(axis=1)
+    return np.asarray(entr(posteriors).sum(axis=1))
 
 
 def prototype_costs(priors: Floats, entropies: Floats, weight: float) -> Floats:
@@ -57,11 +81,21 @@ def prototype_costs(priors: Floats, entropies: Floats, weight: float) -> Floats:
     return -_unit_range(priors) + weight * _unit_range(entropies)
 
 
+def ranks(priors: Floats, entropies: Floats, weight: float) -> Ints:
+    """Each prototype's place by that cost, from 0 for the most relevant."""
+    costs = prototype_costs(priors, entropies, weight)
+    return np.argsort(np.argsort(costs, kind="stable")).astype(np.int32)
+
+
 def retain(ranks: Ints, relevant: float) -> Bools:
     """The candidates whose prototype ranks below ``relevant`` in cost, and always the best few."""
     kept = ranks < relevant
     kept[np.argsort(ranks, kind="stable")[:FEWEST_KEPT]] = True
     return kept
+
+
+def _affordable(most: int, rows: Floats) -> int:
+    return min(most, len(rows) // FEWEST_PER_PROTOTYPE + 1)
 
 
 def _unit_range(values: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """What ``--set`` may change in ``compositions``."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from whatwhere.methods.compositions.bag import BAG_UNNAMED_SETTINGS, BagSettings
 from whatwhere.methods.settings import feature, training
@@ -18,6 +20,7 @@ class CompositionsSettings(BagSettings):
         entropy_weight: λ of eq. 6.
         shape: Whether a composition's shift from the centre counts.
         context: How much of the picture's bag is taken off each composition.
+        tempering: The power of a composition's posterior that is summed. 0 sums logs, as eq. 8.
         landmarks: A class's landmarks in NKDA. More are slower and more exact.
         layers: 2 adds compositions of two compositions. Experimental.
         similarity: Each seed also groups the neighbours that look like it. Experimental.
@@ -27,14 +30,22 @@ class CompositionsSettings(BagSettings):
     candidates: int = feature(30)
     reach: float = feature(100.0)
     prototypes: int = training(1000)
-    relevant: float = training(0.25)
+    relevant: float = training(0.5)
     entropy_weight: float = training(0.5)
     shape: bool = training(True)
     context: float = training(0.7)
+    tempering: float = training(0.3)
     landmarks: int = training(64)
     layers: int = training(1)
     similarity: bool = feature(False)
     continuity: bool = feature(False)
+
+    PUBLISHED: ClassVar[Mapping[str, object]] = {
+        **BagSettings.PUBLISHED,
+        "relevant": 0.25,
+        "entropy_weight": 0.05,
+        "tempering": 0.0,
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -44,6 +55,7 @@ class CompositionsSettings(BagSettings):
         self._require("relevant", 0, 1)
         self._require("entropy_weight", 0, 1000)
         self._require("context", 0, 1)
+        self._require("tempering", 0, 1)
         self._require("landmarks", 1, 1000)
         self._require("layers", 1, 2)
 
@@ -56,6 +68,7 @@ UNNAMED_SETTINGS = BAG_UNNAMED_SETTINGS | {
     "entropy_weight": 0.5,
     "shape": True,
     "context": 0.7,
+    "tempering": 0.0,
     "landmarks": 64,
     "layers": 1,
     "similarity": False,

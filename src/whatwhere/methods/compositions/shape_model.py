@@ -1,23 +1,19 @@
 """Binding compositions to an object's centre and class (Ommer and Buhmann, section 2.4)."""
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy.special import boxcox, log_softmax, logsumexp
 
 from whatwhere.arrays import Floats
 
 
-def parzen_densities(rows: Floats, prototypes: Floats, shares: Floats, variance: float) -> Floats:
-    """(rows, classes) p(g | c) up to one factor: a Gaussian window on each prototype.
-
-    Args:
-        shares: (prototypes, classes) P(π | c), the training rows that each window stands for.
-    """
-    exponents = rows @ prototypes.T
-    exponents -= np.square(prototypes).sum(axis=1) / 2
+def parzen_windows(rows: Floats, centres: Floats, variance: float) -> Floats:
+    """(rows, centres) Gaussian windows, up to one factor. A class's mean of them is p(g | c)."""
+    exponents = rows @ centres.T
+    exponents -= np.square(centres).sum(axis=1) / 2
     exponents -= np.square(rows).sum(axis=1, keepdims=True) / 2
     exponents -= exponents.max()
-    densities: Floats = np.exp(np.maximum(exponents / variance, -30)) @ shares
-    return densities
+    windows: Floats = np.exp(np.maximum(exponents / variance, -30))
+    return windows
 
 
 def object_centre(positions: Floats, densities: Floats, posterior: Floats) -> Floats:
@@ -25,6 +21,14 @@ def object_centre(positions: Floats, densities: Floats, posterior: Floats) -> Fl
     weights = densities @ posterior
     centre: Floats = weights @ positions / weights.sum()
     return centre
+
+
+def tempered_log(posteriors: Floats, power: float) -> Floats:
+    """(P^power − 1) / power, which is log P at 0.
+
+    It has a floor, so that one composition on clutter cannot rule a class out.
+    """
+    return np.asarray(boxcox(posteriors, power))
 
 
 def given_bag(log_bag: Floats, log_local: Floats) -> Floats:
