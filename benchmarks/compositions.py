@@ -5,6 +5,7 @@ to measure again after a change to the code.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from benchmarks import compositions_figures as figures
 from benchmarks.compositions_trials import Caltech, run_trial
 from benchmarks.harness import arguments, print_table
 from whatwhere.arrays import Arrays, Floats, Ints
+from whatwhere.methods.registry import make_method
 from whatwhere.runtime.atomic import write_bytes
 from whatwhere.runtime.parallel import Workers, usable_cores
 from whatwhere.runtime.tensors import to_bytes
@@ -29,18 +31,29 @@ class Row(NamedTuple):
 
 
 SWEEP = {25: None, 50: None, 100: 33.3, 250: None, 1000: 38.4}
+PUBLISHED = {"published": True}
 ROWS = {
     **{
-        f"bag-{k}": Row("bag", {"words": k}, 5 if paper else 1, paper) for k, paper in SWEEP.items()
+        f"bag-{k}": Row("bag", PUBLISHED | {"words": k}, 5 if paper else 1, paper)
+        for k, paper in SWEEP.items()
     },
-    "compositions": Row("compositions", {}, paper=53.6),
-    "two-scales": Row("compositions", {"scales": 2}, paper=57.8),
+    "bag": Row("bag", {}),
+    "published": Row("compositions", PUBLISHED, paper=53.6),
+    "published-two-scales": Row("compositions", PUBLISHED | {"scales": 2}, paper=57.8),
+    "published-unselected": Row("compositions", PUBLISHED | {"relevant": 1}, 1),
+    "compositions": Row("compositions", {}),
+    "two-scales": Row("compositions", {"scales": 2}),
+    "two-scales-at-corners": Row("compositions", {"scales": 2, "grid": False}, 1),
+    "small-patches": Row("compositions", {"smallest_patch": 10}, 1),
+    "few-words": Row("compositions", {"words": 100}, 1),
+    "few-relevant": Row("compositions", {"relevant": 0.25}, 1),
+    "no-tempering": Row("compositions", {"tempering": 0}, 1),
     "no-shape": Row("compositions", {"shape": False}, 1),
     "two-layers": Row("compositions", {"layers": 2}, 1),
     "similarity": Row("compositions", {"similarity": True}, 1),
     "continuity": Row("compositions", {"continuity": True}, 1),
 }
-ALSO_UNSELECTED = ("compositions", "no-shape")
+ALSO_UNSELECTED = ("compositions", "few-relevant")
 
 
 def main() -> None:
@@ -48,25 +61,30 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("out/compositions"))
     parser.add_argument("--rows", nargs="+", choices=list(ROWS), default=list(ROWS))
     parser.add_argument("--splits", type=int, help="for every row, in place of its own number")
+    parser.add_argument("--every", type=int, default=1, help="a trial on every Nth class")
     options = parser.parse_args()
-    caltech, jobs = Caltech.read(options.data), options.jobs or usable_cores()
+    caltech = Caltech.read(options.data).of_every(options.every)
+    out, jobs = options.out / f"{len(caltech.classes)}-classes", options.jobs or usable_cores()
     files = {
-        row: [options.out / f"{row}-{n}.trial" for n in range(options.splits or ROWS[row].splits)]
+        row: [out / f"{row}-{n}.trial" for n in range(options.splits or ROWS[row].splits)]
         for row in options.rows
     }
     missing = [(row, n, f) for row in files for n, f in enumerate(files[row]) if not f.exists()]
     if missing:
         # Describes every picture once, so that no trial's time includes it.
-        sum(Workers(jobs).map(caltech.count_parts, range(len(caltech))))
+        methods = (make_method(ROWS[row].method, ROWS[row].settings) for row, _, _ in missing)
+        for method in {str(method.describe_key()): method for method in methods}.values():
+            sum(Workers(jobs).map(replace(caltech, method=method).count_parts, range(len(caltech))))
         with loky.ProcessPoolExecutor(jobs) as pool:
             for job in [pool.submit(_keep_trial, caltech, *trial) for trial in missing]:
                 job.result()
     trials = {row: [load_file(file) for file in files[row]] for row in files}
     header = ["Method and settings", "Splits", "Paper", "Accuracy", "Split 0", "Per picture"]
     print_table([*header, "CPU seconds a split"], _lines(trials))
-    if "compositions" in trials:
-        _print_classes(trials["compositions"], caltech.classes)
-    _draw(trials, caltech, options.out)
+    for name in "published", "compositions":
+        if name in trials:
+            _print_classes(name, trials[name], caltech.classes)
+    _draw(trials, caltech, out)
 
 
 def confusions(trials: list[Arrays], answers: str = "predicted") -> Floats:
@@ -94,22 +112,23 @@ def _keep_trial(caltech: Caltech, name: str, split: int, file: Path) -> None:
 def _lines(trials: Mapping[str, list[Arrays]]) -> Iterator[list[object]]:
     for name, done in trials.items():
         row, seconds = ROWS[name], round(np.mean([trial["seconds"] for trial in done]))
-        variants = [("predicted", row.settings, row.paper, seconds)]
+        title = " ".join([row.method, *(f"{k}={v}".lower() for k, v in row.settings.items())])
+        variants = [("predicted", f"`{title}`", row.paper, seconds)]
         if name in ALSO_UNSELECTED:
-            variants.append(("unselected", {**row.settings, "relevant": 1}, None, None))
-        for answers, settings, paper, cost in variants:
-            title = " ".join([row.method, *(f"{k}={v}".lower() for k, v in settings.items())])
+            variants.append(("unselected", "… keeping all, as `relevant=1`", None, None))
+            variants.append(("by_chance", "… keeping as many, by chance", None, None))
+        for answers, title, paper, cost in variants:
             by_class = accuracies(done, answers)
             by_picture = np.array([100 * np.mean(t[answers] == t["truth"]) for t in done])
             measured = [_spread(by_class), by_class[0], _spread(by_picture)]
-            yield [f"`{title}`", len(done), paper, *measured, cost]
+            yield [title, len(done), paper, *measured, cost]
 
 
 def _spread(values: Floats) -> str:
     return f"{values.mean():.1f}" + (f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else "")
 
 
-def _print_classes(trials: list[Arrays], classes: tuple[str, ...]) -> None:
+def _print_classes(name: str, trials: list[Arrays], classes: tuple[str, ...]) -> None:
     table = confusions(trials).mean(axis=0)
     ranked = [f"{classes[c]} {table[c, c]:.0f}" for c in np.argsort(-table.diagonal())]
     mutual = np.triu(table + table.T, 1) / 2
@@ -119,7 +138,7 @@ def _print_classes(trials: list[Arrays], classes: tuple[str, ...]) -> None:
     kept = len(sizes) / sum(len(trial["truth"]) for trial in trials)
     paper_confused = "water lily and lotus, ketch and schooner, lobster and crayfish"
     print_table(
-        ["`compositions`", "Paper", "Measured"],
+        [name, "Paper", "Measured"],
         [
             ["Best classes", "car, dollar bill, accordion", ", ".join(ranked[:6])],
             ["Worst classes", "octopus, wildcat, ant", ", ".join(ranked[:-7:-1])],
@@ -134,13 +153,13 @@ def _draw(trials: Mapping[str, list[Arrays]], caltech: Caltech, out: Path) -> No
     sweep = {k: accuracies(trials[f"bag-{k}"]) for k in SWEEP if f"bag-{k}" in trials}
     if sweep:
         figures.codebook_sweep(sweep, SWEEP, out / "codebook-sweep.png")
-    for name in {"bag-100", "compositions"} & set(trials):
+    for name in {"bag-100", "published", "compositions"} & set(trials):
         table = confusions(trials[name]).mean(axis=0)
         figures.confusion_table(table, caltech.classes, name, out / f"confusions-{name}.png")
-    if "compositions" in trials:
-        first = trials["compositions"][0]
-        figures.parts_per_composition(first["sizes"], out / "parts-per-composition.png")
-        figures.gallery(first, caltech.split(0)[1], out / "gallery.png")
+    for name in {"published", "compositions"} & set(trials):
+        first = trials[name][0]
+        figures.parts_per_composition(first["sizes"], out / f"parts-{name}.png")
+        figures.gallery(first, caltech.split(0)[1], out / f"gallery-{name}.png")
     print(f"The figures are in {out}.")
 
 

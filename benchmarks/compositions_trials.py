@@ -12,8 +12,9 @@ from whatwhere.data import read_dataset
 from whatwhere.data.pictures import read_picture
 from whatwhere.data.targets import Targets
 from whatwhere.methods.compositions.bag import Bag, BagSettings
-from whatwhere.methods.compositions.parameters import Prototypes
-from whatwhere.methods.compositions.pipeline import Compositions
+from whatwhere.methods.compositions.binding import Binder
+from whatwhere.methods.compositions.parameters import CompositionsParameters, Prototypes
+from whatwhere.methods.compositions.shape_model import coupled_posterior
 from whatwhere.methods.method import AnyMethod, TrainingSet
 from whatwhere.methods.registry import make_method
 from whatwhere.runtime.cache import Cache
@@ -58,6 +59,11 @@ class Caltech(Sequence[Arrays]):
         paths = [self.paths[index] for index in np.flatnonzero(chosen)]
         return replace(self, paths=paths, labels=self.labels[chosen])
 
+    def of_every(self, step: int) -> "Caltech":
+        """Every Nth class."""
+        few = self.subset(self.labels % step == 0)
+        return replace(few, labels=few.labels // step, classes=self.classes[::step])
+
     def split(self, number: int) -> tuple["Caltech", "Caltech"]:
         """Up to 50 random pictures of a class to train on, and all the rest, at least 10."""
         rng, trains = np.random.default_rng(number), np.zeros(len(self), bool)
@@ -73,8 +79,8 @@ def run_trial(
     """Train on one split and test, on one core.
 
     Args:
-        unselected: Also test the same model with every candidate kept. Selection has no part in
-            training, so this is the model that ``relevant=1`` would give.
+        unselected: Also test the same model with every candidate kept, and with as many random
+            ones as are relevant. It is for the default, whose training does not select.
     """
     method, rng = make_method(name, settings), np.random.default_rng(split)
     train, test = replace(caltech, method=method).split(split)
@@ -94,21 +100,32 @@ def run_trial(
             "seconds": np.array(time.process_time() - started),
         }
         if unselected:
-            keeps_all = make_method(name, {**settings, "relevant": 1})
-            answers = [keeps_all.score(s, parameters).logits.argmax() for s in signatures]
-            trial |= {
-                "unselected": np.array(answers),
-                **_survey(method, signatures, parameters.clusters),
-            }
+            trial |= _without_selection(method.binder, signatures, parameters, rng)
+        if name == "compositions":
+            trial |= _survey(method.binder, signatures, parameters.clusters)
     return trial
 
 
-def _survey(method: Compositions, signatures: list[Arrays], clusters: Prototypes) -> Arrays:
+def _without_selection(
+    binder: Binder,
+    signatures: list[Arrays],
+    parameters: CompositionsParameters,
+    rng: np.random.Generator,
+) -> Arrays:
+    keeps_all, answers = Binder(replace(binder.settings, relevant=1)), []
+    for one in signatures:
+        _, log_bag, log_each = keeps_all.bind(one, parameters)
+        drawn = rng.permutation(log_each)[: len(binder.select(one, parameters.clusters)[0])]
+        answers.append([coupled_posterior(log_bag, kept).argmax() for kept in (log_each, drawn)])
+    return dict(zip(("unselected", "by_chance"), np.array(answers).T.copy(), strict=True))
+
+
+def _survey(binder: Binder, signatures: list[Arrays], clusters: Prototypes) -> Arrays:
     """Every relevant composition of the test pictures, with its box as shares of the picture."""
     found = []
     for picture, one in enumerate(signatures):
-        kept, prototypes = method.select(one, clusters)
-        gaps = np.square(method.appearances(one)[kept] - clusters.prototypes[prototypes]).sum(1)
+        kept, prototypes = binder.select(one, clusters)
+        gaps = np.square(binder.appearances(one)[kept] - clusters.prototypes[prototypes]).sum(1)
         members = np.unpackbits(one["members"][kept], axis=1, count=len(one["parts"])).view(bool)
         places = one["parts"] / one["size"]
         for group, prototype, gap in zip(members, prototypes, gaps, strict=True):

@@ -117,6 +117,6 @@ def rows(data: Path) -> list[Ratio]:
             "`spectral_clustering` and OpenCV's SIFT",
             ours,
             theirs,
-            f"the mean of {BAGS} pictures against the first of them",
+            f"we cut 200 superpixels and they cut pixels; the mean of {BAGS} pictures against one",
         )
         return [signatures, *boosting_rows(bags, ["airplanes" in e.labels for e in entries])]

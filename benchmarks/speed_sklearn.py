@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import Ratio, timed
-from whatwhere.algorithms.kmeans import kmeans, nearest
+from whatwhere.algorithms.kmeans import nearest, random_points, small_kmeans
 from whatwhere.data import read_dataset
 from whatwhere.methods.compositions.parts import descriptors
 from whatwhere.methods.deep.description import Description
@@ -35,7 +35,6 @@ def rows(data: Path) -> Iterator[Ratio]:
 
     with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         parts = np.concatenate([descriptors(one, 0) for one in described("bag")])
-        yield _kmeans("a codebook", parts, 1, 100, 10)
         yield _kmeans("NKDA's landmarks", parts, 102, 64, 3)
         yield _softmax([Description(one).tokens for one in described("deep")])
 
@@ -43,7 +42,10 @@ def rows(data: Path) -> Iterator[Ratio]:
 def _kmeans(work: str, points: np.ndarray, sets: int, centres: int, rounds: int) -> Ratio:
     pieces, rng = np.array_split(points, sets), np.random.default_rng(0)
     peer = KMeans(centres, init="random", n_init=1, max_iter=rounds, tol=0, random_state=0)
-    fits = (lambda x: kmeans(x, centres, rng, rounds), lambda x: peer.fit(x).cluster_centers_)
+    fits = (
+        lambda x: small_kmeans(x, random_points(x, centres, rng), rounds),
+        lambda x: peer.fit(x).cluster_centers_,
+    )
     seconds, errors = [], []
     for fit in fits:
         found = fit(pieces[0])
