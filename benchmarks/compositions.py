@@ -41,19 +41,18 @@ ROWS = {
     "published": Row("compositions", PUBLISHED, paper=53.6),
     "published-two-scales": Row("compositions", PUBLISHED | {"scales": 2}, paper=57.8),
     "published-unselected": Row("compositions", PUBLISHED | {"relevant": 1}, 1),
+    "published-tempered": Row("compositions", PUBLISHED | {"tempering": 0.3}, 1),
+    "published-large-patches": Row("compositions", PUBLISHED | {"smallest_patch": 20}, 1),
+    "published-more-words": Row("compositions", PUBLISHED | {"words": 300}, 1),
     "compositions": Row("compositions", {}),
     "two-scales": Row("compositions", {"scales": 2}),
     "two-scales-at-corners": Row("compositions", {"scales": 2, "grid": False}, 1),
-    "small-patches": Row("compositions", {"smallest_patch": 10}, 1),
-    "few-words": Row("compositions", {"words": 100}, 1),
-    "few-relevant": Row("compositions", {"relevant": 0.25}, 1),
-    "no-tempering": Row("compositions", {"tempering": 0}, 1),
     "no-shape": Row("compositions", {"shape": False}, 1),
     "two-layers": Row("compositions", {"layers": 2}, 1),
     "similarity": Row("compositions", {"similarity": True}, 1),
     "continuity": Row("compositions", {"continuity": True}, 1),
 }
-ALSO_UNSELECTED = ("compositions", "few-relevant")
+ALSO_UNSELECTED = ("compositions",)
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ RUNS = {
         "published": [PUBLISHED, PUBLISHED | SAMPLED],
         "default": [{"whole_picture": 0, "location": "segments"}, {"location": "votes"}, {}],
     },
-    "compositions": {"published": [PUBLISHED], "default": [{"relevant": 1}, {}]},
+    "compositions": {"published": [PUBLISHED], "default": [{}]},
 }
 
 
@@ -136,14 +136,14 @@ def main() -> None:
     parser.add_argument("method", choices=RUNS)
     parser.add_argument("--only", choices=RUNS["milss"])
     parser.add_argument("--pasted", choices=["test", "both"], help="which tables are pasted")
-    parser.add_argument("--every", type=int, default=1, help="a trial on every Nth picture")
+    parser.add_argument("--every", type=int, default=1, help="test every Nth picture")
     options = parser.parse_args()
     truth = read_truth(options.data / "caltech101" / "truth.json")
     with tempfile.TemporaryDirectory() as scratch, one_thread():
 
         def pictures(part: str) -> Pictures:
             table = options.data / "caltech101" / f"four-{part}.csv"
-            entries = read_dataset(table).entries[:: options.every]
+            entries = read_dataset(table).entries[:: options.every if part == "test" else 1]
             if options.pasted not in (part, "both"):
                 return Pictures(entries, truth)
             backgrounds = options.data / "caltech4" / f"faces-{part}.csv"

@@ -1,6 +1,7 @@
 """Stable cuts against single cuts: ten Caltech classes, five folds and 200 stumps.
 
 The scores are the held-out ones of `label`. The vocabulary, which uses no labels, sees all folds.
+The classifier of the whole picture is off, since it reads no cuts.
 """
 
 import tempfile
@@ -23,7 +24,7 @@ def main() -> None:
     folder, rows = options.data / "caltech101", []
     for name, (cuts, paper) in RUNS.items():
         with tempfile.TemporaryDirectory() as scratch:
-            out, settings = Path(scratch) / "out", cuts | {"stumps": 200}
+            out, settings = Path(scratch) / "out", cuts | {"stumps": 200, "whole_picture": 0}
             whatwhere.label(
                 folder / "ten.csv", out, method="milss", settings=settings, jobs=options.jobs
             )
