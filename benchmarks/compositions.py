@@ -79,6 +79,8 @@ def main() -> None:
                 job.result()
     trials = {row: [load_file(file) for file in files[row]] for row in files}
     header = ["Method and settings", "Splits", "Paper", "Accuracy", "Split 0", "Per picture"]
+    if options.every > 1:
+        print("The paper's figures are for all classes, and do not compare with these.\n")
     print_table([*header, "CPU seconds a split"], _lines(trials))
     for name in "published", "compositions":
         if name in trials:

@@ -1,6 +1,7 @@
 """MILSS on four Caltech classes: the cost of `label`, then accuracy and location on new pictures.
 
 The model is blind to the test labels, so a picture that it names wrongly is also a miss in CorLoc.
+`benchmarks.four_classes` has the published method, and objectness alone.
 """
 
 import sys
@@ -12,20 +13,16 @@ from pathlib import Path
 import psutil
 
 import whatwhere
+from benchmarks.four_classes import CLASSES
 from benchmarks.harness import arguments, print_table
-from whatwhere.algorithms.figure_ground.objectness import Layout
-from whatwhere.algorithms.figure_ground.outlines import peaks, smoothed_scores
 from whatwhere.data import read_dataset
 from whatwhere.data.annotated import read_truth
+from whatwhere.data.pictures import read_picture
 from whatwhere.evaluation.metrics import TITLES, Metrics
 from whatwhere.evaluation.scorer import Scorer
-from whatwhere.jobs.extraction import CachedExtractor
-from whatwhere.runtime.cache import Cache
 
 PAPER_ACCURACY = {"Faces": 98.6, "Leopards": 92.7, "Motorbikes": 97.1, "airplanes": 97.7}
 PAPER_LOCATION = {"Faces": 90.2, "Leopards": 89.1, "Motorbikes": 85.9, "airplanes": 93.2}
-CLASSES = tuple(PAPER_ACCURACY)
-PUBLISHED = {"learning_rate": 1, "feature_share": 1, "location": "segments"}
 
 
 def watch(*command: object) -> tuple[float, float]:
@@ -41,19 +38,14 @@ def watch(*command: object) -> tuple[float, float]:
     return time.perf_counter() - started, peak / 1e9
 
 
-def without_learning(cached: CachedExtractor, table: Path, truth: Path) -> dict[str, Metrics]:
+def without_learning(table: Path, truth: Path) -> dict[str, Metrics]:
     """Outlines that use no label, each given the true one."""
     known = read_truth(truth)
-    names = ("objectness alone", "a centred box, ¾ of each side", "the whole picture")
+    names = ("a centred box, ¾ of each side", "the whole picture")
     scorers = [Scorer(CLASSES, known) for _ in names]
     for entry in read_dataset(table).entries:
-        [signatures] = cached.signatures([picture := cached.extractor.read(entry.path)])
-        layout = Layout(*(signatures[name] for name in Layout._fields))
-        [(region, _)] = peaks(
-            layout, smoothed_scores(layout, layout.objectness[:, None])[:, 0], most=1
-        )
-        masks = [whatwhere.Mask.from_array(region[signatures["nodes"]])]
-        masks += [whatwhere.Mask.from_box(whatwhere.Box(m, m, 8 - m, 8 - m), 8, 8) for m in (1, 0)]
+        picture = read_picture(entry.path)
+        masks = [whatwhere.Mask.from_box(whatwhere.Box(m, m, 8 - m, 8 - m), 8, 8) for m in (1, 0)]
         size = picture.width, picture.height
         for scorer, mask in zip(scorers, masks, strict=True):
             found = whatwhere.Object(min(entry.labels), 1.0, mask.scaled(*size))
@@ -90,20 +82,9 @@ def main() -> None:
         cost = [job.pictures, round(seconds), f"{peak:.2f}", job["corloc"], job["mask_iou"]]
         print_table(["`label`: pictures", "Seconds", "Peak GB", "CorLoc", "Mask IoU"], [cost])
 
-        run = {"jobs": options.jobs, "cache": cache}
-        model = whatwhere.load(out / "model.whatwhere")
-        models = {
-            "defaults": model,
-            "`location=segments`": whatwhere.load(
-                out / "model.whatwhere", {"location": "segments"}
-            ),
-            "that, with whole steps and all features": whatwhere.train(
-                train, method="milss", settings=PUBLISHED, **run
-            ),
-        }
-        runs = {name: whatwhere.evaluate(m, test, truth=truth, **run) for name, m in models.items()}
-        cached = CachedExtractor.of(model.predictor.extractor, Cache.at(cache))
-        plain = without_learning(cached, test, truth)
+        run = {"truth": truth, "jobs": options.jobs, "cache": cache}
+        runs = {"defaults": whatwhere.evaluate(out / "model.whatwhere", test, **run)}
+    plain = without_learning(test, truth)
 
     paper = ["the paper", *PAPER_ACCURACY.values(), 96.5]
     print_table(["Accuracy", *CLASSES, "Mean"], [*rows(runs, "accuracy"), paper])

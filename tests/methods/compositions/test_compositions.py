@@ -180,6 +180,13 @@ def test_published_prototypes_are_mixtures_and_selection_comes_before_learning()
     assert not np.array_equal(few.layers[0].biases, every.layers[0].biases)
 
 
+@pytest.mark.parametrize("tempering", [0, 0.3, 1])
+def test_the_published_model_names_its_classes_at_any_tempering(tempering):
+    kinds = {"r": [0], "g": [1], "b": [2]}
+    model = Model("compositions", kinds, published=True, relevant=1, tempering=tempering)
+    assert [model.score(kind).logits.argmax() for kind in kinds] == [0, 1, 2]
+
+
 def test_the_published_model_reads_no_discarded_candidate():
     model = Model("compositions", {"rb": [0], "br": [1]}, published=True, relevant=0)
     signatures, binder = model.encode("rb", 100), model.method.binder

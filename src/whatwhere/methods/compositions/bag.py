@@ -101,8 +101,9 @@ class BagParameters:
         alpha: float = ALPHA,
     ) -> "BagParameters":
         bags = [np.stack([picture["bag"] for picture in pictures]) for pictures in examples]
-        options = {"gamma": GAMMA, "alpha": alpha}
-        fitted = fit_discriminants(bags, rng, landmarks=LANDMARKS, threads=threads, **options)
+        fitted = fit_discriminants(
+            bags, rng, landmarks=LANDMARKS, gamma=GAMMA, alpha=alpha, threads=threads
+        )
         return cls(outcomes, fitted)
 
     def log_posterior(self, signatures: Arrays) -> Floats:

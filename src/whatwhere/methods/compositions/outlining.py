@@ -44,7 +44,8 @@ def by_votes(
     grey = superpixels.working_grey(pixels)
     nodes = superpixels.superpixels(grey)
     layout, centres = lay_out(pixels, grey, nodes), superpixels.centres(nodes)
-    covers = np.array([superpixels.means(nodes, hull) for hull in resized(hulls, *nodes.shape)])
+    shares = resized(hulls.astype(np.float32), *nodes.shape)
+    covers = np.array([superpixels.means(nodes, hull) for hull in shares])
     words = signatures["words"]
     places = signatures["parts"][: len(words)] / signatures["size"]
     x, y = (places * nodes.shape[::-1]).T.astype(int)

@@ -48,8 +48,12 @@ class PublishedBinder(Binder):
         shifts = _shifts(signatures, kept, np.exp(log_bag), parameters.samples, clusters)
         rows = self._rows(signatures, shifts * parameters.shift_scale)[kept]
         [discriminants] = parameters.layers
-        log_each = shape_model.tempered_log(discriminants.posteriors(rows), self.settings.tempering)
-        return Binding(kept, log_bag, log_each.astype(np.float64))
+        # Eq. 8 sums each one's gain over the bag, so tempering must reach both alike.
+        each, alone = (
+            shape_model.tempered_log(posteriors, self.settings.tempering)
+            for posteriors in (discriminants.posteriors(rows), np.exp(log_bag))
+        )
+        return Binding(kept, log_bag, shape_model.given_bag(log_bag, each - alone))
 
     def fit(
         self, examples: Examples, outcomes: Outcomes, rng: np.random.Generator, threads: int

@@ -36,7 +36,7 @@ class PictureClassifier(NamedTuple):
 
     def scores(self, histograms: Floats) -> Floats:
         """(..., classes) from (..., words)."""
-        return histograms @ self.weights + self.intercepts
+        return np.asarray(histograms @ self.weights + self.intercepts)
 
 
 def histogram(signatures: Arrays) -> Floats:
