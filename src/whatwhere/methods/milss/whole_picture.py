@@ -36,7 +36,7 @@ class PictureClassifier(NamedTuple):
 
     def scores(self, histograms: Floats) -> Floats:
         """(..., classes) from (..., words)."""
-        return np.asarray(histograms @ self.weights + self.intercepts)
+        return histograms @ self.weights + self.intercepts
 
 
 def histogram(signatures: Arrays) -> Floats:
@@ -45,4 +45,4 @@ def histogram(signatures: Arrays) -> Floats:
     objectness = standardised(smoothed_scores(layout, layout.objectness[:, None])[:, 0])
     weights = np.repeat(layout.areas * np.exp(FOCUS * objectness), words.shape[1])
     counts = np.bincount(words.ravel(), weights, signatures["counts"].shape[1])
-    return np.sqrt(counts / counts.sum(), dtype=np.float32)
+    return np.asarray(np.sqrt(counts / counts.sum(), dtype=np.float32))
