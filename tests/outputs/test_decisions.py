@@ -91,19 +91,38 @@ def test_decisions_change_results():
     assert REJECTED.apply(result) == replace(result, objects=())
 
 
-def test_lessons_leave_out_rejections_and_renamed_classes(tmp_path):
+def test_corrections_leave_out_rejections(tmp_path):
     two_cats = replace(CAT, objects=(*CAT.objects, block("cat", 20, 20, 30, 25)))
     background = Decision("d.jpg", Verdict.CORRECTED)
     decisions = Decisions(tmp_path)
-    decisions.record(
-        {"a": two_cats, "b": REJECTED, "c": replace(CAT, labels=("old",)), "d": background}
-    )
-    corrections = decisions.corrections(["cat", "dog"])
+    decisions.record({"a": two_cats, "b": REJECTED, "d": background})
+    corrections = decisions.corrections()
     assert {content: lesson.labels for content, lesson in corrections.items()} == {
         "a": ("cat",),
         "d": (),
     }
     assert corrections["a"].outlines()["cat"].area == 60 + 50
+
+
+def test_any_step_is_undone_and_redone_unless_its_picture_was_decided_again(tmp_path):
+    decisions = Decisions(tmp_path)
+    first, _ = decisions.record({"a": CAT}), decisions.record({"b": CAT})
+    assert (decisions.undo(first), list(decisions.all())) == (["a"], ["b"])
+    assert (decisions.redo(first), list(decisions.all())) == (["a"], ["a", "b"])
+    decisions.record({"a": replace(REJECTED, revision=first)})
+    with pytest.raises(StaleDecisionError):
+        decisions.undo(first)
+    assert decisions.verdicts()["a"] == "rejected"
+
+
+def test_a_rename_reaches_earlier_decisions_and_not_a_later_class_of_that_name(tmp_path):
+    decisions = Decisions(tmp_path)
+    decisions.record({"a": CAT})
+    decisions.name_class("lynx", "cat")
+    decisions.name_class("cat")
+    decisions.record({"b": CAT})
+    found = [(each.labels, each.objects[0].label) for each in decisions.all().values()]
+    assert found == [(("lynx",), "lynx"), (("cat",), "cat")]
 
 
 def test_format_1_stays_readable(tmp_path):
@@ -112,6 +131,24 @@ def test_format_1_stays_readable(tmp_path):
     assert decisions.verdicts() == {"a": "corrected", "b": "rejected", "c": "accepted"}
     assert [(o.label, o.box) for o in decisions.get("a").objects] == [("cat", Box(2, 3, 12, 9))]
     assert decisions.undo() == ["b", "c"]
+
+
+def test_format_1_is_raised_by_the_first_change_alone_and_keeps_its_decisions(tmp_path):
+    original = Path(__file__).with_name("decisions-1.sqlite")
+    decisions = Decisions(tmp_path)
+    shutil.copy(original, decisions.path)
+    before = decisions.all()
+    with pytest.raises(StaleDecisionError):
+        decisions.record({"a": CAT})
+    assert decisions.class_changes() == []
+    assert decisions.path.read_bytes() == original.read_bytes()
+
+    decisions.name_class("dog")
+    assert decisions.all() == before
+    decisions.name_class("lynx", "cat")
+    assert decisions.get("a").labels == ("lynx",)
+    with closing(sqlite3.connect(decisions.path)) as log:
+        assert log.execute("PRAGMA user_version").fetchone() == (2,)
 
 
 def test_a_newer_or_damaged_file_is_refused_and_left_alone(tmp_path):

@@ -14,6 +14,7 @@ from whatwhere.results import Result
 from whatwhere.runtime.atomic import AnyPath, write_bytes
 from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.parallel import one_thread
+from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import listed
 
 
@@ -34,9 +35,14 @@ def explain(
         raise UsageError(f"-o {target} would overwrite the picture itself. Choose another name.")
     predictor = load_model(Path(model), settings)
     classes = predictor.classes
+    if not classes:
+        raise UsageError(
+            f"{model} learned from good pictures alone, so it has no class to explain. The report "
+            "of `whatwhere predict -o OUT` shows the most unusual region of each picture."
+        )
     if label is not None and label not in classes:
         raise UsageError(f"The model has no class {label}. It knows {listed(classes, 30)}.")
-    predictor.check_features()
+    predictor = predictor.ready(Progress().warn)
 
     decoded = predictor.extractor.read(one_picture(source))
     cached = CachedExtractor.of(predictor.extractor, Cache.at(cache, Writes.NEVER))
