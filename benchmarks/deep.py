@@ -19,7 +19,11 @@ from benchmarks.plates import write_plates
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.data import Entry, read_dataset
 from whatwhere.data.annotated import read_truth
+from whatwhere.data.pictures import read_picture
+from whatwhere.evaluation.scorer import Scorer
+from whatwhere.networks.sessions import start_session
 from whatwhere.outputs.store import Store
+from whatwhere.results import Box, Mask, Object, Result
 from whatwhere.runtime.cache import Cache
 
 Row = tuple[str, str, float | str]
@@ -28,6 +32,7 @@ SEEDS = (0, 1, 2)
 """Sets under 500 pictures are noisy, so their rows give the mean and the range of these."""
 
 LOW, HIGH = 0.2, 0.8
+ALONE = ("horse", "sheep", "person")
 FAMILIAR = ("cat", "dog", "car")
 
 CLOSE_CLASSES = (
@@ -124,10 +129,37 @@ def caltech(bench: Bench) -> Iterator[Row]:
 
 def voc(bench: Bench) -> Iterator[Row]:
     out = bench.label(bench.entries("voc07/trainval"))
-    yield from _figures("label VOC07 trainval", bench.outlines(out, "voc07"), "corloc", "miou")
+    metrics = bench.outlines(out, "voc07")
+    yield from _figures("label VOC07 trainval", metrics, "corloc", "miou")
     yield from _trust("label VOC07 trainval", out, bench.truth("voc07"))
-    metrics = bench.test(bench.train(bench.entries("voc07/train")), "voc07/val")
-    yield from _figures("VOC07 train → val", metrics, "map", "ap50")
+    for name in ALONE:
+        yield f"{name} among all classes", "corloc", metrics.per_class[name]["corloc"]
+    model = bench.train(bench.entries("voc07/train"))
+    yield from _figures("VOC07 train → val", bench.test(model, "voc07/val"), "map", "ap50")
+    metrics = _onnx_metrics(bench, model, "voc07/val")
+    yield from _figures("VOC07 train → val, by the ONNX file", metrics, "map", "ap50")
+
+
+def _onnx_metrics(bench: Bench, model: whatwhere.Model, table: str) -> whatwhere.Metrics:
+    whatwhere.export_onnx(model, path := bench.scratch / "model.onnx")
+    session = start_session(path.read_bytes())
+    scorer = Scorer(classes := model.classes, read_truth(bench.truth(table)))
+    for entry in bench.entries(table):
+        picture = read_picture(entry.path)
+        size = picture.width, picture.height
+        scores, boxes, box_scores, labels = session.run(None, {"image": picture.pixels})
+        corners = np.hstack([np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])]).clip(0, size * 2)
+        objects = tuple(
+            Object(classes[label], float(score), Mask.from_box(Box(*box), *size))
+            for box, score, label in zip(
+                corners.astype(int).tolist(), box_scores, labels, strict=True
+            )
+        )
+        result = Result(
+            entry.name, *size, (), dict(zip(classes, scores.tolist(), strict=True)), objects
+        )
+        scorer.add(result, entry.labels, path=entry.path)
+    return scorer.metrics()
 
 
 def _trust(work: str, out: Path, truth_path: Path) -> Iterator[Row]:
@@ -175,14 +207,12 @@ def tiles(bench: Bench) -> Iterator[Row]:
 
 
 def alone(bench: Bench) -> Iterator[Row]:
-    """One class and no negatives, against that class among all twenty."""
+    """One class and no negatives. The row ``voc`` has the same among all twenty."""
     entries = bench.entries("voc07/trainval")
-    among = bench.outlines(bench.label(entries), "voc07").per_class
-    for name in ("horse", "sheep", "person"):
+    for name in ALONE:
         own = [replace(e, labels=frozenset({name})) for e in entries if name in e.labels]
         corloc = bench.outlines(bench.label(own), "voc07").per_class[name]["corloc"]
         yield f"label VOC07's {name} alone", "corloc", corloc
-        yield f"{name} among all classes", "corloc", among[name]["corloc"]
 
 
 @over_seeds

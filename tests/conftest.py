@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 from colours import Colours
 from hypothesis import settings
+from quick_settings import QUICK_SETTINGS
 
 import whatwhere
 from whatwhere.cli import main
@@ -50,7 +51,7 @@ def scenes(tmp_path_factory):
 def labelled(scenes, tmp_path_factory):
     """The results folder of ``scenes``. Copy it before you change it."""
     out = tmp_path_factory.mktemp("labelled") / "out"
-    return whatwhere.label(scenes.table, out, settings={"tokens": 64}, jobs=1).out
+    return whatwhere.label(scenes.table, out, settings=QUICK_SETTINGS["deep"], jobs=1).out
 
 
 @pytest.fixture

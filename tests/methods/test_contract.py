@@ -15,7 +15,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.parametrize("method", list(METHODS),
 
 
 def options(method):
-    return {"method": method, "settings": QUICK_SETTINGS[method], "jobs": 1}
+    settings = {name: v for name, v in QUICK_SETTINGS[method].items() if name != "segmenter"}
+    return {"method": method, "settings": settings, "jobs": 1}
 
 
 @pytest.fixture(scope="module")

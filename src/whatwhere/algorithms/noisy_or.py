@@ -54,7 +54,7 @@ def prior_logit(share: float, bag_size: float) -> float:
 
 def _softplus(logits: Floats) -> Floats:
     """log(1 + e^logit). Unlike ``logaddexp``, these steps run on vector instructions."""
-    if logits.min() < LOWEST_IN_FLOAT32:
+    if logits.min(initial=0) < LOWEST_IN_FLOAT32:
         logits = logits.astype(np.float64, copy=False)
     softplus: Floats = np.log1p(np.exp(-np.abs(logits)))
     softplus += np.maximum(logits, 0)

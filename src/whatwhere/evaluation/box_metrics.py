@@ -5,20 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from whatwhere.algorithms.boxes import box_ious
 from whatwhere.arrays import Bools, Floats
 from whatwhere.data.annotations import Annotation
 from whatwhere.evaluation.metrics import COUNT_ERROR, Figures
 from whatwhere.results import Box, Mask, Object, Result
-
-
-def box_ious(first: Floats, second: Floats) -> Floats:
-    """(n, m) intersection over union of (n, 4) and (m, 4) boxes."""
-    near = np.maximum(first[:, None, :2], second[:, :2])
-    far = np.minimum(first[:, None, 2:], second[:, 2:])
-    shared = np.clip(far - near, 0, None).prod(axis=2)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second)]
-    ious: Floats = shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1e-12)
-    return ious
 
 
 def eleven_point_precision(scores: Floats, hits: Bools, objects: int) -> float:

@@ -112,8 +112,9 @@ def test_corrections_teach_which_of_two_things_is_meant(known, rule):
     targets, folds = Targets.all_known((np.arange(12) < 4)[:, None]), np.zeros(12, int)
     method = make_method("milss", QUICK | {"location": rule})
     for meant in 0, 1:
-        corrections = {i: {0: scenes[i].objects[meant].mask} for i in range(4)}
-        fitted = method.learn(TrainingSet(signatures, targets, folds, corrections), rng).parameters
+        examples = {i: [scenes[i].objects[meant]] for i in range(4)}
+        training = TrainingSet(signatures, targets, folds, examples, classes=[examples[0][0].label])
+        fitted = method.learn(training, rng).parameters
         ious = [
             [
                 mask_iou(method.infer(*own, fitted).outlines([0])[0].inside, o.mask)
@@ -145,8 +146,10 @@ def test_the_published_rule_passes_over_segments_of_another_class():
 def test_past_the_memory_bound_every_class_and_correction_is_kept(known, monkeypatch):
     monkeypatch.setattr(learning, "MOST_BYTES", 7 * known.signatures[0]["counts"].size)
     targets = np.column_stack([np.arange(24) == 5, np.arange(24) > 9])
-    corrections = {23: {1: known.scenes[23].objects[0].mask}}
-    training = known.training(targets=targets, corrections=corrections)
+    [example] = known.scenes[23].objects
+    training = known.training(
+        targets=targets, examples={23: [example]}, classes=["", example.label]
+    )
     kept = METHOD.learn(training, np.random.default_rng(0)).out_of_fold.keys()
     assert len(kept) == 7
     assert kept > {5, 23}

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from quick_settings import QUICK_SETTINGS
 
 import whatwhere
 from whatwhere.outputs.report.shortcuts import describe_border, find_shortcuts, lies_on_border
@@ -59,6 +60,8 @@ def test_an_outline_of_the_surroundings_lies_on_the_rim_and_a_close_up_does_not(
 @pytest.mark.slow
 def test_a_real_job_warns_of_a_planted_shortcut_and_of_nothing_else(tmp_path, shortcut):
     scenes = write_scenes(tmp_path, per_class=10, size=(128, 96), shortcut=shortcut)
-    results = whatwhere.label(scenes.table, tmp_path / "out", settings={"tokens": 64}, jobs=1)
+    results = whatwhere.label(
+        scenes.table, tmp_path / "out", settings=QUICK_SETTINGS["deep"], jobs=1
+    )
     warned = re.findall(r"gives away (.*?)\.", results.report.read_text())
     assert warned == ([shortcut] if shortcut else [])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from whatwhere.arrays import Bools
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.class_maps import ClassMaps
 from whatwhere.methods.deep.description import Description
@@ -42,10 +43,18 @@ def _of_examples(training: TrainingSet, label: int) -> Iterator[float]:
 
 
 def _largest(training: TrainingSet, index: int, label: int, parameters: DeepParameters) -> float:
+    """A small defect's class map is blurred, so as far as it is one, its anomaly is measured."""
     description, normal = Description(training.signatures[index]), parameters.normal_model
-    labels = training.targets.labels(index)
-    maps = ClassMaps.of(
-        description, normal and AnomalyMap.of(description, normal), parameters, labels
+    anomalies, labels = (
+        normal and AnomalyMap.of(description, normal),
+        training.targets.labels(index),
     )
-    _, pieces = cv2.connectedComponents((maps.raised[labels.index(label)] > 0.5).view(np.uint8))
-    return float(np.bincount(pieces.ravel())[1:].max(initial=0))
+    maps = ClassMaps.of(description, anomalies, parameters, labels)
+    inside, defect = maps.raised[labels.index(label)] > 0.5, parameters.treatments.defect[label]
+    core = inside & (anomalies.excess.reshape(inside.shape) > 0.5) if anomalies else inside
+    return float(_largest_piece(inside) ** (1 - defect) * _largest_piece(core) ** defect)
+
+
+def _largest_piece(inside: Bools) -> int:
+    _, pieces = cv2.connectedComponents(inside.view(np.uint8))
+    return int(np.bincount(pieces.ravel())[1:].max(initial=1))

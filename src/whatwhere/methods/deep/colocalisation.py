@@ -16,13 +16,16 @@ REFERENCES = 32
 SALIENT = 0.25
 """From this salience a token or a segment counts in full."""
 
-COMMON, COMMON_WIDTH = 0.7, 0.04
+ATTENDED, ATTENDED_ELSEWHERE = 0.3, 0.8
+"""And from this share of the picture's highest attention: in the picture, and in a reference."""
+
+COMMON, COMMON_WIDTH = 0.72, 0.04
 """A token is common from this share of the commonness that a picture's commonest tokens reach."""
 
 
 @dataclass(frozen=True)
 class Commonness:
-    """Each reference picture's (segments, width) signatures, scaled by their salience."""
+    """Each reference picture's (segments, width) signatures, scaled by how much they count."""
 
     references: Sequence[Floats]
     level: float = 1.0
@@ -31,17 +34,21 @@ class Commonness:
     def of(cls, pictures: Sequence[tuple[Description, Floats | None]]) -> Self:
         """From some pictures, each with its (tokens,) salience if the model has that step."""
         references = []
-        for d, salience in pictures:
-            means = None if salience is None else d.segments @ salience / d.segments.sum(axis=1)
-            references.append((d.signatures.T * _counted(means)).T)
-        values = (cls(references)._of(d) * _counted(salience) for d, salience in pictures)
+        for description, salience in pictures:
+            segments = description.segments
+            counted = _counted(description, salience, ATTENDED_ELSEWHERE)
+            weights = np.sqrt(segments @ counted / segments.sum(axis=1))
+            references.append(description.signatures * weights[:, None])
+        values = (
+            cls(references)._of(d) * _counted(d, salience, ATTENDED) for d, salience in pictures
+        )
         level = np.median([np.sort(own)[-5:][0] for own in values])
         return cls(references, max(float(level), 1e-6))
 
     def activation(self, description: Description, salience: Floats | None) -> Floats:
         """(tokens,) in [0, 1]."""
         common = expit((self._of(description) / self.level - COMMON) / COMMON_WIDTH)
-        return np.asarray(_counted(salience) * common)
+        return np.asarray(_counted(description, salience, ATTENDED) * common)
 
     def _of(self, description: Description) -> Floats:
         """(tokens,) the cosine with the most alike segment, in the median reference."""
@@ -49,5 +56,8 @@ class Commonness:
         return np.asarray(np.median(best, axis=0))
 
 
-def _counted(salience: Floats | None) -> Floats:
-    return np.asarray(1 if salience is None else np.minimum(salience / SALIENT, 1), np.float32)
+def _counted(description: Description, salience: Floats | None, attended: float) -> Floats:
+    """(tokens,) in [0, 1]."""
+    attention = description.attention
+    counted = np.minimum(attention / (attended * np.quantile(attention, 0.97)), 1) ** 2
+    return np.asarray(counted if salience is None else counted * np.minimum(salience / SALIENT, 1))

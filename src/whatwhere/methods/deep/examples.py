@@ -32,8 +32,8 @@ PRIOR_SPREAD, PRIOR_OBJECTS = 0.8, 2
 BETTER = Step(0.1, 0.04)
 """By how much examples must place a class better than labels do, in AP over tokens."""
 
-UNCHECKED_AP = 0.6
-"""What is expected of examples that are too few to be held out."""
+UNCHECKED_AP, POOR_AP = 0.6, 0.35
+"""What is expected of examples that are too few to be held out, and the least of any."""
 
 
 class Detection(NamedTuple):
@@ -115,7 +115,7 @@ def reliance(truth: Bools, by_labels: Floats, by_examples: Floats) -> float:
     labels, examples = (
         average_precision_score(truth[checked], own[checked]) for own in (by_labels, by_examples)
     )
-    return BETTER(examples - labels)
+    return BETTER(max(examples, POOR_AP) - labels)
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,8 @@ def _fit(blocks: Sequence[Floats], loss: Loss, bias: Floats, penalty: float, ste
     """L-BFGS from zero weights. The features are centred by algebra, and never copied."""
     mean = np.sum([block.sum(axis=0) for block in blocks], axis=0) / sum(map(len, blocks))
     start = np.vstack([np.zeros((len(mean), len(bias))), bias])
+    if not len(bias):
+        return start.astype(np.float32)
 
     def model_of(flat: Floats) -> Floats:
         model = flat.reshape(start.shape).astype(np.float32)

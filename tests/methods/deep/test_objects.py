@@ -1,0 +1,125 @@
+"""Proposals, the choice among them, and the models behind its cues, on made-up tokens."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from whatwhere.algorithms.boxes import box_ious
+from whatwhere.errors import UsageError
+from whatwhere.methods.deep import selection
+from whatwhere.methods.deep.box_style import BoxStyle
+from whatwhere.methods.deep.description import Description
+from whatwhere.methods.deep.prompts import spread_points
+from whatwhere.methods.deep.proposals import Origin, Proposal, cover_of, from_segmenter
+from whatwhere.methods.deep.pseudo_labels import TokenObject
+from whatwhere.methods.deep.selection import CUES, Contest, Evidence
+from whatwhere.methods.deep.settings import DeepSettings
+from whatwhere.methods.deep.shape_model import fit_shape_model, voted_boxes, votes_of
+from whatwhere.methods.deep.treatments import Treatments, texture_share, texture_signs
+from whatwhere.segmenters.segmenter import Masks, Prompt
+
+GRID, SHAPE = (12, 16), (60, 80)
+
+
+def described(tokens):
+    return Description({"tokens": tokens, "attention": np.ones(GRID), "gist": 0, "stability": 0})
+
+
+def rectangle(x0, y0, x1, y1):
+    inside = np.zeros(SHAPE, bool)
+    inside[y0:y1, x0:x1] = True
+    return inside
+
+
+def contest(true, asked):
+    """The map is that of the ``true`` rectangles, and each of ``asked`` answers a point."""
+    union = np.any([rectangle(*box) for box in true], axis=0)
+    probability = 0.01 + 0.98 * cover_of(union, GRID)
+    tokens = np.dstack([probability, 1 - probability])
+    answers = [Masks(np.where(rectangle(*box), 4.0, -4.0)[None], np.array([0.9])) for box in asked]
+    proposals = [Proposal.of_outline(Origin.COLOUR, union, SHAPE)]
+    proposals += from_segmenter([Prompt(((0, 0),))] * len(asked), answers, SHAPE)
+    return Contest(proposals, Evidence(described(tokens), probability, 0.99, 0, 0))
+
+
+def chosen_boxes(contest):
+    numbers = [number for number, _ in contest.choose(selection.FIRST_ROUND)]
+    return sorted(map(tuple, np.rint(contest.boxes[numbers] * (SHAPE[::-1] * 2)).tolist()))
+
+
+def test_the_whole_beats_its_part_and_its_surroundings():
+    whole = (20, 10, 60, 50)
+    assert chosen_boxes(contest([whole], [(20, 10, 40, 30), whole, (0, 0, 80, 60)])) == [whole]
+
+
+def test_two_that_touch_are_parted_where_points_agree_on_them():
+    pair = [(10, 10, 40, 50), (40, 10, 70, 50)]
+    assert chosen_boxes(contest(pair, pair * 4)) == pair
+
+
+corner = st.tuples(st.integers(0, 70), st.integers(0, 50), st.integers(1, 40), st.integers(1, 40))
+rectangles = st.lists(
+    corner.map(lambda c: (*c[:2], c[0] + c[2], c[1] + c[3])), min_size=1, max_size=5
+)
+
+
+@given(rectangles, rectangles)
+def test_objects_hardly_overlap_and_every_cue_is_a_number(true, asked):
+    found = contest(true, asked)
+    assert found.cues.keys() == CUES.keys()
+    assert np.isfinite(list(found.cues.values())).all()
+    masks = [found.proposals[n].inside for n, _ in found.choose(selection.FIRST_ROUND)]
+    for number, first in enumerate(masks):
+        for second in masks[:number]:
+            assert (first & second).sum() <= selection.OVERLAP * min(first.sum(), second.sum())
+
+
+@given(rectangles)
+def test_points_lie_on_the_mask_and_apart(boxes):
+    inside = np.any([rectangle(*box) for box in boxes], axis=0)
+    cells = [
+        (int(y * 60), int(x * 80)) for [(x, y)] in (p.include for p in spread_points(inside, 6))
+    ]
+    assert cells and len(set(cells)) == len(cells) and all(inside[cell] for cell in cells)
+
+
+def test_tokens_learn_to_vote_for_their_box():
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(4, 6, 64))
+
+    def picture(row, column):
+        tokens, cover = rng.normal(size=(*GRID, 64)), np.zeros(GRID)
+        tokens[row : row + 4, column : column + 6] = parts
+        cover[row : row + 4, column : column + 6] = 1
+        box = np.array([column, row, column + 6, row + 4]) / (GRID[::-1] * 2)
+        return described(tokens), TokenObject(0, cover.ravel(), box)
+
+    [model] = fit_shape_model([votes_of(*picture(n % 8, n % 9)) for n in range(200)], 1)
+    description, new = picture(7, 10)
+    assert box_ious(voted_boxes(description, model)[new.inside], new.box[None]).min() > 0.7
+
+
+@pytest.mark.parametrize(("factor", "learned"), [(1.02, 1), (1.6, 1.6)])
+def test_a_margin_is_learned_only_where_it_is_clear(factor, learned):
+    centres = np.random.default_rng(0).uniform(0.3, 0.7, (20, 2))
+    tight, drawn = (np.hstack([centres - half, centres + half]) for half in (0.05, 0.05 * factor))
+    style = BoxStyle.fit(tight, tight + 0.1, drawn)
+    assert style == pytest.approx((np.log(learned), np.log(learned), 0))
+
+
+def test_a_scattered_map_on_like_tokens_is_a_texture():
+    rng = np.random.default_rng(0)
+    description = described(3 + rng.normal(size=(*GRID, 16)))
+    blob = cover_of(rectangle(10, 10, 50, 40), GRID)
+    assert texture_share([texture_signs(description, rng.random(blob.size))]) > 0.95
+    assert texture_share([texture_signs(description, blob.ravel())]) < 0.05
+
+
+def test_the_user_overrules_a_treatment_by_name():
+    measured, classes = Treatments(np.full(3, 0.5), np.full(3, 0.2)), ["a", "B b", "c"]
+    shares = measured.overruled(classes, DeepSettings(things=" b B", textures="c")).shares()
+    assert [list(own.values()) for own in shares] == [[0.4, 0.4, 0.2], [1, 0, 0], [0, 0, 1]]
+    for wrong, why in ({"things": "d"}, "no class d"), ({"things": "a", "defects": "a"}, "both"):
+        with pytest.raises(UsageError, match=why):
+            measured.overruled(classes, DeepSettings(**wrong))

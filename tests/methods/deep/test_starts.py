@@ -1,0 +1,137 @@
+"""The ways in which users start: one class, only good pictures, a few examples, and bursts."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import whatwhere
+from benchmarks.harness import write_table
+from benchmarks.plates import write_plates
+from whatwhere.data import read_dataset
+from whatwhere.errors import WhatwhereError
+from whatwhere.methods.registry import make_method
+from whatwhere.outputs.store import Store
+from whatwhere.scenes import draw_scene
+from whatwhere.segmenters.loading import DEFAULT
+
+pytestmark = pytest.mark.slow
+QUICK = {"settings": {"tokens": 150, "segmenter": "none"}, "jobs": 1}
+
+
+class Heard(whatwhere.Progress):
+    def __init__(self):
+        self.said, self.warned = [], []
+        self.say, self.warn = self.said.append, self.warned.append
+
+
+@pytest.fixture(scope="module")
+def entries(scenes):
+    return read_dataset(scenes.table).entries
+
+
+def test_one_class_with_no_negatives(entries, scenes, tmp_path):
+    table = write_table(tmp_path / "fish.csv", [e for e in entries if e.labels == {"fish"}])
+    results = whatwhere.label(table, tmp_path / "out", **QUICK)
+    assert whatwhere.evaluate(results, truth=scenes.truth)["corloc"] == 100
+    with pytest.raises(WhatwhereError, match="Every picture shows fish"):
+        whatwhere.train(table, method="bag")
+
+
+def test_only_good_pictures(entries, tmp_path):
+    table = write_table(tmp_path / "good.csv", [e for e in entries if e.labels == frozenset()])
+    results = whatwhere.label(table, tmp_path / "out", format=["coco", "yolo"], **QUICK)
+    model = whatwhere.load(results.out / "model.whatwhere")
+    good, odd = (draw_scene(labels, np.random.default_rng(7)) for labels in ([], ["fish"]))
+    usual, unusual = model.predict([good.pixels, odd.pixels])
+    assert model.classes == unusual.labels == unusual.objects == ()
+    assert unusual.unusual.score > max(usual.unusual.score, 6 / 7)
+    assert unusual.unusual.mask.intersection(odd.objects[0].mask).area > 0
+
+
+def test_unlabelled_pictures_and_loose_boxes_on_a_few(entries, scenes, tmp_path):
+    shown = [entry for entry in entries if entry.labels]
+    coco = json.loads(scenes.truth.read_text())
+    for box in coco["annotations"]:
+        x, y, width, height = box["bbox"]
+        box["bbox"] = [x - width / 4, y - height / 4, 1.5 * width, 1.5 * height]
+        del box["segmentation"]
+    (truth := tmp_path / "loose.json").write_text(json.dumps(coco))
+    names = {entry.path.name for entry in shown if entry.path.stem[-1] in "0123"}
+    coco["images"] = [one for one in coco["images"] if one["file_name"].split("/")[-1] in names]
+    kept = {image["id"] for image in coco["images"]}
+    coco["annotations"] = [box for box in coco["annotations"] if box["image_id"] in kept]
+    (examples := tmp_path / "examples.json").write_text(json.dumps(coco))
+    (table := tmp_path / "all.csv").write_text(
+        "\n".join(["picture", *(str(e.path) for e in shown)])
+    )
+
+    results = whatwhere.label(table, tmp_path / "out", examples=examples, **QUICK)
+    with Store(results.out) as store:
+        assert sum(tally.true for tally in store.job.checked.values()) == len(coco["annotations"])
+        others = [record for record in store.records() if not record.example]
+    assert [r.result.labels for r in others] == [(r.entry.path.parent.name,) for r in others]
+    best = [record.result.objects[0] for record in others]
+    widths = [(one.box.x1 - one.box.x0) / (one.mask.box.x1 - one.mask.box.x0) for one in best]
+    assert np.median(widths) > 1.25
+    assert whatwhere.evaluate(results, truth=truth)["corloc"] == 100
+
+
+def test_empty_frames_of_a_burst_get_no_object(entries, tmp_path):
+    rng, rows = np.random.default_rng(0), ["picture,labels,burst"]
+    for number, entry in enumerate(entry for entry in entries if entry.labels):
+        Image.fromarray(draw_scene([], rng).pixels).save(empty := tmp_path / f"empty{number}.png")
+        rows += [f"{path},{min(entry.labels)},{number}" for path in (entry.path, empty)]
+    (table := tmp_path / "bursts.csv").write_text("\n".join(rows))
+    results = list(whatwhere.label(table, tmp_path / "out", **QUICK))
+    assert all(result.objects for result in results[::2])
+    assert sum(bool(result.objects) for result in results[1::2]) <= 1
+
+
+def test_small_objects_are_seen_closer_unless_the_user_chose(tmp_path, monkeypatch):
+    plates = write_plates(tmp_path, per_class=4, negatives=6, size=(280, 210), flaw_pixels=12)
+    monkeypatch.setattr("whatwhere.jobs.learning.make_method", small_by_default)
+    heard = Heard()
+    assert whatwhere.train(plates.table, jobs=1, progress=heard).settings["tokens"] == 300
+    assert any("seen closer" in message for message in heard.said)
+    assert whatwhere.train(plates.table, jobs=1, settings={"tokens": 100}).settings["tokens"] == 100
+
+
+def small_by_default(name, settings):
+    return make_method(name, {"tokens": 100, "segmenter": "none"} | (settings or {}))
+
+
+def test_classes_that_come_together_are_warned_of_before_the_long_work(entries, tmp_path):
+    class Stop(Heard):
+        def track(self, items, doing, total=None):
+            raise InterruptedError
+
+    both = [replace(e, labels=e.labels | {"fin"}) if e.labels == {"fish"} else e for e in entries]
+    with pytest.raises(InterruptedError):
+        whatwhere.train(write_table(tmp_path / "t.csv", both), progress=(heard := Stop()), **QUICK)
+    assert "mixed up: fin, fish. Draw" in heard.warned[0]
+
+
+def test_a_flat_picture_gets_nothing_and_an_empty_one_no_segmenter(labelled, monkeypatch):
+    model = whatwhere.load(labelled / "model.whatwhere", {"segmenter": DEFAULT})
+    monkeypatch.setattr("whatwhere.methods.deep.objects.load_segmenter", None)
+    empty = draw_scene([], np.random.default_rng(3)).pixels
+    for result in model.predict([empty, 0 * empty, 0 * empty + 255]):
+        assert result.labels == result.objects == ()
+
+
+def test_a_default_segmenter_that_cannot_be_had_is_a_warning_and_a_named_one_an_error(
+    scenes, monkeypatch
+):
+    def offline(name):
+        raise WhatwhereError(f"{name} cannot be fetched.")
+
+    monkeypatch.setattr("whatwhere.methods.deep.check_segmenter", offline)
+    model = whatwhere.train(
+        scenes.table, settings={"tokens": 64}, jobs=1, progress=(heard := Heard())
+    )
+    assert model.settings["segmenter"] == "none" and "follow colour edges" in heard.warned[0]
+    with pytest.raises(WhatwhereError, match="cannot be fetched"):
+        whatwhere.train(scenes.table, settings={"segmenter": DEFAULT})
