@@ -47,7 +47,7 @@ SELECTORS = {
 }
 """Whether each follows teaching, whether it has a segmenter, and the cues that it ranks by."""
 
-SCORING = ["log_share", "log_area", "faintness", "texture"]
+SCORING = ["log_share", "log_area", "faintness", "texture", "vote", "agreement"]
 
 
 class Case(NamedTuple):
@@ -159,8 +159,9 @@ def chosen(case: Case, ranking: dict[str, float]) -> Iterator[tuple[int, float]]
             free &= ~case.rivals[number] & (case.cues["purity"] > LEAST_PURITY)
 
 
-def fit_scoring(pairs: Sequence[tuple[Case, float]], ranking: dict[str, float]) -> dict[str, float]:
-    """Platt scaling of the rank and a few cues, against a box IoU of ½."""
+def fit_scoring(by_table: dict[str, list[Case]], ranking: dict[str, float]) -> dict[str, float]:
+    """Platt scaling of the rank and a few cues, against a box IoU of ½. Every object counts."""
+    pairs = [(case, SETS[table] / len(own)) for table, own in by_table.items() for case in own]
     rows = np.array(
         [
             [case.ious[number].max() >= 0.5, weight, rank, *(case.cues[c][number] for c in SCORING)]
@@ -168,9 +169,12 @@ def fit_scoring(pairs: Sequence[tuple[Case, float]], ranking: dict[str, float]) 
             for number, rank in chosen(case, ranking)
         ]
     )
-    fitted = LogisticRegression(C=1000, max_iter=1000).fit(rows[:, 2:], rows[:, 0], rows[:, 1])
+    # A cue that never varies, as with no segmenter, is left to the constant.
+    features = rows[:, 2:] * (np.ptp(rows[:, 2:], axis=0) > 0)
+    fitted = LogisticRegression(C=1000, max_iter=1000).fit(features, rows[:, 0], rows[:, 1])
     values = np.r_[fitted.coef_[0], fitted.intercept_].round(2).tolist()
-    return dict(zip(["slope", *SCORING, "constant"], values, strict=True))
+    named = zip(["slope", *SCORING, "constant"], values, strict=True)
+    return {name: value for name, value in named if value}
 
 
 def main() -> None:
@@ -186,8 +190,8 @@ def main() -> None:
                 bench.train(entries, teaching=teaching).save(model := bench.scratch / "model")
                 found[name][table] = list(cases(model, entries, truth, segmenter))
     for name, (_, _, cues) in SELECTORS.items():
-        ranking = fit_ranking(pairs := weighted(found[name]), cues)
-        print(name, ranking, fit_scoring(pairs, ranking))
+        ranking = fit_ranking(weighted(found[name]), cues)
+        print(name, ranking, fit_scoring(found[name], ranking))
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from whatwhere.algorithms.boxes import box_ious
 from whatwhere.arrays import Bools, Floats
 from whatwhere.data.annotations import VOID, Annotation, Corners
-from whatwhere.evaluation.box_metrics import box_ious
 from whatwhere.results import Mask
 from whatwhere.review.draft import Draft
 from whatwhere.review.edits import Edit, Editor

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import speed_backbone
+from benchmarks import speed_answers, speed_backbone
 from benchmarks.harness import Ratio, arguments, print_table
 from benchmarks.speed_jobs import Jobs, start_up
 from whatwhere.runtime.parallel import usable_cores
@@ -18,6 +18,9 @@ ROWS = (
     "nkda",
     "sklearn",
     "label",
+    "colour",
+    "answers",
+    "memory",
     "workers-deep",
     "workers-milss",
     "tenfold",
@@ -33,6 +36,12 @@ def measure(row: str, jobs: Jobs) -> Iterator[Ratio]:
             yield from importlib.import_module(f"benchmarks.speed_{row}").rows(jobs.data)
         case ["label"]:
             yield from jobs.against_torch()
+        case ["colour"]:
+            yield jobs.without_segmenter()
+        case ["answers"]:
+            yield from speed_answers.rows(jobs.data, jobs.scratch)
+        case ["memory"]:
+            yield speed_answers.memory(jobs.data, jobs.scratch)
         case ["workers", method]:
             yield jobs.two_workers(method)
         case ["tenfold"]:
@@ -68,7 +77,13 @@ def main() -> None:
         parser.error(f"{options.keep} exists, and the jobs must start from nothing")
     with tempfile.TemporaryDirectory() as temporary:
         (scratch := options.keep or Path(temporary)).mkdir(exist_ok=True)
-        jobs = Jobs(options.data, scratch, options.jobs or usable_cores(), options.every)
+        jobs = Jobs(
+            options.data,
+            scratch,
+            options.jobs or usable_cores(),
+            options.every,
+            max(30 // options.every, 4),
+        )
         ratios = (ratio for row in options.rows or ROWS for ratio in measure(row, jobs))
         print_table(["Work", "Against", "Ours", "Theirs", "Ratio", "Note"], map(cells, ratios))
 

@@ -14,6 +14,7 @@ from whatwhere.networks.loading import load_backbone
 from whatwhere.networks.sessions import start_session
 from whatwhere.networks.weights import find_weights
 from whatwhere.runtime.parallel import one_thread
+from whatwhere.segmenters.loading import DEFAULT, load_segmenter
 
 BACKBONE = "facebook/dinov2-small"
 ROWS, COLUMNS, PATCH = 20, 25, 14
@@ -41,6 +42,36 @@ def torch_seconds(cores: int) -> float:
     return min(each(1, 1), each(cores, 1), each(cores, 8))
 
 
+def sam_seconds(cores: int, pictures: int) -> float:
+    """A picture through the encoder of SAM 2.1 tiny, one on each core at a time."""
+    import torch
+    from transformers import Sam2Model
+
+    model = Sam2Model.from_pretrained(find_weights(DEFAULT, "segmenter").folder).eval()
+
+    def forward(_: int) -> None:
+        with torch.inference_mode():
+            model.get_image_embeddings(torch.ones(1, 3, 1024, 1024))
+
+    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        list(pool.map(forward, range(cores)))
+        return timed(lambda: list(pool.map(forward, range(pictures)))) / pictures
+
+
+def _segmenter_operations() -> tuple[float, float]:
+    """Of the encoder at 512², as torch counts them: in linear layers, and in all else."""
+    import torch
+    from torch.utils.flop_counter import FlopCounterMode
+    from transformers import Sam2Model
+
+    folder = find_weights(DEFAULT, "segmenter").folder
+    encoder = Sam2Model.from_pretrained(folder, attn_implementation="eager").vision_encoder
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        encoder(torch.ones(1, 3, 512, 512))
+    linear = counter.get_flop_counts()["Global"][torch.ops.aten.addmm]
+    return linear, counter.get_total_flops() - linear
+
+
 def rows() -> Iterator[Ratio]:
     """Only matrix products count as work, at two operations for each multiply and add."""
     config, tokens = find_weights(BACKBONE).config, ROWS * COLUMNS + 1
@@ -62,6 +93,13 @@ def rows() -> Iterator[Ratio]:
             note = f"{limit / ours:.0%} of the limit; {rate / 1e9:.0f} G operations a second"
             work = f"The backbone in {name}, 500 tokens, one core"
             yield Ratio(work, "its matrix products at this CPU's rate", ours, limit, note)
+        (linear, other), segmenter = _segmenter_operations(), load_segmenter(DEFAULT)
+        ours = _fastest(lambda: segmenter.embed(np.zeros((512, 512, 3), np.uint8)))
+        limit, work = (
+            linear / int8 + other / fp32,
+            "The segmenter's encoder in int8, 512², one core",
+        )
+        yield Ratio(work, "the same", ours, limit, f"{limit / ours:.0%} of the limit")
 
 
 def _rate(operator: str, left: np.ndarray, right: np.ndarray) -> float:

@@ -16,7 +16,7 @@ import psutil
 
 import whatwhere
 from benchmarks.harness import Ratio, timed, write_table
-from benchmarks.speed_backbone import torch_seconds
+from benchmarks.speed_backbone import sam_seconds, torch_seconds
 from whatwhere.data import Entry, read_dataset
 from whatwhere.scenes import write_scenes
 
@@ -47,6 +47,7 @@ class Jobs:
     scratch: Path
     cores: int
     every: int = 1
+    peer_pictures: int = 30
     _costs: dict[tuple[str, int], Cost] = field(default_factory=dict)
 
     def against_torch(self) -> Iterator[Ratio]:
@@ -56,15 +57,26 @@ class Jobs:
         other = next(entry.labels for entry in entries if entry.labels != entries[0].labels)
         changed = [replace(entries[0], labels=other), *entries[1:]]
         again = self._label(f"deep-{self.cores}", changed, "deep", self.cores)
-        peer = len(entries) * (before + torch_seconds(self.cores)) / 2
-        against = "only the forward pass of `transformers`, fp32, 500 tokens"
+        peer = len(entries) * (before + sam_seconds(self.cores, self.peer_pictures))
+        against = "the DINOv2 pass and SAM 2.1 tiny's encoder at 1024², in torch"
         note = (
             f"{len(entries)} pictures, {self.cores} cores, peak {first.gigabytes:.2f} GB, "
             f"{first.cache_bytes / len(entries) / 1e6:.2f} MB of cache a picture; "
-            "the peer is timed on a sample before and after, and scaled"
+            "the peer is timed on a sample, and scaled"
         )
         yield Ratio("`deep`: `label` on VOC07, empty cache", against, first.seconds, peer, note)
-        yield Ratio("The same again, one label changed", "the same pass", again.seconds, peer)
+        yield Ratio(
+            "The same again, one label changed", "its own first run", again.seconds, first.seconds
+        )
+
+    def without_segmenter(self) -> Ratio:
+        entries, before = self._entries(TABLES["deep"]), torch_seconds(self.cores)
+        ours = self._label("colour", entries, "deep", self.cores, "--set", "segmenter=none")
+        peer = len(entries) * (before + torch_seconds(self.cores)) / 2
+        work, note = "`label` on VOC07 with `segmenter=none`", f"{len(entries)} pictures"
+        return Ratio(
+            work, "the DINOv2 pass: `transformers`, fp32, 500 tokens", ours.seconds, peer, note
+        )
 
     def two_workers(self, method: str) -> Ratio:
         two, one = (self._standard(method, cores).seconds for cores in (2, 1))
@@ -114,12 +126,14 @@ class Jobs:
             self._costs[method, cores] = self._label(f"{method}-{cores}", entries, method, cores)
         return self._costs[method, cores]
 
-    def _label(self, name: str, entries: Sequence[Entry], method: str, cores: int) -> Cost:
+    def _label(
+        self, name: str, entries: Sequence[Entry], method: str, cores: int, *options: str
+    ) -> Cost:
         # The first job of a method compiles its kernels and fetches its weights.
         if not (warm := self.scratch / f"warm-{method}").exists():
             _run_label(write_scenes(warm, per_class=2, negatives=2).table, method, 1)
         (folder := self.scratch / name).mkdir(exist_ok=True)
-        return _run_label(write_table(folder / "labels.csv", entries), method, cores)
+        return _run_label(write_table(folder / "labels.csv", entries), method, cores, *options)
 
 
 @cache
@@ -137,11 +151,11 @@ def start_up() -> Ratio:
     return Ratio("`whatwhere --help`", "`import typer, rich.console`", ours, theirs, "median of 21")
 
 
-def _run_label(table: Path, method: str, cores: int) -> Cost:
+def _run_label(table: Path, method: str, cores: int, *more: str) -> Cost:
     out, cache = table.with_name("out"), table.with_name("cache")
     options = ["-o", out, "--cache", cache, "--method", method, "--jobs", str(cores), "--quiet"]
     started, peak = time.perf_counter(), 0
-    job = psutil.Popen([*WHATWHERE, "label", table, *options])
+    job = psutil.Popen([*WHATWHERE, "label", table, *options, *more])
     while job.poll() is None:
         with suppress(psutil.NoSuchProcess):
             times = job.cpu_times()

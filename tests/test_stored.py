@@ -61,7 +61,7 @@ def answers_in_float32(path):
     """A ``deep`` model's answers with both networks in float32, which all processors agree on."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("whatwhere.methods.deep.Deep._precision", Precision.FLOAT32)
-        exact = cache(lambda name: Sam2(find_weights(name, "segmenter"), Precision.FLOAT32))
+        exact = cache(lambda name, _: Sam2(find_weights(name, "segmenter"), Precision.FLOAT32))
         patch.setattr("whatwhere.methods.deep.objects.load_segmenter", exact)
         return whatwhere.load(path).predict(path.with_name("new"))
 

@@ -55,6 +55,16 @@ def test_sam_gives_what_transformers_gives(height, width):
         prior = masks.logits[1]
 
 
+def test_the_encoder_for_a_gpu_gives_the_same_embedding_on_a_cpu():
+    pytest.importorskip("transformers", minversion="4.56")
+    from whatwhere.segmenters.torch_sam2 import TorchSam2
+
+    weights, pixels = find_weights(DEFAULT, "segmenter"), scene((256, 160)).pixels
+    theirs = TorchSam2(weights, "cpu", 256 * 160).embed(pixels)
+    for name, ours in Sam2(weights, Precision.FLOAT32, 256 * 160).embed(pixels).items():
+        np.testing.assert_allclose(ours, theirs[name], atol=2e-3)
+
+
 def test_eight_bits_pass_their_check_and_keep_the_features():
     weights, pixels = find_weights(DEFAULT, "segmenter"), scene().pixels
     quick, exact = Sam2(weights, area=256**2), Sam2(weights, Precision.FLOAT32, 256**2)

@@ -13,8 +13,8 @@ from whatwhere.networks.backbone import Features, summary_attention
 from whatwhere.networks.weights import Weights
 
 try:
-    import torch
-    import transformers
+    import torch as torch
+    import transformers as transformers
 except ImportError as missing:
     raise WhatwhereError(
         "A GPU, or a backbone other than DINOv2, needs an extra: pip install 'whatwhere[torch]'"
@@ -33,7 +33,7 @@ class TorchBackbone:
 
     def __init__(self, weights: Weights, device: str) -> None:
         self._weights = weights
-        self._device = _usable(device)
+        self._device = usable_device(device)
         self._dtype = torch.float32 if self._device.type == "cpu" else torch.float16
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -104,7 +104,8 @@ class TorchBackbone:
         ]
 
 
-def _usable(name: str) -> Any:
+def usable_device(name: str) -> Any:
+    """The torch device of that name, or an error that says why not."""
     try:
         device = torch.device(name)
         torch.zeros(1, device=device)

@@ -22,13 +22,17 @@ def check_segmenter(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=2)
-def load_segmenter(name: str) -> Segmenter:
+def load_segmenter(name: str, device: str = "cpu") -> Segmenter:
     """SAM 2 from a folder or the hub, or for ``NONE`` the colour CRF."""
     if name == NONE:
         from whatwhere.segmenters.colour_crf import ColourCrf
 
         return ColourCrf()
+    check_segmenter(name)
+    if device != "cpu":
+        from whatwhere.segmenters.torch_sam2 import TorchSam2
+
+        return TorchSam2(find_weights(name, "segmenter"), device)
     from whatwhere.segmenters.sam2 import Sam2
 
-    check_segmenter(name)
     return Sam2(find_weights(name, "segmenter"))

@@ -89,6 +89,13 @@ class Sam2(Segmenter):
         return self._embed(start_session(self._build(precision)), pixels)["stride16"]
 
     def _embed(self, encoder: Session, pixels: Pixels) -> Arrays:
+        planes, rows, columns = self._scaled(pixels)
+        inputs = {"pixels": planes, **self._inputs.for_shape(rows, columns)}
+        features = dict(zip(_FEATURES, encoder.run(_FEATURES, inputs), strict=True))
+        return features | {"grid": np.array([rows, columns])}
+
+    def _scaled(self, pixels: Pixels) -> tuple[Floats, int, int]:
+        """(1, 3, height, width) as the encoder takes it, and its rows and columns of squares."""
         height, width = pixels.shape[:2]
         squares = self._area / SIDE_STEP**2
         scale = math.sqrt(squares / (height * width))
@@ -99,9 +106,7 @@ class Sam2(Segmenter):
         scaled = planes.astype(np.float32, order="C")
         scaled *= self._weights.gain[:, None, None]
         scaled += self._weights.offset[:, None, None]
-        inputs = {"pixels": scaled[None], **self._inputs.for_shape(rows, columns)}
-        features = dict(zip(_FEATURES, encoder.run(_FEATURES, inputs), strict=True))
-        return features | {"grid": np.array([rows, columns])}
+        return scaled[None], rows, columns
 
     def _find_layout(self, rows: int, columns: int) -> tuple[Floats, Ints]:
         """The positional encoding of the decoder's tokens, and where each logit comes from."""

@@ -17,6 +17,7 @@ from whatwhere.methods.deep.prompts import box_prompt
 from whatwhere.methods.deep.proposals import cover_of, from_segmenter
 from whatwhere.methods.deep.pseudo_labels import TokenObject
 from whatwhere.methods.deep.selection import log_sizes
+from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.deep.teaching import Teacher
 from whatwhere.methods.deep.treatments import Step
 from whatwhere.methods.method import Checked, WorkingPicture
@@ -50,14 +51,15 @@ class OnGrid:
     """The step that takes a picture's examples to its tokens. A bare box gets a mask."""
 
     classes: Sequence[str]
-    segmenter: str
+    settings: DeepSettings
 
     def __call__(
         self, picture: WorkingPicture, description: Description, objects: Sequence[Object]
     ) -> list[TokenObject]:
         rows, columns = grid = description.grid
         shape = rows * PIXELS_A_TOKEN, columns * PIXELS_A_TOKEN
-        segmenter = None if self.segmenter == NONE else segmenter_for(picture, self.segmenter)
+        settings = self.settings
+        segmenter = None if settings.segmenter == NONE else segmenter_for(picture, settings)
         placed = []
         for one in objects:
             x0, y0, x1, y1 = one.mask.box

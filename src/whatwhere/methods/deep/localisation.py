@@ -140,7 +140,7 @@ class Localisation:
 
     @cached_property
     def _examples(self) -> dict[int, list[TokenObject]]:
-        step = examples.OnGrid(self._training.classes, self._settings.segmenter)
+        step = examples.OnGrid(self._training.classes, self._settings)
         given = dict(self._training.examples)
         return on_workers(self._training, step, given, "Reading examples") if given else {}
 

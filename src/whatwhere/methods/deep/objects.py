@@ -35,15 +35,16 @@ POINTS_AN_OBJECT, MOST_POINTS = 2.0, 60
 """Where examples tell a class's size, a map that would hold many objects gets more points."""
 
 
-def segmenter_for(picture: WorkingPicture, name: str) -> CachedSegmenter:
-    """The segmenter of that name, at work on a picture."""
+def segmenter_for(picture: WorkingPicture, settings: DeepSettings) -> CachedSegmenter:
+    """The segmenter that the settings name, at work on a picture."""
 
     def pixels() -> Pixels:
         seen = picture.pixels.shape[0] * picture.pixels.shape[1]
         enough = seen >= min(SEGMENTER_PIXELS, picture.width * picture.height)
         return (picture if enough else picture.reread(SEGMENTER_PIXELS)).pixels
 
-    return CachedSegmenter(load_segmenter(name), pixels, identify(picture), picture.cache)
+    segmenter = load_segmenter(settings.segmenter, settings.device)
+    return CachedSegmenter(segmenter, pixels, identify(picture), picture.cache)
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class ObjectFinder:
 
     @cached_property
     def _segmenter(self) -> CachedSegmenter:
-        return segmenter_for(self.picture, self.settings.segmenter)
+        return segmenter_for(self.picture, self.settings)
 
     def _evidence(self, row: int, label: int) -> Evidence:
         parameters, votes, size, style = self.parameters, None, None, BoxStyle()

@@ -46,7 +46,7 @@ CUES = {
 OVERLAP = 0.3
 """A proposal drops out if it and a better one share this much of either."""
 
-LEAST_PURITY, LEAST_SCORE = 0.3, 0.05
+LEAST_PURITY, LEAST_SCORE = 0.3, 0.03
 """What any object needs, after the first."""
 
 
@@ -219,12 +219,13 @@ FIRST_ROUND = Selector.of(
     | {"whole": -7.2, "quality": 6.0, "part": -5.9, "agreement": 1.1, "colour": 3.0}
     | {"share": 5.6, "typicality": 10.1}
     | _BY_EXAMPLES,
-    0.43,
-    log_share=-0.31,
-    log_area=0.19,
-    faintness=2.73,
-    texture=-5.63,
-    constant=-12.07,
+    0.37,
+    log_share=-0.18,
+    log_area=0.23,
+    faintness=3.12,
+    texture=-6.13,
+    agreement=0.37,
+    constant=-10.33,
 )
 """With a segmenter, before there is a shape model."""
 
@@ -233,24 +234,26 @@ WITH_VOTES = Selector.of(
     | {"whole": -2.8, "quality": 3.6, "part": -6.4, "agreement": 1.3, "colour": 1.8}
     | {"vote": 14.1}
     | _BY_EXAMPLES,
-    0.39,
-    log_share=0.5,
-    log_area=0.06,
-    faintness=-0.27,
-    texture=-5.46,
-    constant=-7.11,
+    0.41,
+    log_share=0.4,
+    log_area=0.15,
+    faintness=-0.07,
+    texture=-6.22,
+    vote=-1.42,
+    agreement=0.3,
+    constant=-7.04,
 )
 
 COLOUR_ONLY = Selector.of(
     {"purity": 9.4, "peak": 7.7, "ring": 2.3, "trimmed": -1.2, "sprawl": -4.2}
     | {"whole": 0.0, "share": 6.3}
     | _BY_EXAMPLES,
-    0.27,
-    log_share=0.12,
-    log_area=0.21,
-    faintness=7.11,
-    texture=-3.33,
-    constant=-5.55,
+    0.29,
+    log_share=0.07,
+    log_area=0.22,
+    faintness=6.49,
+    texture=-3.53,
+    constant=-6.05,
 )
 """With no segmenter."""
 
@@ -258,10 +261,11 @@ COLOUR_WITH_VOTES = Selector.of(
     {"purity": 9.7, "peak": 5.0, "ring": 2.4, "trimmed": -0.8, "sprawl": -2.3}
     | {"whole": 0.0, "share": 3.2, "vote": 9.0}
     | _BY_EXAMPLES,
-    0.43,
-    log_share=-0.02,
-    log_area=0.03,
-    faintness=0.82,
-    texture=-3.95,
-    constant=-8.01,
+    0.32,
+    log_share=0.12,
+    log_area=0.01,
+    faintness=1.99,
+    texture=-4.16,
+    vote=2.25,
+    constant=-6.54,
 )

@@ -19,7 +19,7 @@ class DeepSettings:
         things, defects, textures: Classes to treat as such, with commas between.
         backbone: A folder, or a name on the Hugging Face hub. After training it only says where
             the same weights lie.
-        device: Where the backbone runs, as torch names it.
+        device: Where the backbone and the segmenter's encoder run, as torch names it.
         int8: DINOv2 on a CPU multiplies in eight bits.
         int8_check: Only as far as that leaves its tokens nearly as they are.
         salience: What the backbone attends to steers the seeds.

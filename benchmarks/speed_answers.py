@@ -1,0 +1,89 @@
+"""One picture under a trained model, against our own backbone alone, in CPU time on one core."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+from unittest.mock import patch
+
+import psutil
+
+import whatwhere
+from benchmarks.deep import first_of_each_class
+from benchmarks.harness import Ratio, write_table
+from benchmarks.speed_backbone import BACKBONE
+from whatwhere.data import read_dataset
+from whatwhere.data.pictures import read_picture
+from whatwhere.methods.deep.description import grid_of
+from whatwhere.networks.graph import Precision
+from whatwhere.networks.loading import load_backbone
+from whatwhere.networks.sessions import start_session
+from whatwhere.networks.windows import grid_features
+from whatwhere.runtime.parallel import one_thread
+
+TOKENS, PICTURES, STREAMED = 600, 12, 2000
+AGAINST = "our own backbone alone"
+
+
+def _each(ours: Callable[[int], object], paths: Sequence[Path]) -> tuple[float, float]:
+    """The median milliseconds of each side, in turns."""
+    backbone, times = load_backbone(BACKBONE, "cpu", Precision.INT8), []
+    for number in (0, *range(len(paths))):
+        picture = read_picture(paths[number], TOKENS * 14**2)
+        started = time.process_time()
+        ours(number)
+        between = time.process_time()
+        with one_thread():
+            begun = time.process_time()
+            grid_features(backbone, [picture.pixels], [grid_of(picture, TOKENS)])
+            times.append((between - started, time.process_time() - begun))
+    first, second = (1e3 * median(side) for side in zip(*times[1:], strict=True))
+    return first, second
+
+
+def _trained(data: Path, scratch: Path, name: str, each: int, tokens: int = TOKENS) -> Path:
+    entries = list(first_of_each_class(read_dataset(data / name).entries, each))[:120]
+    table, model = write_table(scratch / "answers.csv", entries), scratch / "answers.whatwhere"
+    whatwhere.train(table, model, settings={"segmenter": "none", "tokens": tokens})
+    return model
+
+
+def rows(data: Path, scratch: Path) -> Iterator[Ratio]:
+    model = whatwhere.load(_trained(data, scratch, "traps/train.csv", 12))
+    frames = [e.path for e in read_dataset(data / "traps/train.csv").entries if not e.labels]
+    empty = [
+        path for path, one in zip(frames, model.predict(frames), strict=True) if not one.labels
+    ]
+    with patch.dict(os.environ, WHATWHERE_CACHE=str(scratch / "nothing cached")):
+        times = _each(lambda number: model.predict(empty[number], jobs=1), empty[:PICTURES])
+    yield Ratio("`predict`: an empty camera-trap frame, from its file", AGAINST, *times, unit="ms")
+
+    model = whatwhere.load(_trained(data, scratch, "voc07/train.csv", 2))
+    paths = [entry.path for entry in read_dataset(data / "voc07/val.csv").entries[:PICTURES]]
+    arrays = [read_picture(path).pixels for path in paths]
+    times = _each(lambda number: model.predict(arrays[number]), paths)
+    yield Ratio("A warm `Model.predict` of one array, `segmenter=none`", AGAINST, *times, unit="ms")
+
+    whatwhere.export_onnx(model, file := scratch / "answers.onnx")
+    session = start_session(file.read_bytes())
+    times = _each(lambda number: session.run(None, {"image": arrays[number]}), paths)
+    yield Ratio("The ONNX file: a picture", AGAINST, *times, unit="ms")
+
+
+def memory(data: Path, scratch: Path) -> Ratio:
+    """Few tokens keep it short: a leak would be of results, sessions or pixels all the same."""
+    model = whatwhere.load(_trained(data, scratch, "voc07/train.csv", 1, tokens=36))
+    entries = read_dataset(data / "voc07/val.csv").entries[:50]
+    arrays = [read_picture(entry.path, 160 * 120).pixels for entry in entries]
+
+    def resident(pixels: object) -> float:
+        model.predict(pixels)
+        return psutil.Process().memory_info().rss / 1e9
+
+    with ThreadPoolExecutor(4) as threads:
+        sizes = list(threads.map(resident, islice(cycle(arrays), STREAMED)))
+    work = f"A warm model's memory after {STREAMED} arrays from four threads"
+    return Ratio(work, "after a tenth of them", sizes[-1], sizes[STREAMED // 10], unit="GB")
