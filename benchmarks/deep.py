@@ -127,6 +127,13 @@ def caltech(bench: Bench) -> Iterator[Row]:
     yield from _figures("Caltech-101 train30 → test30", metrics, "accuracy_per_picture", "ece")
 
 
+def few(bench: Bench) -> Iterator[Row]:
+    """A quick stand-in for ``caltech``."""
+    out = bench.label(first_of_each_class(bench.entries("caltech101/train30"), 6))
+    metrics = bench.outlines(out, "caltech101")
+    yield from _figures("label Caltech-101, six a class", metrics, "corloc", "mask_iou")
+
+
 def voc(bench: Bench) -> Iterator[Row]:
     out = bench.label(bench.entries("voc07/trainval"))
     metrics = bench.outlines(out, "voc07")
@@ -303,7 +310,7 @@ def plates(bench: Bench) -> Iterator[Row]:
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     row.__name__: row for row in (caltech, voc, coffee, traps, tiles, steel, alone, good, strangers)
-} | {row.__name__: row for row in (unseen, five, others, swapped, close, plates)}
+} | {row.__name__: row for row in (few, unseen, five, others, swapped, close, plates)}
 
 
 def main() -> None:

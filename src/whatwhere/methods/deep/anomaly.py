@@ -19,6 +19,9 @@ MOST_OF_CORESET_A_PICTURE = 60
 BANK = 1200
 """The memory bank holds the coreset, and so many more normal tokens, drawn by chance."""
 
+GAUSSIAN_WEIGHT = 0.5
+"""In a picture's anomaly score, beside the bank's."""
+
 
 class NormalModel(NamedTuple):
     """Two views of what is normal: a Gaussian with a coreset, and a (tokens, width) memory bank.
@@ -62,7 +65,9 @@ class AnomalyMap(NamedTuple):
     @property
     def score(self) -> float:
         """How anomalous the picture is, by both views."""
-        return self.gaussian_score + self.bank_score
+        if self.residuals is None:
+            return self.gaussian_score
+        return GAUSSIAN_WEIGHT * self.gaussian_score + self.bank_score
 
     @property
     def bank_score(self) -> float:
