@@ -1,7 +1,7 @@
 """Models and results folders that were written by earlier releases still work.
 
-``python tests/test_stored.py FOLDER`` writes the files of a new format version, given
-``tests/stored/format-N``. Never change those that are there.
+``python tests/test_stored.py /data/format-N`` writes the files of a new format version. Move that
+folder to ``tests/stored``, and ``format-N.jsonl`` to its ``float32``. Never change what is there.
 """
 
 import json
@@ -132,7 +132,7 @@ def write(folder):
         if method != "deep":
             whatwhere.train(scenes.table, path, method=method, settings=settings)
         write_lines(path.with_suffix(".jsonl"), whatwhere.load(path).predict(folder / "new"))
-    write_lines(in_float32(path := folder / "deep.whatwhere"), answers_in_float32(path))
+    write_lines(folder.with_suffix(".jsonl"), answers_in_float32(folder / "deep.whatwhere"))
 
 
 def write_lines(path, answers):
