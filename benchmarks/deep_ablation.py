@@ -29,9 +29,12 @@ SETS = {
     "caltech101/train30": ("corloc", "mask_iou"),
     "voc07/train": ("corloc", "miou"),
     "tiles/train": ("corloc30", "mask_iou"),
+    "coffee/train": ("corloc", "mask_iou"),
+    "steel/train": ("corloc",),
 }
 CALTECH_PICTURES_A_CLASS = 4
-STEPS = ("novelty", "salience", "self_training", "refine", "instances", "int8")
+STEPS = ("novelty", "salience", "self_training", "teaching", "refine", "instances", "int8")
+VARIANTS = {"colour": {"segmenter": "none"}, "maps": {"segmenter": "none", "teaching": False}}
 
 ACTIVATION_SHARE = 0.6
 """Of an activation map's range, from which a token is the object."""
@@ -109,7 +112,8 @@ def score_baseline(name: str, entries: Sequence[Entry], truth: Path) -> whatwher
 
 
 def row(bench: Bench, variant: str, tables: Sequence[str]) -> list[str]:
-    cells = [f"{variant}=false" if variant in STEPS else variant]
+    settings = {variant: False} if variant in STEPS else VARIANTS.get(variant, {})
+    cells = [" ".join(f"{k}={v}".lower() for k, v in settings.items()) or variant]
     for table in tables:
         entries = bench.entries(table)
         if table.startswith("caltech"):
@@ -120,14 +124,14 @@ def row(bench: Bench, variant: str, tables: Sequence[str]) -> list[str]:
         if variant in BASELINES:
             metrics = score_baseline(variant, entries, bench.truth(table))
         else:
-            out = bench.label(entries, **({variant: False} if variant in STEPS else {}))
+            out = bench.label(entries, **settings)
             metrics = bench.outlines(out, table)
         cells.append(" / ".join(f"{metrics[name]:.1f}" for name in SETS[table]))
     return cells
 
 
 def main() -> None:
-    variants = (*BASELINES, "deep", *STEPS)
+    variants = (*BASELINES, "deep", *VARIANTS, *STEPS)
     parser = arguments(__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(variants))
     parser.add_argument("--tables", nargs="+", choices=SETS, default=list(SETS))
