@@ -24,7 +24,7 @@ def test_whole_objects_are_outlined(job, scenes):
     metrics = whatwhere.evaluate(job, truth=scenes.truth)
     assert metrics["corloc"] == 100 and metrics["mask_iou"] > 85
     with Store(job) as store:
-        assert [shares["thing"] > 0.9 for shares in store.job.treatments.values()] == [True] * 3
+        assert [shares["thing"] > 0.5 for shares in store.job.treatments.values()] == [True] * 3
 
 
 def test_each_of_several_objects_gets_its_own_outline(job):

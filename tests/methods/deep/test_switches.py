@@ -5,10 +5,11 @@ import pytest
 
 import whatwhere
 from whatwhere.scenes import draw_scene
+from whatwhere.segmenters.loading import DEFAULT
 
 pytestmark = pytest.mark.slow
 
-QUICK = {"tokens": 150}
+QUICK = {"tokens": 150, "segmenter": "none"}
 STEPS = {"novelty": "normal_model", "salience": "salience", "self_training": "token_classifier"}
 
 
@@ -35,6 +36,16 @@ def test_a_training_switch_leaves_its_step_out_of_a_model_that_still_works(switc
     assert (model.predict(np.zeros((64, 64, 3)))[0].unusual is None) == (switch == "novelty")
     with pytest.raises(whatwhere.UsageError, match="fixed in training"):
         whatwhere.load(saved, {switch: False})
+
+
+def test_without_teaching_there_is_no_shape_model(scenes, saved):
+    model = whatwhere.train(scenes.table, settings=QUICK | {"teaching": False}, jobs=1)
+    assert model.predictor.parameters.shape_model is None and overlap(model) > 0.6
+    assert whatwhere.load(saved).predictor.parameters.shape_model.shape == (3, 385, 4)
+
+
+def test_a_segmenter_can_be_added_after_training(saved):
+    assert overlap(whatwhere.load(saved, {"segmenter": DEFAULT})) > overlap(whatwhere.load(saved))
 
 
 def test_without_refinement_outlines_are_coarser(saved):

@@ -97,12 +97,13 @@ class Localisation:
         votes = [one for lesson in lessons.values() for one in lesson.votes]
         if not (votes := votes + self._example_votes(self._examples)):
             return first
+        source = replace(self._from_labels, reliance=self._reliance)
         self.objects = {i: lesson.objects for i, lesson in lessons.items()} | self._examples
 
         def seeds(index: int, description: Description, _: AnomalyMap | None) -> PseudoLabels:
-            if index in lessons:
-                return lessons[index].pseudo_labels
-            return self._from_labels(description, None, [])
+            if index not in lessons:
+                return source(description, None, [])
+            return source.sparing_parts(lessons[index].pseudo_labels, description, given[index])
 
         drawn = draw_tokens(self._reader, pool.tolist(), seeds, self._rng) | self._example_tokens
         return replace(

@@ -83,15 +83,27 @@ class FromLabels:
         salient = salience(description, self.parameters)
         maps = self._maps(description, anomalies, salient, labels)
         best, defect = maps.max(axis=0), self.parameters.treatments.defect[labels]
-        sure, doubt = 1.0 * (best < BACKGROUND_THRESHOLD), 1 - self.reliance[labels].min()
+        sure = (best < BACKGROUND_THRESHOLD) * self._not_a_part(salient, labels)
         if anomalies is not None:
-            sure *= 1 - doubt * defect.max() * (anomalies.excess > 0)
-        if salient is not None:
-            doubt *= (1 - defect.min()) * (1 - self.everywhere[labels].min())
-            sure *= 1 - doubt * (salient > SURELY_SALIENT)
+            sure *= 1 - (1 - self.reliance[labels].min()) * defect.max() * (anomalies.excess > 0)
         seeded = best > FOREGROUND_THRESHOLD
         seeds = np.where(seeded, np.array(labels)[maps.argmax(axis=0)], background)
         return PseudoLabels(seeds, np.where(seeded, 1, sure))
+
+    def sparing_parts(
+        self, given: PseudoLabels, description: Description, labels: list[int]
+    ) -> PseudoLabels:
+        """Other pseudo-labels, without the background tokens that may be a part of a thing."""
+        sure = self._not_a_part(salience(description, self.parameters), labels)
+        is_background = given.labels == len(self.reliance)
+        return given._replace(weights=given.weights * np.where(is_background, sure, 1))
+
+    def _not_a_part(self, salient: Floats | None, labels: list[int]) -> Floats:
+        if salient is None:
+            return np.ones(1)
+        shares = self.parameters.treatments.defect, self.everywhere, self.reliance
+        doubt = np.prod([1 - own[labels].min() for own in shares])
+        return np.asarray(1 - doubt * (salient > SURELY_SALIENT))
 
     def _maps(
         self,
