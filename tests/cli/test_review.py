@@ -52,7 +52,21 @@ def test_a_rerun_keeps_a_correction_and_export_takes_it(cli, scenes, labelled, t
     client.post("/api/decisions", json={"decisions": [decision]})
     [corrected] = Decisions(out).get(content).objects
 
-    assert cli("label", scenes.table, "-o", out, "--set", "tokens=64", "--jobs", 1).code == 0
+    assert (
+        cli(
+            "label",
+            scenes.table,
+            "-o",
+            out,
+            "--set",
+            "tokens=64",
+            "--set",
+            "segmenter=none",
+            "--jobs",
+            1,
+        ).code
+        == 0
+    )
     after = client.get(f"/api/pictures/{content}").json
     assert (after["state"], after["given"]) == ("corrected", [THREE[1]])
     exported = tmp_path / "coco"

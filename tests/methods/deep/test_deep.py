@@ -62,7 +62,7 @@ def test_a_flaw_smaller_than_a_token_is_found_and_so_is_a_new_kind(tmp_path):
 @pytest.mark.parametrize("name", ["google/vit-base-patch16-224", "microsoft/resnet-50"])
 def test_other_backbones_run_on_torch(name, scenes, tmp_path):
     pytest.importorskip("transformers")
-    settings = {"backbone": name, "tokens": 80}
+    settings = {"backbone": name, "tokens": 80, "segmenter": "none"}
     out = whatwhere.label(scenes.table, tmp_path / "out", settings=settings, jobs=1).out
     metrics = whatwhere.evaluate(out, truth=scenes.truth)
     assert metrics["accuracy"] > 60 and metrics["corloc30"] > 50
@@ -99,7 +99,8 @@ def test_past_the_sample_workers_give_the_same_held_out_scores(scenes, tmp_path,
     monkeypatch.setattr("whatwhere.methods.deep.fold_models.PICTURES_A_TASK", 1)
     for jobs in (1, 2):
         monkeypatch.setattr("whatwhere.jobs.learning.source_digest", lambda jobs=jobs: str(jobs))
-        out = whatwhere.label(scenes.table, tmp_path / str(jobs), **QUICK | {"jobs": jobs}).out
+        settings = {"tokens": 200, "segmenter": "none"}
+        out = whatwhere.label(scenes.table, tmp_path / str(jobs), settings=settings, jobs=jobs).out
     assert (out / "model.whatwhere").read_bytes() == (tmp_path / "1/model.whatwhere").read_bytes()
     with Store(out) as store:
         known = [record for record in store.records() if record.entry.labels]
