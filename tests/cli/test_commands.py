@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from colours import PLAIN, draw, write_colours
@@ -138,7 +139,11 @@ def test_names_stay_text_beside_a_bar(monkeypatch):
         with Terminal() as progress:
             for _ in progress.track([1], "Describing"):
                 progress.say("[bold]cat[/dog] :smile: \x1b[2J")
-        shown = os.read(reading, 10_000).decode()
+    shown = ""
+    # A terminal hands its output over in pieces, and ends with an error or with nothing.
+    with suppress(OSError):
+        while piece := os.read(reading, 10_000):
+            shown += piece.decode(errors="replace")
     os.close(reading)
     assert "Describing" in shown
     assert "[bold]cat[/dog] :smile: \\x1b[2J" in shown

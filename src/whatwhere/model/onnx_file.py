@@ -29,6 +29,8 @@ MOST_BYTES = 1_900_000_000
 MASK_SIDE = 512
 """An ignored area that was painted is kept at this size."""
 
+_Outputs = dict[str, tuple[Tensor, int, list[int | str]]]
+
 
 class Agreement(NamedTuple):
     """Shares of pictures with the same labels, of the model's objects, and of the file's boxes."""
@@ -91,7 +93,7 @@ def build_file(predictor: Predictor, *, float32: bool) -> bytes:
     boxes, box_scores, labels = dense.boxes(_given(scores, predictor.rule))
     box_scores = box_scores * scores.take(labels)
     _, order = graph.nodes_of("TopK", 2, box_scores.name, box_scores.op("Shape").name)
-    outputs = {
+    outputs: _Outputs = {
         "scores": (scores, TensorProto.FLOAT, [len(predictor.classes)]),
         "boxes": (boxes.take(order) * size.take([1, 0, 1, 0]), TensorProto.FLOAT, ["n", 4]),
         "box_scores": (box_scores.take(order), TensorProto.FLOAT, ["n"]),
@@ -106,7 +108,7 @@ def build_file(predictor: Predictor, *, float32: bool) -> bytes:
 
 def _serialised(
     graph: PortableGraph,
-    outputs: dict[str, tuple[Tensor, int, list[int | str]]],
+    outputs: _Outputs,
     predictor: Predictor,
 ) -> bytes:
     results = [

@@ -25,7 +25,7 @@ from whatwhere.runtime.atomic import PARTIAL, AnyPath, write_bytes, write_text
 from whatwhere.runtime.tensors import contiguous, to_bytes
 
 DEFAULT_LIMIT = 20 * 10**9
-"""Bytes: room for the descriptions of some tens of thousands of pictures."""
+"""Bytes: room for all that is kept of some fifteen thousand pictures."""
 
 TRIM_INTERVAL = 60.0
 """The fewest seconds between trims during a job, since each reads the whole directory."""

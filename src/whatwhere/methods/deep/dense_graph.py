@@ -54,7 +54,9 @@ class DenseGraph:
         peaks = self._logits.op("Softmax").cut(0, self._classes, 1).reduce("Max", 0)
         peaks = peaks.op("Clip", head.SUREST, 1 - head.SUREST)
         by_peaks = (peaks / (1 - peaks)).op("Log")
-        return by_probe * distilled.weights[0] + by_peaks * distilled.weights[1] + distilled.biases
+        of_probe, of_peaks = distilled.weights.tolist()
+        logits: Tensor = by_probe * float(of_probe) + by_peaks * float(of_peaks)
+        return logits.op("Add", distilled.biases)
 
     def boxes(self, given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """As ``dense_boxes``, in no order, for the classes that are 1 in (classes,) ``given``."""
@@ -83,7 +85,7 @@ class DenseGraph:
 
         # Each class's boxes are moved to a place of their own, so one suppression serves all.
         apart = (boxes + labels.as_float().expand(1) * 2).expand(0)
-        limits = [head.VOTERS], np.float32([head.OVERLAP]), np.float32([head.LEAST_SCORE])
+        limits = [head.VOTERS], *np.array([[head.OVERLAP], [head.LEAST_SCORE]], np.float32)
         kept = apart.op("NonMaxSuppression", scores.reshape(1, 1, -1), *limits).take(2, 1)
         return boxes.take(kept), scores.take(kept), labels.take(kept)
 

@@ -105,7 +105,8 @@ def fit_dense_head(
 
     def match(index: int) -> Ints:
         found = dense_boxes(reader.description(index), parameters, targets.labels(index))
-        boxes, labels = (part[found.scores >= COUNTED_SCORE] for part in found[::2])
+        counted = found.scores >= COUNTED_SCORE
+        boxes, labels = found.boxes[counted], found.labels[counted]
         true = np.reshape([one.box for one in objects[index]], (-1, 4))
         hits = (box_ious(boxes, true) >= 0.5) & (
             labels[:, None] == [o.label for o in objects[index]]
