@@ -121,6 +121,7 @@ def test_cache_shows_trims_and_spares_other_files(cli, table, tmp_path):
     assert mine.exists()
 
 
+@pytest.mark.slow
 def test_demo_scores_itself_and_can_run_again(cli, tmp_path):
     for _ in range(2):
         code, out, _ = cli("demo", "-o", tmp_path, "--set", "tokens=64", "-j1")

@@ -58,7 +58,7 @@ def test_a_cut_or_changed_file_is_refused_or_means_the_same(path, place, flip, c
 @pytest.mark.parametrize(
     ("changes", "remedy"),
     [
-        ({"format": 2}, "Upgrade"),
+        ({"format": 99}, "Upgrade"),
         ({"method": "later"}, "newer whatwhere"),
         ({"settings": {"later": 1}}, "newer whatwhere"),
         ({"classes": ["one"]}, "damaged"),
