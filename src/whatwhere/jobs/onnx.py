@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from whatwhere.algorithms.boxes import box_ious
 from whatwhere.data import DataOptions, list_pictures
 from whatwhere.data.pictures import read_picture
 from whatwhere.errors import UsageError
@@ -12,7 +11,7 @@ from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.predict import Model
 from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import Run, RunOptions
-from whatwhere.methods.deep.dense_head import COUNTED_SCORE
+from whatwhere.methods.deep.dense_head import COUNTED_SCORE, Boxes, count_matches
 from whatwhere.model.decision import EVEN
 from whatwhere.model.file import load_model
 from whatwhere.model.onnx_file import Agreement, build_file, exportable, training_agreement
@@ -79,9 +78,7 @@ def _compare(file: bytes, predictor: Predictor, data: Path, run: Run) -> tuple[A
         scores, boxes, box_scores, labels = session.run(None, {"image": pixels})
         same.append({*classes[predictor.rule.decide(scores, -np.inf)]} == {*record.result.labels})
         likely = [found for found in record.result.objects if found.score >= EVEN]
-        hits = box_ious(boxes, np.reshape([found.box for found in likely], (-1, 4))) >= 0.5
-        hits &= classes[labels, None] == np.array([found.label for found in likely], str)
-        hits = hits[box_scores >= COUNTED_SCORE]
-        matches += hits.any(axis=0).sum(), len(likely), hits.any(axis=1).sum(), len(hits)
+        objects = [(predictor.classes.index(one.label), np.array(one.box)) for one in likely]
+        matches += count_matches(Boxes(boxes, box_scores, labels), objects)
     found, right = (matches[::2] / np.maximum(matches[1::2], 1)).tolist()
     return Agreement(float(np.mean(same)), found, right), len(same)

@@ -37,7 +37,7 @@ CHECKED_PICTURES, COUNTED_SCORE = 100, 0.3
 
 
 class Boxes(NamedTuple):
-    """(n, 4) boxes in shares of the picture, best first, with their (n,) scores and classes."""
+    """(n, 4) boxes, best first, with their (n,) scores and classes."""
 
     boxes: Floats
     scores: Floats
@@ -52,7 +52,10 @@ def peak_logits(description: Description, classifier: Floats) -> Floats:
 
 
 def dense_boxes(description: Description, parameters: DeepParameters, labels: list[int]) -> Boxes:
-    """The objects of one or more classes, given that the picture shows those and no others."""
+    """The objects of one or more classes, given that the picture shows those and no others.
+
+    The boxes are in shares of the picture.
+    """
     assert parameters.token_classifier is not None and parameters.shape_model is not None
     maps = token_probabilities(description, parameters.token_classifier, labels)
     maps = raised(np.vstack([maps, 1 - maps.sum(axis=0)]))[:-1]
@@ -86,6 +89,14 @@ def dense_boxes(description: Description, parameters: DeepParameters, labels: li
     return Boxes(boxes[kept], scores[kept], np.array(labels)[rows[kept]])
 
 
+def count_matches(found: Boxes, objects: Sequence[tuple[int, Floats]]) -> Ints:
+    """(4,) as ``DenseHead.matches``, against objects that are each a class and a box."""
+    counted = found.scores >= COUNTED_SCORE
+    hits = box_ious(found.boxes[counted], np.reshape([box for _, box in objects], (-1, 4))) >= 0.5
+    hits &= found.labels[counted, None] == [label for label, _ in objects]
+    return np.array([hits.any(axis=0).sum(), len(objects), hits.any(axis=1).sum(), len(hits)])
+
+
 def fit_dense_head(
     reader: Reader,
     parameters: DeepParameters,
@@ -105,13 +116,7 @@ def fit_dense_head(
 
     def match(index: int) -> Ints:
         found = dense_boxes(reader.description(index), parameters, targets.labels(index))
-        counted = found.scores >= COUNTED_SCORE
-        boxes, labels = found.boxes[counted], found.labels[counted]
-        true = np.reshape([one.box for one in objects[index]], (-1, 4))
-        hits = (box_ious(boxes, true) >= 0.5) & (
-            labels[:, None] == [o.label for o in objects[index]]
-        )
-        return np.array([hits.any(axis=0).sum(), len(true), hits.any(axis=1).sum(), len(boxes)])
+        return count_matches(found, [(one.label, one.box) for one in objects[index]])
 
     by_peaks = np.stack(list(reader.map(peaks, list(logits), "Distilling")))
     by_probe, stacked = np.stack(list(logits.values()), axis=1)
