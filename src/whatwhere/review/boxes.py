@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from whatwhere.algorithms.boxes import box_in_shares, box_ious
 from whatwhere.arrays import Bools
 from whatwhere.results import Box, Mask
 from whatwhere.review import masks
@@ -95,9 +96,4 @@ def rest_of(look: Look, mask: Mask, part: Mask) -> Mask:
 
 
 def _box_iou(inside: Bools, shares: tuple[float, ...]) -> float:
-    x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
-    own = np.array([x, y, x + width, y + height]) / (inside.shape[::-1] * 2)
-    sides = np.minimum(own[2:], shares[2:]) - np.maximum(own[:2], shares[:2])
-    shared = sides.clip(0).prod()
-    areas = (own[2:] - own[:2]).prod() + np.subtract(shares[2:], shares[:2]).prod()
-    return float(shared / (areas - shared))
+    return float(box_ious(box_in_shares(inside)[None], np.array([shares])).item())
