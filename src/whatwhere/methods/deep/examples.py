@@ -30,6 +30,8 @@ FITS_ITS_BOX = 0.25
 PRIOR_SPREAD, PRIOR_OBJECTS = 0.8, 2
 """Of the log of a class's size: a few examples say little about how much it varies."""
 
+LEAST_RELIANCE = 0.1
+
 BETTER = Step(0.1, 0.04)
 """By how much examples must place a class better than labels do, in AP over tokens."""
 
@@ -94,13 +96,18 @@ def _mask_for(
     return np.asarray(chosen)
 
 
-def usual_sizes(objects: Sequence[TokenObject], classes: int) -> Floats:
-    """(classes, 2): the mean and spread of the log of a box's size; NaN where there is none."""
-    sizes = np.full((classes, 2), np.nan, np.float32)
-    for label in {one.label for one in objects}:
+def usual_sizes(objects: Sequence[TokenObject], reliances: Floats) -> Floats:
+    """(classes, 2): the mean and spread of the log of a box's size; NaN where there is none.
+
+    Where labels place a class as well as its examples do, those may be a few odd ones: a review
+    begins with the worst. So their size counts only as far as the class relies on them.
+    """
+    sizes = np.full((len(reliances), 2), np.nan, np.float32)
+    for label in {one.label for one in objects if reliances[one.label] > LEAST_RELIANCE}:
         own = log_sizes(np.stack([one.box for one in objects if one.label == label]))
         squares = len(own) * own.var() + PRIOR_OBJECTS * PRIOR_SPREAD**2
-        sizes[label] = own.mean(), np.sqrt(squares / (len(own) - 1 + PRIOR_OBJECTS))
+        spread = np.sqrt(squares / (len(own) - 1 + PRIOR_OBJECTS))
+        sizes[label] = own.mean(), spread / reliances[label]
     return sizes
 
 

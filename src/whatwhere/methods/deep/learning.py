@@ -43,14 +43,18 @@ TEXTURE_PICTURES = 40
 def learn(
     training: TrainingSet, settings: DeepSettings, rng: np.random.Generator
 ) -> Fit[DeepParameters]:
-    """Memory is bounded by the samples; past them, workers give each picture its held-out score."""
-    targets = training.targets
-    normal_models = NormalModels.learn(training, rng) if settings.novelty else None
+    """Memory is bounded by the samples; past them, workers give each picture its held-out score.
+
+    Steps have generators of their own. So a changed label changes the model little, and most of
+    what it asks the segmenter is cached.
+    """
+    targets, (for_normal, for_classifiers, for_where) = training.targets, rng.spawn(3)
+    normal_models = NormalModels.learn(training, for_normal) if settings.novelty else None
     reader = Reader(training, normal_models)
     sample = sorted({*targets.balanced_sample(MOST_BAGS, rng).tolist(), *training.examples})
     read = reader.map(reader.features, sample, "Reading segments")
     features = dict(zip(sample, read, strict=True))
-    classifiers, *by_fold = _fit_classifiers(reader, features, rng)
+    classifiers, *by_fold = _fit_classifiers(reader, features, for_classifiers)
 
     extents = np.array([one.anomalies.extent if one.anomalies else 1 for one in features.values()])
     base = {i: by_fold[training.folds[i]].score(features.pop(i)) for i in sample}
@@ -85,7 +89,7 @@ def learn(
     if training.examples and len(training.examples) == (~targets.negative[sample]).sum():
         # So few pictures teach a picture-level classifier nothing, but their tokens are many.
         parameters, out_of_fold = replace(parameters, stacking_weights=weights[:0]), {}
-    where = Localisation(reader, sample, parameters, settings, rng)
+    where = Localisation(reader, sample, parameters, settings, for_where)
     parameters = where.learn()
     if where.objects:
         some = sample[:: len(sample) // MOST_DISTILLED + 1]

@@ -55,7 +55,7 @@ class Localisation:
         rng: np.random.Generator,
     ) -> None:
         self._reader, self._training, self._sample = reader, reader.training, sample
-        self._start, self._settings, self._rng = parameters, settings, rng
+        self._start, self._settings, self._seed = parameters, settings, rng.integers(2**63)
         self._classes = self._training.targets.classes
         self._everywhere = self._training.targets.everywhere.astype(np.float32)
         self._reliance = np.zeros(self._classes, np.float32)
@@ -72,6 +72,10 @@ class Localisation:
         first = replace(self._first_model(self._examples), box_styles=styles)
         return self._taught(first) if self._settings.teaching else first
 
+    def _rng(self) -> np.random.Generator:
+        """The same for every step, so that no step's draws depend on those that came before."""
+        return np.random.default_rng(self._seed)
+
     def _first_model(self, shown: Collection[int]) -> DeepParameters:
         """From the labels, and the examples that are ``shown``. It never sees the others."""
         drawn = [self._example_tokens[index] for index in shown]
@@ -84,15 +88,15 @@ class Localisation:
         return replace(
             parameters,
             shape_model=fit_shape_model(self._example_votes(shown), self._classes),
-            usual_sizes=examples.usual_sizes(objects, self._classes),
+            usual_sizes=examples.usual_sizes(objects, self._reliance),
         )
 
     def _taught(self, first: DeepParameters) -> DeepParameters:
         training, targets = self._training, self._training.targets
-        pool = np.array([index for index in self._sample if index not in self._examples], int)
         size = max(TEACHING, TEACHING_A_CLASS * self._classes)
-        pool = pool[targets[pool].balanced_sample(size, self._rng)] if len(pool) else pool
-        given = {index: labels for index in pool.tolist() if (labels := targets.labels(index))}
+        chosen = targets[list(self._sample)].balanced_sample(size, self._rng())
+        pool = [self._sample[at] for at in chosen if self._sample[at] not in self._examples]
+        given = {index: labels for index in pool if (labels := targets.labels(index))}
         lessons = on_workers(training, Teacher(first, self._settings), given, "Finding objects")
         votes = [one for lesson in lessons.values() for one in lesson.votes]
         if not (votes := votes + self._example_votes(self._examples)):
@@ -105,7 +109,7 @@ class Localisation:
                 return source(description, None, [])
             return source.sparing_parts(lessons[index].pseudo_labels, description, given[index])
 
-        drawn = draw_tokens(self._reader, pool.tolist(), seeds, self._rng) | self._example_tokens
+        drawn = draw_tokens(self._reader, pool, seeds, self._rng()) | self._example_tokens
         return replace(
             self._with_classifier(first, list(drawn.values()), TEMPERING_ONCE_TAUGHT),
             shape_model=fit_shape_model(votes, self._classes),
@@ -129,13 +133,13 @@ class Localisation:
         ) -> PseudoLabels:
             return source(description, anomalies, self._training.targets.labels(index))
 
-        return draw_tokens(self._reader, pictures, seeds, self._rng)
+        return draw_tokens(self._reader, pictures, seeds, self._rng())
 
     @cached_property
     def _from_labels(self) -> FromLabels:
         commonness = None
         if self._everywhere.any():
-            some = map(self._reader.description, self._rng.permutation(self._sample)[:REFERENCES])
+            some = map(self._reader.description, self._rng().permutation(self._sample)[:REFERENCES])
             commonness = Commonness.of([(one, salience(one, self._start)) for one in some])
         return FromLabels(self._start, self._everywhere, self._reliance, commonness)
 
@@ -152,7 +156,7 @@ class Localisation:
 
     @cached_property
     def _example_tokens(self) -> dict[int, Drawn]:
-        return draw_tokens(self._reader, list(self._examples), self._example_labels, self._rng)
+        return draw_tokens(self._reader, list(self._examples), self._example_labels, self._rng())
 
     @cached_property
     def _negative_tokens(self) -> list[Drawn]:

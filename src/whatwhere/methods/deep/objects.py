@@ -15,7 +15,7 @@ from whatwhere.methods.deep.class_maps import FAINTEST, ClassMaps
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.outlines import PIXELS_A_TOKEN, ColourOutlines
 from whatwhere.methods.deep.parameters import DeepParameters
-from whatwhere.methods.deep.prompts import ON_THE_MAP, POINTS, prompts_for
+from whatwhere.methods.deep.prompts import AS_IN_FORMAT_2, ON_THE_MAP, POINTS, STEADY
 from whatwhere.methods.deep.proposals import Origin, Proposal, from_segmenter
 from whatwhere.methods.deep.selection import FIRST_ROUND, Contest, Evidence, Selector
 from whatwhere.methods.deep.settings import DeepSettings
@@ -138,7 +138,8 @@ class ObjectFinder:
                 if inside.any()
             ]
         if self.settings.segmenter != NONE:
-            prompts = prompts_for(proposals, evidence.probability, _points(evidence))
+            prompting = STEADY if self.parameters.steady_prompts else AS_IN_FORMAT_2
+            prompts = prompting.prompts(proposals, evidence.probability, _points(evidence))
             proposals += from_segmenter(prompts, self._segmenter.segment(prompts), shape)
         return proposals
 

@@ -45,6 +45,7 @@ class DeepParameters:
         shape_model: (classes, width + 1, 4).
         usual_sizes: (classes, 2) as in ``Evidence``; NaN for a class without examples.
         box_styles: (classes, 3), each a ``BoxStyle``.
+        steady_prompts: False for a model of format 2, which asks the segmenter elsewhere.
     """
 
     classifiers: BaseClassifiers
@@ -59,6 +60,7 @@ class DeepParameters:
     usual_sizes: Floats | None = None
     box_styles: Floats | None = None
     dense_head: DenseHead | None = None
+    steady_prompts: bool = True
 
     def to_arrays(self) -> Arrays:
         classifiers, normal = self.classifiers, self.normal_model
@@ -80,6 +82,7 @@ class DeepParameters:
             "shape_model": self.shape_model,
             "usual_sizes": self.usual_sizes,
             "box_styles": self.box_styles,
+            "steady_prompts": np.ones(1, bool) if self.steady_prompts else None,
             "novelty/bank": normal and normal.bank,
             **dict(zip(_GAUSSIAN_KEYS, normal.gaussian if normal else (), strict=False)),
             **dict(zip(_HEAD_KEYS, self.dense_head or (), strict=False)),
@@ -107,4 +110,5 @@ class DeepParameters:
             usual_sizes=arrays.get("usual_sizes"),
             box_styles=arrays.get("box_styles"),
             dense_head=DenseHead(*head) if head else None,
+            steady_prompts="steady_prompts" in arrays,
         )

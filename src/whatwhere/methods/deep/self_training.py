@@ -93,11 +93,11 @@ def _gather(
     rng: np.random.Generator,
     doing: str,
 ) -> list[Drawn]:
-    """Each picture draws with a generator of its own, so the threads' order does not matter."""
-    own = dict(zip(sample, rng.spawn(len(sample)), strict=True))
+    """Each picture has a generator of its own, so no thread or other picture changes its draw."""
+    seed = rng.integers(2**63)
 
     def compact(index: int) -> Drawn:
-        tokens, labels = draw(index, own[index])
+        tokens, labels = draw(index, np.random.default_rng([seed, index]))
         return Drawn(tokens.astype(np.float16), labels)
 
     return list(reader.map(compact, sample, doing))
