@@ -140,10 +140,10 @@ def test_a_review_reaches_every_file_at_once_and_is_measured_only_while_it_is_ne
         ("1", "accepted", "green"),
         ("1", "", "?"),
     ]
-    assert "1 of 2 objects that score 0.5 or more were right" in text_of(results)
+    assert "1 of 2 objects that score 0.5 or more was right" in text_of(results)
 
     again = whatwhere.label(table, results.out, **QUICK)
-    assert "0 of 1 objects that score 0.5 or more were right" in again.verdict
+    assert "0 of 1 object that scores 0.5 or more were right" in again.verdict
 
 
 def test_refreshing_spares_a_table_that_was_edited(tmp_path):

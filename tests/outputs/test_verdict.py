@@ -60,6 +60,18 @@ def test_probabilities_give_an_estimate(tmp_path, records, scores, headline, fig
     assert figures in told and "Estimated" in told and "Measured" not in told
 
 
+def test_one_of_anything_is_singular(tmp_path, records):
+    one_likely = scored(records, 0.9, *[0.1] * 23)
+    assert "24 objects, 1 is probably right" in verdict(tmp_path, one_likely, calibrated=True)
+    told = verdict(tmp_path, one_likely, checked={THREE[0]: Tally(1, 1, 1)})
+    assert "24 objects, 1 scores 0.5" in told and "1 of 1 of yours was found" in told
+    assert "1 of 1 object that scores 0.5 or more was right" in told
+    good = [only_unusual(records[0], 0.5, frozenset())]
+    assert "1 good picture looks like" in verdict(tmp_path, good, classes=())
+    shown = page(stage(tmp_path, records[:1], kind="evaluate"))
+    assert "1 picture gets exactly its labels" in shown and "1 pictures" not in shown
+
+
 def test_scores_that_only_rank_promise_nothing(tmp_path, records):
     assert verdict(tmp_path, records).startswith("It is not known yet")
     assert "probably right" not in page(tmp_path / "out").lower()

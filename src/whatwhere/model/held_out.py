@@ -160,5 +160,5 @@ def _tally(answers: Answers, noun: str) -> str:
         f"found, with false alarms on {alarms.sum():,} of {len(alarms):,} {noun}"
     )
     if (negative := ~answers.given.any(axis=1)).any():
-        tally += f" ({alarms[negative].sum():,} of {negative.sum():,} negative ones)"
+        tally += f" ({alarms[negative].sum():,} of {counted(negative.sum(), 'negative one')})"
     return tally

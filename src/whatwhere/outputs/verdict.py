@@ -172,15 +172,16 @@ def _evidence(assessment: Assessment, *, alarming: bool) -> Iterator[str]:
     own = counted(count, "unchecked object" if total.vouched else "object")
     if assessment.probable:
         sentences = [
-            f"Estimated from the model's own scores: of {own}, {total.likely:,} are probably right "
-            f"and {total.unlikely:,} probably wrong."
+            f"Estimated from the model's own scores: of {own}, "
+            f"{counted(total.likely, 'is', 'are')} probably right and "
+            f"{total.unlikely:,} probably wrong."
         ]
         if total.likely:
             sentences.append(f"Expect about {total.estimate:.0%} of the first kind to hold up.")
     else:
         sentences = [
-            f"Of {own}, {total.likely:,} score {LIKELY} or more. These scores only rank the "
-            "outlines: a high one does not mean that an outline is right."
+            f"Of {own}, {counted(total.likely, 'scores', 'score')} {LIKELY} or more. These scores "
+            "only rank the outlines: a high one does not mean that an outline is right."
         ]
     if total.unoutlined:
         sentences.append(
@@ -191,14 +192,17 @@ def _evidence(assessment: Assessment, *, alarming: bool) -> Iterator[str]:
 
 
 def _measurement(total: Counts) -> str:
-    def of(share: Share, what: str) -> str:
-        low, high = share.interval
-        return f"{share.part:,} of {share.whole:,} {what} (so likely {low:.0%} to {high:.0%})"
+    def of(share: Share, whole: str, what: str) -> str:
+        (low, high), were = share.interval, "was" if share.part == 1 else "were"
+        return f"{share.part:,} of {whole} {were} {what} (so likely {low:.0%} to {high:.0%})"
 
     right = f"no object scores {LIKELY} or more"
     if total.found:
-        right = of(total.precision, f"objects that score {LIKELY} or more were right")
-    found = of(total.recall, "of yours were found") if total.true else "there was nothing to find"
+        objects = counted(total.precision.whole, "object that scores", "objects that score")
+        right = of(total.precision, f"{objects} {LIKELY} or more", "right")
+    found = "there was nothing to find"
+    if total.true:
+        found = of(total.recall, f"{total.recall.whole:,} of yours", "found")
     return (
         f"Measured on the pictures that you drew or checked: {right}, and {found}. "
         "If those were the least sure pictures, the rest may be better."
@@ -222,9 +226,10 @@ def _without_classes(survey: Survey, out: Path) -> JobVerdict:
     is_label_job = survey.job.kind == "label"
     tried = ~(survey.known & is_label_job)
     if not tried.any():
+        good = counted(len(survey), "good picture looks", "good pictures look")
         return JobVerdict(
             Tone.UNKNOWN,
-            f"The model learned what {counted(len(survey), 'good picture')} look like.",
+            f"The model learned what {good} like.",
             ("It has seen no defect, so it is not known how well it finds them.",),
             (),
             "see in the report whether the most unusual of them are really good, and then try new "
