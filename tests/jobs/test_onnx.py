@@ -1,21 +1,20 @@
 """The ONNX file against the model, the head's plain version, and a second runtime."""
 
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import onnx
 import pytest
-from onnx.reference import ReferenceEvaluator
-from onnx.reference.op_run import OpRun
 
 import whatwhere
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.data.ignore import IgnoredArea
-from whatwhere.methods.deep.dense_head import dense_boxes
+from whatwhere.methods.deep.dense_head import dense_boxes, peak_logits, pooled_logits
 from whatwhere.methods.deep.description import Description
+from whatwhere.methods.deep.linear import logits_of
 from whatwhere.methods.registry import make_method
 from whatwhere.model.onnx_file import build_file
 from whatwhere.networks.sessions import start_session
@@ -24,7 +23,7 @@ from whatwhere.scenes import draw_scene
 
 pytestmark = pytest.mark.slow
 
-STORED = Path(__file__).parents[1] / "stored" / "format-1"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(scope="module")
@@ -71,31 +70,61 @@ def test_the_graph_does_what_the_plain_head_does_with_and_without_windows(model,
     extractor = replace(model.predictor.extractor, method=method)
     predictor = replace(model.predictor, extractor=extractor)
     pixels = draw_scene(["fish", "fish"], np.random.default_rng(2), size).pixels
-    _, boxes, _, labels = run(build_file(predictor, float32=True), pixels)
+    scores, boxes, box_scores, labels = run(build_file(predictor, float32=True), pixels)
     description = Description(*extractor.signatures([extractor.read(pixels)]))
     plain = dense_boxes(description, predictor.parameters, [model.classes.index("fish")])
     assert len(boxes) >= 2 and labels[:2].tolist() == plain.labels[:2].tolist()
     assert box_ious(plain.boxes[:2] * (size * 2), boxes).max(axis=1).min() > 0.9
+    np.testing.assert_allclose(box_scores[:2] / scores[labels[:2]], plain.scores[:2], atol=0.02)
 
 
-def test_a_second_runtime_gives_the_same(model):
-    method = make_method("deep", {"tokens": 36})
-    small = replace(model.predictor, extractor=replace(model.predictor.extractor, method=method))
-    file = build_file(small, float32=True)
-    pixels = draw_scene(["fish"], np.random.default_rng(0), (84, 84)).pixels
-    theirs = ReferenceEvaluator(file, new_ops=[Resize]).run(None, {"image": pixels})
-    assert len(theirs[1])
-    for ours, other in zip(run(file, pixels), theirs, strict=True):
-        np.testing.assert_allclose(ours, other, atol=0.02)
+def test_the_graph_scores_a_picture_as_the_plain_head_does(model):
+    parameters = model.predictor.parameters
+    method = make_method("deep", {"tokens": 300, "int8": False})
+    extractor = replace(model.predictor.extractor, method=method)
+    pixels = draw_scene(["fish"], np.random.default_rng(2), (280, 210)).pixels
+    description = Description(*extractor.signatures([extractor.read(pixels)]))
+    features = [
+        logits_of(description.global_embedding, parameters.classifiers.probe),
+        peak_logits(description, parameters.token_classifier),
+        pooled_logits(description, parameters.classifiers.segment_mil),
+    ]
+    weights = np.array([0.1, 0.15, 0.05], np.float32)
+    head = parameters.dense_head._replace(weights=weights, biases=np.zeros(3, np.float32))
+    predictor = replace(
+        model.predictor, extractor=extractor, parameters=replace(parameters, dense_head=head)
+    )
+    scores = run(build_file(predictor, float32=True), pixels)[0]
+    expected = predictor.calibration.probabilities(weights @ features)
+    np.testing.assert_allclose(np.log(scores), np.log(expected), atol=0.05)
 
 
-class Resize(OpRun):
-    """OpenCV's, since the reference's own takes minutes."""
+def test_the_file_of_a_format_2_model_keeps_its_answers():
+    model = whatwhere.load(STORED / "format-2/deep.whatwhere")
+    pixels = draw_scene(["beetle", "fish"] * 2, np.random.default_rng(2), (320, 240)).pixels
+    scores, boxes, box_scores, labels = run(build_file(model.predictor, float32=True), pixels)
+    np.testing.assert_allclose(scores, [0.516, 0.469, 0.009], atol=0.002)
+    expected = [[77.8, 166.4, 173.9, 235.2], [172.7, 31.7, 219.1, 104.4], [5, 30.7, 72.3, 73.8]]
+    np.testing.assert_allclose(boxes, expected, atol=0.2)
+    np.testing.assert_allclose(box_scores, [0.198, 0.073, 0.049], atol=0.002)
+    assert labels.tolist() == [0, 0, 0]
 
-    def _run(self, x, roi, scales, sizes, mode, **_):
-        how = cv2.INTER_CUBIC if mode == "cubic" else cv2.INTER_LINEAR
-        size = sizes[:1:-1].tolist()
-        return (np.stack([cv2.resize(plane, size, interpolation=how) for plane in x[0]])[None],)
+
+@pytest.mark.parametrize(("float32", "least_iou"), [(True, 0.99), (False, 0.8)])
+def test_openvino_gives_the_same(model, monkeypatch, float32, least_iou):
+    # Where this package is installed, importing OpenVINO reports to its maker.
+    monkeypatch.setitem(sys.modules, "openvino_telemetry", None)
+    core = pytest.importorskip("openvino", reason="OpenVINO is not installed").Core()
+    file = build_file(model.predictor, float32=float32)
+    options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    compiled = core.compile_model(core.read_model(file), "CPU", options)
+    pixels = draw_scene(["fish"], np.random.default_rng(0), (320, 240)).pixels
+    ours, theirs = run(file, pixels), compiled({"image": pixels}).to_tuple()
+    for scores in (0, 2):
+        assert abs(ours[scores].max() - theirs[scores].max()) < 1 - least_iou
+    assert box_ious(ours[1][:1], theirs[1][:1]).item() > least_iou and ours[3][0] == theirs[3][0]
+    empty = draw_scene([], np.random.default_rng(0), (200, 300)).pixels
+    assert compiled({"image": empty})["boxes"].shape == (0, 4)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 3000), (3000, 1)], ids=str)
@@ -128,5 +157,5 @@ def test_the_command_says_how_closely_it_agrees(cli, labelled, scenes, tmp_path)
 
 @pytest.mark.parametrize(("name", "why"), [("milss", "--method deep"), ("deep", "Train it again")])
 def test_a_model_that_cannot_be_exported_says_why(cli, tmp_path, name, why):
-    finished = cli("onnx", STORED / f"{name}.whatwhere", "-o", tmp_path / "m.onnx")
+    finished = cli("onnx", STORED / f"format-1/{name}.whatwhere", "-o", tmp_path / "m.onnx")
     assert finished.code == 1 and why in finished.err and not list(tmp_path.iterdir())

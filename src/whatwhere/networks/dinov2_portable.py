@@ -44,11 +44,9 @@ def features(planes: Tensor, grid: Tensor, weights: Weights) -> tuple[Tensor, Te
     x = x.take(down.seen).take(across.seen, 2).permute(0, 2, 1, 3, 4).reshape(windows, -1, width)
     trained = graph.weights["embeddings.position_embeddings"][0]
     side = round((len(trained) - 1) ** 0.5)
-    square = x.constant(np.ascontiguousarray(trained[1:].T).reshape(1, width, side, side))
-    positions = square.op(
-        "Resize", "", "", x.sizes(1, width, down.length, across.length), mode="cubic"
-    )
-    x = x + positions.reshape(width, -1).permute(1, 0)
+    square = x.constant(trained[1:].reshape(side, side * width))
+    positions = (_cubic(side, down.length) @ square).reshape(-1, side, width)
+    x = x + (_cubic(side, across.length) @ positions).reshape(-1, width)
     first = x.constant(graph.weights["embeddings.cls_token"] + trained[0])
     x = first.op("Expand", x.sizes(windows, 1, width)).op("Concat", x, axis=1)
 
@@ -56,6 +54,13 @@ def features(planes: Tensor, grid: Tensor, weights: Weights) -> tuple[Tensor, Te
     tokens = x.cut(1, 2**31 - 1, 1).reshape(down.windows, across.windows, down.length, -1, width)
     tokens = tokens.permute(0, 2, 1, 3, 4).reshape(down.windows * down.length, -1, width)
     return tokens.take(down.kept).take(across.kept, 1), x.take(0, 1).reduce("Mean", 0)
+
+
+def _cubic(side: int, length: Tensor) -> Tensor:
+    """(length, side) weights of bicubic scaling. As products, it is many times faster."""
+    identity = length.constant(np.eye(side, dtype=np.float32)[None, None])
+    weights = identity.op("Resize", "", "", length.sizes(1, 1, length, side), mode="cubic")
+    return weights.reshape(length, side)
 
 
 def _axis(tokens: Tensor, other: Tensor) -> _Axis:

@@ -9,6 +9,9 @@ from whatwhere.methods.deep.parameters import DeepParameters
 from whatwhere.methods.deep.shape_model import NEAREST_SIDE
 from whatwhere.networks.portable import Tensor
 
+FAR = 1e5
+"""More tokens than any picture has along a side."""
+
 
 def grid_of(size: Tensor, most_tokens: int) -> Tensor:
     """(2,) rows and columns, from (2,) height and width, as in ``description.grid_of``."""
@@ -37,12 +40,13 @@ class DenseGraph:
         allowed: Tensor,
         parameters: DeepParameters,
     ) -> None:
-        classifier, shape_model = parameters.token_classifier, parameters.shape_model
-        assert classifier is not None and shape_model is not None
+        classifier = parameters.token_classifier
+        assert classifier is not None
         self._tokens = tokens.reshape(-1, len(classifier) - 1).unit()
         self._summary, self._allowed = summary, allowed.reshape(-1, 1)
         self._sides, self._parameters = grid.take([1, 0]), parameters
-        self._shape_model, self._classes = shape_model, len(shape_model)
+        self._model, self._rules = head.voting_of(parameters)
+        self._classes = len(self._model)
         self._logits = self._tokens @ classifier[:-1] + classifier[-1]
 
     def logits(self) -> Tensor:
@@ -54,69 +58,104 @@ class DenseGraph:
         peaks = self._logits.op("Softmax").cut(0, self._classes, 1).reduce("Max", 0)
         peaks = peaks.op("Clip", head.SUREST, 1 - head.SUREST)
         by_peaks = (peaks / (1 - peaks)).op("Log")
-        of_probe, of_peaks = distilled.weights.tolist()
-        logits: Tensor = by_probe * float(of_probe) + by_peaks * float(of_peaks)
-        return logits.op("Add", distilled.biases)
+        logits = by_probe.constant(distilled.biases)
+        features = by_probe, by_peaks, self._pooled_logits()
+        for feature, weight in zip(features, distilled.weights, strict=False):
+            logits += feature * weight
+        return logits
 
     def boxes(self, given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """As ``dense_boxes``, in no order, for the classes that are 1 in (classes,) ``given``."""
-        p, labels, voters = self._voters(given)
+        maps, rules = self._maps(given), self._rules
+        p, labels, voters = self._voters(maps)
         same = labels.expand(1).op("Equal", labels).as_float()
-        places, votes = self._votes(voters, labels)
+        places, votes = self._votes(maps, voters, labels)
+        x, y, kin = places.take(0, 1), places.take(1, 1), same * p
 
-        weights = (_ious(votes, votes) > head.SAME_VOTE).as_float() * same * p
-        mean = weights @ votes / weights.reduce("Sum", 1, keep=True).op("Max", 1e-12)
-        members = (_ious(mean, votes) > head.SAME_OBJECT).as_float() * same
+        weights = (_ious(votes, votes) > rules.same_vote).as_float() * kin
+        mean = weights @ votes / _total(weights).expand(1)
+        members = (_ious(mean, votes) > rules.same_object).as_float() * same
         itself = voters.expand(1).op("Equal", voters).as_float()
-        members = (members * (p > head.LEAST_MEMBER).as_float()).op("Max", itself)
-        reach, spread = head.REACH / self._sides, members.expand(1)
-        near = 1 - (spread * (1 - (places - reach)).permute(1, 0)).reduce("Max", 2)
-        far = (spread * (places + reach).permute(1, 0)).reduce("Max", 2)
-        boxes = mean + (near.op("Concat", far, axis=1) - mean) * head.EXTENT_WEIGHT
+        members = (members * (p > rules.least_member).as_float()).op("Max", itself)
+        shares = p / (members * p).reduce("Max", 1, keep=True).op("Max", 1e-12)
+        members *= shares.op("GreaterOrEqual", rules.least_share).as_float()
+        reach = shares * rules.retreat + (rules.reach - rules.retreat) + (members - 1) * FAR
+        first, *rest = ((reach + own).reduce("Max", 1, keep=True) for own in (0 - x, 0 - y, x, y))
+        extents = first.op("Concat", *rest, axis=1) * head.OUTWARDS
+        boxes = mean + (extents - mean) * rules.extent_weight
 
-        ious, corners = _ious(boxes, votes) * same * (p > 0).as_float(), boxes.expand(2)
-        gaps = corners.cut(0, 2, 1) - places.permute(1, 0)
-        gaps = gaps.op("Max", places.permute(1, 0) - corners.cut(2, 4, 1)).reduce("Max", 1)
-        inside = (1 - (gaps > 0).as_float()) * same
-        consensus, support = (ious * inside) @ p / (inside @ p + 1e-6), (ious * ious) @ p
-        support = support / (same * support).reduce("Max", 1).op("Max", 1e-6)
-        scores = consensus * support.op("Pow", head.SUPPORT_POWER) * (members @ (p * p))
-        scores = scores / (members @ p).op("Max", 1e-12) * (p > 0).as_float()
+        ious = _ious(boxes, votes)
+        x0, y0, x1, y1 = (boxes.cut(n, n + 1, 1) for n in range(4))
+        gaps = (x0 - x).op("Max", x - x1, y0 - y, y - y1)
+        inside, near = ((1 - (gaps > margin).as_float()) * kin for margin in (0, head.RING))
+        consensus, support = _total(ious * inside) / _total(inside), _total(ious * ious * kin)
+        support = (support / (same * support).reduce("Max", 1)).op("Pow", rules.support_power)
+        scores = consensus * support * (members @ (p * p)) / (members @ p).op("Max", 1e-12)
+        scores *= (_total(inside) / _total(near)).op("Pow", rules.ring_power) * (p > 0).as_float()
 
         # Each class's boxes are moved to a place of their own, so one suppression serves all.
+        boxes /= self._sides.take([0, 1, 0, 1])
         apart = (boxes + labels.as_float().expand(1) * 2).expand(0)
         limits = [head.VOTERS], *np.array([[head.OVERLAP], [head.LEAST_SCORE]], np.float32)
         kept = apart.op("NonMaxSuppression", scores.reshape(1, 1, -1), *limits).take(2, 1)
         return boxes.take(kept), scores.take(kept), labels.take(kept)
 
-    def _voters(self, given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The likeliest tokens: their probability, 0 if too low, their class and their number."""
+    def _pooled_logits(self) -> Tensor:
+        tokens, model = self._tokens, self._parameters.classifiers.segment_mil
+        assert model is not None
+        seeds = self._sides.reduce("Prod", 0) * (np.arange(head.POOLS, dtype="f4") / head.POOLS)
+        likeness = tokens.take(seeds.as_int()) @ tokens.permute(1, 0)
+        pools = ((likeness / head.POOL_TEMPERATURE).op("Softmax") @ tokens).unit()
+        evidence = (pools @ model[:-1] + model[-1]).op("Softplus").reduce("Sum", 0)
+        evidence += head.LEAST_EVIDENCE
+        return evidence + (evidence / (evidence + 1)).op("Log")
+
+    def _maps(self, given: Tensor) -> Tensor:
+        """(tokens, classes) probabilities, with faint classes raised."""
         masked = self._logits + (given.op("Concat", np.ones(1, np.float32), axis=0) - 1) * 1e4
         probabilities = masked.op("Softmax")
         maps = probabilities.cut(0, self._classes, 1) * self._allowed
         peaks = maps.reduce("Max", 0).op("Clip", FAINTEST, FAINT_PEAK)
         maps = maps * ((1 - peaks) / peaks * (FAINT_PEAK / (1 - FAINT_PEAK)))
         background = probabilities.cut(self._classes, self._classes + 1, 1)
-        maps = maps / (maps.reduce("Sum", 1, keep=True) + background + 1e-12)
-        count = self._sides.reduce("Prod", 0, keep=True).op("Min", head.VOTERS).as_int()
-        graph = maps.graph
-        names = graph.nodes_of("TopK", 2, maps.reduce("Max", 1).name, count.name)
-        p, voters = (Tensor(graph, name) for name in names)
+        return maps / (maps.reduce("Sum", 1, keep=True) + background + 1e-12)
+
+    def _voters(self, maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Their probabilities, classes and numbers. One that only fills a place has 0."""
+        best = maps.reduce("Max", 1)
+        # In format 2's file, the boxes of unlikely tokens also set the scale of the scores.
+        least = -1 if self._rules == head.FORMAT_2 else head.LEAST_VOTER
+        count = (best > least).as_float().reduce("Sum", 0, keep=True)
+        count = count.op("Clip", 1, head.VOTERS).as_int()
+        names = maps.graph.nodes_of("TopK", 2, best.name, count.name)
+        p, voters = (Tensor(maps.graph, name) for name in names)
         labels = maps.take(voters).op("ArgMax", axis=1, keepdims=0)
         return p * (p > head.LEAST_VOTER).as_float(), labels, voters
 
-    def _votes(self, voters: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """The voters' (voters, 2) places and (voters, 4) boxes, in shares of the picture."""
-        numbers, columns = voters.as_float().expand(1) + 0.5, self._sides.cut(0, 1)
+    def _votes(self, maps: Tensor, voters: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """The voters' (voters, 2) places and (voters, 4) boxes, in tokens."""
+        columns, rows = self._sides.cut(0, 1), self._sides.cut(1, 2)
+        numbers = voters.as_float().expand(1) + 0.5
         row = (numbers / columns).op("Floor")
         places = (numbers - row * columns).op("Concat", row + 0.5, axis=1)
-        weights = voters.constant(self._shape_model[:, :-1]).take(labels)
-        logs = (self._tokens.take(voters).expand(1) @ weights).reshape(-1, 4)
-        logs = logs + voters.constant(self._shape_model[:, -1]).take(labels)
-        sides = (logs.op("Exp") - 1).op("Max", NEAREST_SIDE)
-        near, far = places - sides.cut(0, 2, 1), places + sides.cut(2, 4, 1)
-        votes = (near / self._sides).op("Concat", far / self._sides, axis=1).op("Clip", 0, 1)
-        return places / self._sides, votes
+        padded = maps.reshape(rows, columns, -1).op("Pad", [1, 1, 0, 1, 1, 0])
+        cells = (places.expand(1) + (head.AROUND + 1)).take([1, 0], 2).as_int()
+        own = labels.reshape(-1, 1, 1).op("Expand", [1, len(head.AROUND), 1])
+        around = padded.op("GatherND", cells.op("Concat", own, axis=2))
+        edges = (places.op("Concat", self._sides - places, axis=1) + 1).op("Log")
+        context = around.op("Concat", edges, axis=1) * head.CONTEXT_GAIN
+        features = self._tokens.take(voters).op("Concat", context, axis=1)
+
+        weights = voters.constant(self._model[:, :-1]).take(labels)
+        logs = (features.expand(1) @ weights).reshape(-1, 4)
+        logs += voters.constant(self._model[:, -1]).take(labels)
+        apart = (logs.op("Exp") - 1).op("Max", NEAREST_SIDE) * head.OUTWARDS
+        votes = places.op("Concat", places, axis=1) + apart
+        return places, votes.op("Relu").op("Min", self._sides.take([0, 1, 0, 1]))
+
+
+def _total(rows: Tensor) -> Tensor:
+    return rows.reduce("Sum", 1).op("Max", 1e-12)
 
 
 def _ious(first: Tensor, second: Tensor) -> Tensor:

@@ -5,32 +5,46 @@ lies between their votes and their own extent. ``dense_graph`` holds the same st
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
 from whatwhere.algorithms.boxes import box_ious
-from whatwhere.arrays import Floats, Ints
+from whatwhere.arrays import Floats, Ints, unit
 from whatwhere.methods.deep.class_maps import raised
 from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.linear import balanced
+from whatwhere.methods.deep.linear import balanced, logits_of
 from whatwhere.methods.deep.parameters import DeepParameters, DenseHead
 from whatwhere.methods.deep.pseudo_labels import TokenObject, token_probabilities
 from whatwhere.methods.deep.reader import Reader
-from whatwhere.methods.deep.shape_model import centres, voted_boxes
+from whatwhere.methods.deep.shape_model import NEAREST_SIDE, Votes, centres, fit_shape_model
 
-VOTERS, LEAST_VOTER, LEAST_MEMBER = 400, 0.2, 0.4
-"""The likeliest tokens vote, from the first probability. From the second they give an extent."""
+POOLS, POOL_TEMPERATURE, LEAST_EVIDENCE = 64, 0.1, 1e-6
+"""So many tokens, each averaged with those like it, stand in for the segments of the cuts."""
 
-SAME_VOTE, SAME_OBJECT = 0.5, 0.3
-"""The IoU from which two votes are averaged, and that from which a token belongs to a box."""
+VOTERS, LEAST_VOTER = 400, 0.2
+"""So many of the likeliest tokens vote, from this probability."""
 
-REACH, EXTENT_WEIGHT, SUPPORT_POWER = 0.3, 0.7, 0.3
-"""How far an object reaches past a token's centre, in tokens, and two weights in box and score."""
+AROUND = np.array([[0, 0], [-1, 0], [0, -1], [1, 0], [0, 1]], np.float32)
+CONTEXT_GAIN = 0.3
+"""A voter also knows its class's map at these offsets, and how far the picture's edges are."""
+
+TEACHING_TOKENS, TEACHING_WEIGHT, AGREEMENT_POWER = 24, 10.0, 2
+"""About so many tokens of an object teach the votes, and the mean object has this weight.
+
+One whose tokens vote for other boxes than its own is often two objects, and weighs less.
+"""
+
+RING = 1.2
+"""In tokens. A box that has much of its class's map so near outside it is only a part."""
 
 OVERLAP, LEAST_SCORE = 0.4, 0.05
 SUREST = 1e-4
+OUTWARDS = np.array([-1, -1, 1, 1], np.float32)
 
 CHECKED_PICTURES, COUNTED_SCORE = 100, 0.3
 """The head is compared with the model on so many pictures, by its boxes from this score."""
@@ -44,6 +58,87 @@ class Boxes(NamedTuple):
     labels: Ints
 
 
+class Grouping(NamedTuple):
+    """How votes become boxes.
+
+    Attributes:
+        same_vote, same_object: The IoU from which two votes are averaged, and that from which a
+            token belongs to a box.
+        least_member, least_share: The probability from which such a token gives the box its
+            extent, and the share of the best one's that it needs too.
+        reach, retreat: In tokens, how far an object reaches past its best token's centre, and how
+            much less past that of a token with no probability.
+        extent_weight: That of the extent in the box, against the votes.
+        support_power, ring_power: In the score, of the box's votes and of its empty ``RING``.
+    """
+
+    same_vote: float = 0.65
+    same_object: float = 0.38
+    least_member: float = 0.0
+    least_share: float = 0.5
+    reach: float = 0.45
+    retreat: float = 1.5
+    extent_weight: float = 0.9
+    support_power: float = 0.4
+    ring_power: float = 1.0
+
+
+FORMAT_2 = Grouping(0.5, 0.3, 0.4, 0.0, 0.3, 0.0, 0.7, 0.3, 0.0)
+
+
+def voting_of(parameters: DeepParameters) -> tuple[Floats, Grouping]:
+    """The (classes, width + context + 1, 4) model of the votes, and how they are grouped."""
+    assert parameters.shape_model is not None
+    if parameters.dense_head and parameters.dense_head.votes is not None:
+        return parameters.dense_head.votes, Grouping()
+    return np.insert(parameters.shape_model, [-1] * (len(AROUND) + 4), 0, axis=1), FORMAT_2
+
+
+class Voters(NamedTuple):
+    """The likeliest tokens of a picture.
+
+    Attributes:
+        numbers, probabilities, labels: (voters,).
+        places: (voters, 2) as x, y, in tokens.
+        features: (voters, width + context).
+        sides: (2,) the picture's columns and rows.
+    """
+
+    numbers: Ints
+    probabilities: Floats
+    labels: Ints
+    places: Floats
+    features: Floats
+    sides: Floats
+
+    @classmethod
+    def of(cls, description: Description, classifier: Floats | None, labels: list[int]) -> "Voters":
+        """Given that the picture shows those classes and no others."""
+        assert classifier is not None
+        maps = token_probabilities(description, classifier, labels)
+        maps = raised(np.vstack([maps, 1 - maps.sum(axis=0)]))[:-1]
+        best, grid = maps.max(axis=0), description.grid
+        numbers = np.argsort(-best, kind="stable")[: min(VOTERS, (best > LEAST_VOTER).sum())]
+        rows, places = maps[:, numbers].argmax(axis=0), centres(grid)[numbers].astype(np.float32)
+        sides, (x, y) = np.array(grid[::-1], np.float32), (places[:, None] + AROUND + 1).T
+        padded = np.pad(maps.reshape(-1, *grid), ((0, 0), (1, 1), (1, 1)))
+        around = padded[rows, y.astype(int), x.astype(int)].T
+        context = np.hstack([around, np.log1p(places), np.log1p(sides - places)]) * CONTEXT_GAIN
+        features = np.hstack([description.tokens[numbers], context])
+        return cls(numbers, best[numbers], np.array(labels)[rows], places, features, sides)
+
+    def votes(self, model: Floats) -> Floats:
+        """(voters, 4) boxes in tokens, under a model for each class."""
+        logs = np.zeros((len(self.labels), 4), np.float32)
+        for label in np.unique(self.labels):
+            logs[self.labels == label] = logits_of(self.features, model[label])[
+                self.labels == label
+            ]
+        apart = np.maximum(np.expm1(logs), NEAREST_SIDE)
+        boxes = np.hstack([self.places - apart[:, :2], self.places + apart[:, 2:]])
+        return np.asarray(boxes.clip(0, np.tile(self.sides, 2)))
+
+
 def peak_logits(description: Description, classifier: Floats) -> Floats:
     """(classes,) the log-odds of each one's best token."""
     everything = list(range(classifier.shape[1] - 1))
@@ -51,42 +146,50 @@ def peak_logits(description: Description, classifier: Floats) -> Floats:
     return np.asarray(logit(peaks.clip(SUREST, 1 - SUREST)))
 
 
+def pooled_logits(description: Description, segment_mil: Floats | None) -> Floats:
+    """(classes,) close to the log-odds under the Noisy-OR model of the segments."""
+    assert segment_mil is not None
+    tokens = description.tokens
+    likeness = tokens[np.arange(POOLS) * len(tokens) // POOLS] @ tokens.T
+    pools = unit(np.exp(likeness / POOL_TEMPERATURE) @ tokens)
+    evidence = np.logaddexp(0, logits_of(pools, segment_mil)).sum(axis=0) + LEAST_EVIDENCE
+    return np.asarray(evidence + np.log(evidence / (1 + evidence)))
+
+
 def dense_boxes(description: Description, parameters: DeepParameters, labels: list[int]) -> Boxes:
     """The objects of one or more classes, given that the picture shows those and no others.
 
     The boxes are in shares of the picture.
     """
-    assert parameters.token_classifier is not None and parameters.shape_model is not None
-    maps = token_probabilities(description, parameters.token_classifier, labels)
-    maps = raised(np.vstack([maps, 1 - maps.sum(axis=0)]))[:-1]
-    voters = np.argsort(-maps.max(axis=0), kind="stable")[:VOTERS]
-    voters = voters[maps.max(axis=0)[voters] > LEAST_VOTER]
-    p, rows = maps.max(axis=0)[voters], maps.argmax(axis=0)[voters]
-    by_class = np.stack([voted_boxes(description, parameters.shape_model[c]) for c in labels])
-    votes, same = by_class[rows, voters].clip(0, 1), rows[:, None] == rows
-    sides = np.array(description.grid[::-1])
-    places = centres(description.grid)[voters] / sides
+    model, rules = voting_of(parameters)
+    voters = Voters.of(description, parameters.token_classifier, labels)
+    p, (x, y), votes = voters.probabilities, voters.places.T, voters.votes(model)
+    same = voters.labels[:, None] == voters.labels
 
-    weights = (box_ious(votes, votes) > SAME_VOTE) * same * p
+    weights = (box_ious(votes, votes) > rules.same_vote) * same * p
     mean = weights @ votes / weights.sum(axis=1, keepdims=True)
-    members = (box_ious(mean, votes) > SAME_OBJECT) & same & (p > LEAST_MEMBER)
+    members = (box_ious(mean, votes) > rules.same_object) & same & (p > rules.least_member)
     members |= np.eye(len(p), dtype=bool)
-    near = np.where(members[..., None], places - REACH / sides, 1).min(axis=1, initial=1)
-    far = np.where(members[..., None], places + REACH / sides, 0).max(axis=1, initial=0)
-    boxes = mean + EXTENT_WEIGHT * (np.hstack([near, far]) - mean)
+    shares = p / (members * p).max(axis=1, keepdims=True, initial=0)
+    members &= shares >= rules.least_share
+    reach = np.where(members, rules.reach - rules.retreat * (1 - shares), -np.inf)
+    extents = [(own + reach).max(axis=1, initial=-np.inf) for own in (-x, -y, x, y)]
+    boxes = mean + rules.extent_weight * (np.transpose(extents) * OUTWARDS - mean)
 
-    ious = box_ious(boxes, votes) * same
-    inside = ((places >= boxes[:, None, :2]) & (places <= boxes[:, None, 2:])).all(axis=2) * same
-    consensus, support = (ious * inside) @ p / (inside @ p + 1e-6), ious**2 @ p
+    ious, (x0, y0, x1, y1) = box_ious(boxes, votes) * same, boxes.T[..., None]
+    gaps = np.maximum(np.maximum(x0 - x, x - x1), np.maximum(y0 - y, y - y1))
+    inside, near = ((gaps <= margin) * same * p for margin in (0, RING))
+    consensus, support = (ious * inside).sum(axis=1) / (inside.sum(axis=1) + 1e-6), ious**2 @ p
     support /= (support * same).max(axis=1, initial=1e-6)
-    scores = consensus * support**SUPPORT_POWER * (members @ p**2) / (members @ p)
+    scores = consensus * support**rules.support_power * (members @ p**2) / (members @ p)
+    scores *= (inside.sum(axis=1) / (near.sum(axis=1) + 1e-6)) ** rules.ring_power
 
     free, kept, overlaps = scores > LEAST_SCORE, [], (box_ious(boxes, boxes) > OVERLAP) & same
     for number in np.argsort(-scores, kind="stable"):
         if free[number]:
             kept.append(number)
             free &= ~overlaps[number]
-    return Boxes(boxes[kept], scores[kept], np.array(labels)[rows[kept]])
+    return Boxes(boxes[kept] / np.tile(voters.sides, 2), scores[kept], voters.labels[kept])
 
 
 def count_matches(found: Boxes, objects: Sequence[tuple[int, Floats]]) -> Ints:
@@ -103,38 +206,85 @@ def fit_dense_head(
     logits: Mapping[int, tuple[Floats, Floats]],
     objects: Mapping[int, Sequence[TokenObject]],
 ) -> DenseHead:
-    """Distil the picture's scores, and count how well boxes match the ``objects`` that taught them.
+    """Distil the picture's scores and the ``objects``, and count how well boxes match those.
 
     Args:
         logits: By picture, the (classes,) held-out logits of the probe and of the whole stack.
     """
+    scores, votes = (
+        _distil_scores(reader, parameters, logits),
+        _fit_votes(reader, parameters, objects),
+    )
+    head = DenseHead(*scores, np.zeros(4, int), votes)
+    taught = replace(parameters, dense_head=head)
+
+    def match(index: int) -> Ints:
+        found = dense_boxes(
+            reader.description(index), taught, reader.training.targets.labels(index)
+        )
+        return count_matches(found, [(one.label, one.box) for one in objects[index]])
+
+    checked = list(objects)[:: len(objects) // CHECKED_PICTURES + 1]
+    counts = reader.map(match, checked, "Checking the distilled boxes")
+    return head._replace(matches=sum(counts, head.matches))
+
+
+def _distil_scores(
+    reader: Reader, parameters: DeepParameters, logits: Mapping[int, tuple[Floats, Floats]]
+) -> tuple[Floats, Floats, Floats]:
+    """The weights, biases and logits of a ``DenseHead``."""
     classifier, targets = parameters.token_classifier, reader.training.targets
     assert classifier is not None
 
-    def peaks(index: int) -> Floats:
-        return peak_logits(reader.description(index), classifier)
+    def features_of(index: int) -> Floats:
+        description = reader.description(index)
+        pooled = pooled_logits(description, parameters.classifiers.segment_mil)
+        return np.column_stack([logits[index][0], peak_logits(description, classifier), pooled])
 
-    def match(index: int) -> Ints:
-        found = dense_boxes(reader.description(index), parameters, targets.labels(index))
-        return count_matches(found, [(one.label, one.box) for one in objects[index]])
-
-    by_peaks = np.stack(list(reader.map(peaks, list(logits), "Distilling")))
-    by_probe, stacked = np.stack(list(logits.values()), axis=1)
-    weights, biases = np.array([0.0, 1.0]), np.zeros(targets.classes)
-    features = np.stack([by_probe, by_peaks], axis=2)
+    features = np.stack(list(reader.map(features_of, list(logits), "Distilling")))
+    weights, biases = np.array([0.0, 1.0, 0.0]), np.zeros(targets.classes)
+    stacked = features @ weights
     if len(parameters.stacking_weights):
+        stacked = np.stack([own for _, own in logits.values()])
         shares = balanced(targets.matrix[list(logits)])
         shares /= shares.sum(axis=0)
         means, mean = np.einsum("pc,pcf->cf", shares, features), (shares * stacked).sum(axis=0)
         roots = np.sqrt(shares)
-        centred = ((features - means) * roots[..., None]).reshape(-1, 2)
+        centred = ((features - means) * roots[..., None]).reshape(-1, len(weights))
         weights = np.linalg.lstsq(centred, ((stacked - mean) * roots).ravel())[0]
         biases = mean - means @ weights
-    else:
-        stacked = by_peaks
-    both = np.stack([stacked, features @ weights + biases])[
-        :, :: len(logits) // CHECKED_PICTURES + 1
-    ]
-    checked = list(objects)[:: len(objects) // CHECKED_PICTURES + 1]
-    counts = sum(reader.map(match, checked, "Checking the distilled boxes"), np.zeros(4, int))
-    return DenseHead(weights.astype(np.float32), biases.astype(np.float32), both, counts)
+    both, step = (
+        np.stack([stacked, features @ weights + biases]),
+        len(logits) // CHECKED_PICTURES + 1,
+    )
+    return weights.astype(np.float32), biases.astype(np.float32), both[:, ::step]
+
+
+def _fit_votes(
+    reader: Reader, parameters: DeepParameters, objects: Mapping[int, Sequence[TokenObject]]
+) -> Floats | None:
+    """None if no object has a voter."""
+    targets, (plain, _) = reader.training.targets, voting_of(replace(parameters, dense_head=None))
+
+    def lessons(index: int) -> list[Votes]:
+        description, own = reader.description(index), []
+        voters = Voters.of(description, parameters.token_classifier, targets.labels(index))
+        votes = voters.votes(plain)
+        for one in objects[index]:
+            box = one.box * np.tile(voters.sides, 2)
+            inside = np.isin(voters.numbers, one.inside, kind="table")
+            if len(inside := np.flatnonzero(inside & (voters.labels == one.label))):
+                agreement = float(box_ious(box[None], votes[inside]).mean())
+                some = inside[:: len(inside) // TEACHING_TOKENS + 1]
+                apart = np.maximum((box - np.tile(voters.places[some], 2)) * OUTWARDS, 0)
+                weight = one.weight * agreement**AGREEMENT_POWER + 1e-6
+                features = voters.features[some].astype(np.float16)
+                own.append(Votes(one.label, features, np.log1p(apart), weight))
+        return own
+
+    pictures = [index for index in objects if objects[index]]
+    if not (taught := list(chain(*reader.map(lessons, pictures, "Distilling boxes")))):
+        return None
+    gain = TEACHING_WEIGHT / fmean(one.weight for one in taught)
+    weighed = [one._replace(weight=one.weight * gain) for one in taught]
+    return fit_shape_model(weighed, targets.classes)

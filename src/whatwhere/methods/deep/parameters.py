@@ -12,7 +12,7 @@ from whatwhere.methods.deep.mahalanobis import Mahalanobis
 from whatwhere.methods.deep.treatments import Treatments
 
 _GAUSSIAN_KEYS = ("novelty/mean", "novelty/whitening", "novelty/landmarks")
-_HEAD_KEYS = ("head/weights", "head/biases", "head/logits", "head/matches")
+_HEAD_KEYS = ("head/weights", "head/biases", "head/logits", "head/matches", "head/votes")
 _FORMAT_1_TEMPERING = 0.5
 
 
@@ -20,15 +20,18 @@ class DenseHead(NamedTuple):
     """What the ONNX file needs besides the token classifier and the shape model.
 
     Attributes:
-        weights, biases: (2,) of the probe's logit and the best token's, and (classes,).
+        weights, biases: (3,) of the logits of the probe, the best token and the pooled tokens, and
+            (classes,). Format 2 has the first two weights.
         logits: (2, pictures, classes): some held-out logits of the full model, and the head's.
         matches: (4,) the objects that its boxes found, of so many; its right boxes, of so many.
+        votes: (classes, width + context + 1, 4) a shape model of its own, which format 2 lacks.
     """
 
     weights: Floats
     biases: Floats
     logits: Floats
     matches: Ints
+    votes: Floats | None = None
 
 
 @dataclass(frozen=True)
