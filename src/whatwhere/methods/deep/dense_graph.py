@@ -68,18 +68,37 @@ class DenseGraph:
         """As ``dense_boxes``, in no order, for the classes that are 1 in (classes,) ``given``."""
         maps, rules = self._maps(given), self._rules
         p, labels, voters = self._voters(maps)
-        same = labels.expand(1).op("Equal", labels).as_float()
-        places, votes = self._votes(maps, voters, labels)
-        x, y, kin = places.take(0, 1), places.take(1, 1), same * p
+        seeds = (voters.op("Shape") * np.arange(head.VOTERS, dtype=np.int64)) / [head.VOTERS]
+        boxes, scores = self._candidates(p, labels, seeds, *self._votes(maps, voters, labels))
 
-        weights = (_ious(votes, votes) > rules.same_vote).as_float() * kin
+        # Each class's boxes are moved to a place of their own, where they overlap no other's.
+        boxes, labels = boxes / self._sides.take([0, 1, 0, 1]), labels.take(seeds)
+        shifts = labels.as_float().expand(1) * 2
+        weights = (_ious(boxes + shifts, boxes + shifts) > rules.same_box).as_float()
+        weights *= scores * scores
+        boxes = weights @ boxes + boxes * head.OWN_WEIGHT
+        boxes /= weights.reduce("Sum", 1, keep=True) + head.OWN_WEIGHT
+        limits = [head.VOTERS], *np.array([[rules.overlap], [rules.least_score]], np.float32)
+        apart = (boxes + shifts).expand(0)
+        kept = apart.op("NonMaxSuppression", scores.reshape(1, 1, -1), *limits).take(2, 1)
+        return boxes.take(kept), scores.take(kept), labels.take(kept)
+
+    def _candidates(
+        self, p: Tensor, labels: Tensor, seeds: Tensor, places: Tensor, votes: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """As in ``dense_head``."""
+        rules = self._rules
+        same_vote, same_object, least_share, retreat = rules.in_turn()
+        same = labels.take(seeds).expand(1).op("Equal", labels).as_float()
+        x, y, kin = places.take(0, 1), places.take(1, 1), same * p
+        weights = (_ious(votes.take(seeds), votes) > same_vote).as_float() * kin
         mean = weights @ votes / _total(weights).expand(1)
-        members = (_ious(mean, votes) > rules.same_object).as_float() * same
-        itself = voters.expand(1).op("Equal", voters).as_float()
-        members = (members * (p > rules.least_member).as_float()).op("Max", itself)
+        members = (_ious(mean, votes) > same_object).as_float() * same
+        itself = seeds.expand(1).op("Equal", p.op("Shape").as_float().counting().as_int())
+        members = (members * (p > rules.least_member).as_float()).op("Max", itself.as_float())
         shares = p / (members * p).reduce("Max", 1, keep=True).op("Max", 1e-12)
-        members *= shares.op("GreaterOrEqual", rules.least_share).as_float()
-        reach = shares * rules.retreat + (rules.reach - rules.retreat) + (members - 1) * FAR
+        members *= shares.op("GreaterOrEqual", least_share).as_float()
+        reach = shares * retreat + (rules.reach - retreat) + (members - 1) * FAR
         first, *rest = ((reach + own).reduce("Max", 1, keep=True) for own in (0 - x, 0 - y, x, y))
         extents = first.op("Concat", *rest, axis=1) * head.OUTWARDS
         boxes = mean + (extents - mean) * rules.extent_weight
@@ -89,16 +108,10 @@ class DenseGraph:
         gaps = (x0 - x).op("Max", x - x1, y0 - y, y - y1)
         inside, near = ((1 - (gaps > margin).as_float()) * kin for margin in (0, head.RING))
         consensus, support = _total(ious * inside) / _total(inside), _total(ious * ious * kin)
-        support = (support / (same * support).reduce("Max", 1)).op("Pow", rules.support_power)
-        scores = consensus * support * (members @ (p * p)) / (members @ p).op("Max", 1e-12)
-        scores *= (_total(inside) / _total(near)).op("Pow", rules.ring_power) * (p > 0).as_float()
-
-        # Each class's boxes are moved to a place of their own, so one suppression serves all.
-        boxes /= self._sides.take([0, 1, 0, 1])
-        apart = (boxes + labels.as_float().expand(1) * 2).expand(0)
-        limits = [head.VOTERS], *np.array([[head.OVERLAP], [head.LEAST_SCORE]], np.float32)
-        kept = apart.op("NonMaxSuppression", scores.reshape(1, 1, -1), *limits).take(2, 1)
-        return boxes.take(kept), scores.take(kept), labels.take(kept)
+        support /= (same.take(seeds, 1) * support).reduce("Max", 1)
+        scores = consensus * support.op("Pow", rules.support_power) * (members @ (p * p))
+        scores *= (p.take(seeds) > 0).as_float() / (members @ p).op("Max", 1e-12)
+        return boxes, scores * (_total(inside) / _total(near)).op("Pow", rules.ring_power)
 
     def _pooled_logits(self) -> Tensor:
         tokens, model = self._tokens, self._parameters.classifiers.segment_mil

@@ -1,7 +1,8 @@
 """The head of the ONNX file, which has tokens alone: no cuts, anomalies or segmenter.
 
-Each token says its class and votes for a box. Tokens whose votes agree are one object, whose box
-lies between their votes and their own extent. ``dense_graph`` holds the same steps as a graph.
+Each token says its class and votes for a box. Tokens whose votes agree are a candidate, whose box
+lies between their votes and their own extent. Candidates that agree are averaged into an object.
+``dense_graph`` holds the same steps as a graph.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +28,10 @@ POOLS, POOL_TEMPERATURE, LEAST_EVIDENCE = 64, 0.1, 1e-6
 """So many tokens, each averaged with those like it, stand in for the segments of the cuts."""
 
 VOTERS, LEAST_VOTER = 400, 0.2
-"""So many of the likeliest tokens vote, from this probability."""
+"""So many of the likeliest tokens vote, from this probability. Each begins a candidate box.
+
+Where fewer vote, some begin several.
+"""
 
 AROUND = np.array([[0, 0], [-1, 0], [0, -1], [1, 0], [0, 1]], np.float32)
 CONTEXT_GAIN = 0.3
@@ -42,7 +46,9 @@ One whose tokens vote for other boxes than its own is often two objects, and wei
 RING = 1.2
 """In tokens. A box that has much of its class's map so near outside it is only a part."""
 
-OVERLAP, LEAST_SCORE = 0.4, 0.05
+OWN_WEIGHT = 1e-9
+"""With this, a candidate that is averaged with none keeps its box."""
+
 SUREST = 1e-4
 OUTWARDS = np.array([-1, -1, 1, 1], np.float32)
 
@@ -59,31 +65,42 @@ class Boxes(NamedTuple):
 
 
 class Grouping(NamedTuple):
-    """How votes become boxes.
+    """How votes become boxes. The candidates take turns at the values in a tuple.
+
+    Those stand for a usual outline, a tight one, one of several that touch, and a wide one.
 
     Attributes:
         same_vote, same_object: The IoU from which two votes are averaged, and that from which a
             token belongs to a box.
-        least_member, least_share: The probability from which such a token gives the box its
-            extent, and the share of the best one's that it needs too.
+        least_share, least_member: To give the box its extent, such a token needs this share of the
+            best one's probability, and this probability.
         reach, retreat: In tokens, how far an object reaches past its best token's centre, and how
             much less past that of a token with no probability.
         extent_weight: That of the extent in the box, against the votes.
         support_power, ring_power: In the score, of the box's votes and of its empty ``RING``.
+        same_box, overlap: The IoU from which candidates are averaged, and that from which the
+            worse one drops out.
     """
 
-    same_vote: float = 0.65
-    same_object: float = 0.38
-    least_member: float = 0.0
-    least_share: float = 0.5
-    reach: float = 0.45
-    retreat: float = 1.5
+    same_vote: tuple[float, ...] = (0.65, 0.65, 0.8, 0.65)
+    same_object: tuple[float, ...] = (0.38, 0.5, 0.6, 0.2)
+    least_share: tuple[float, ...] = (0.5, 0.85, 0.5, 0.3)
+    retreat: tuple[float, ...] = (1.5, 3, 1.5, 0.5)
+    least_member: float = 0
+    reach: float = 0.55
     extent_weight: float = 0.9
-    support_power: float = 0.4
-    ring_power: float = 1.0
+    support_power: float = 0.25
+    ring_power: float = 1
+    same_box: float = 0.5
+    overlap: float = 0.45
+    least_score: float = 0.01
+
+    def in_turn(self) -> list[Floats]:
+        """Each of the tuples, as (candidates, 1)."""
+        return [np.resize(np.array(own, np.float32), (VOTERS, 1)) for own in self[:4]]
 
 
-FORMAT_2 = Grouping(0.5, 0.3, 0.4, 0.0, 0.3, 0.0, 0.7, 0.3, 0.0)
+FORMAT_2 = Grouping((0.5,), (0.3,), (0,), (0,), 0.4, 0.3, 0.7, 0.3, 0, 1, 0.4, 0.05)
 
 
 def voting_of(parameters: DeepParameters) -> tuple[Floats, Grouping]:
@@ -163,16 +180,35 @@ def dense_boxes(description: Description, parameters: DeepParameters, labels: li
     """
     model, rules = voting_of(parameters)
     voters = Voters.of(description, parameters.token_classifier, labels)
-    p, (x, y), votes = voters.probabilities, voters.places.T, voters.votes(model)
-    same = voters.labels[:, None] == voters.labels
+    seeds = np.arange(VOTERS if len(voters.labels) else 0) * len(voters.labels) // VOTERS
+    boxes, scores = _candidates(voters, voters.votes(model), seeds, rules)
+    own = voters.labels[seeds]
+    same = own[:, None] == own
 
-    weights = (box_ious(votes, votes) > rules.same_vote) * same * p
+    weights = (box_ious(boxes, boxes) > rules.same_box) * same * scores**2
+    boxes = (weights @ boxes + OWN_WEIGHT * boxes) / (weights.sum(axis=1)[:, None] + OWN_WEIGHT)
+    free, kept = scores > rules.least_score, []
+    for number in np.argsort(-scores, kind="stable"):
+        if free[number]:
+            kept.append(number)
+            free &= box_ious(boxes[[number]], boxes)[0] * same[number] <= rules.overlap
+    return Boxes(boxes[kept] / np.tile(voters.sides, 2), scores[kept], own[kept])
+
+
+def _candidates(
+    voters: Voters, votes: Floats, seeds: Ints, rules: Grouping
+) -> tuple[Floats, Floats]:
+    """A box in tokens, and its score, from each of the voters that (candidates,) ``seeds`` name."""
+    same_vote, same_object, least_share, retreat = (own[: len(seeds)] for own in rules.in_turn())
+    p, (x, y) = voters.probabilities, voters.places.T
+    same = voters.labels[seeds, None] == voters.labels
+    weights = (box_ious(votes[seeds], votes) > same_vote) * same * p
     mean = weights @ votes / weights.sum(axis=1, keepdims=True)
-    members = (box_ious(mean, votes) > rules.same_object) & same & (p > rules.least_member)
-    members |= np.eye(len(p), dtype=bool)
+    members = (box_ious(mean, votes) > same_object) & same & (p > rules.least_member)
+    members |= seeds[:, None] == np.arange(len(p))
     shares = p / (members * p).max(axis=1, keepdims=True, initial=0)
-    members &= shares >= rules.least_share
-    reach = np.where(members, rules.reach - rules.retreat * (1 - shares), -np.inf)
+    members &= shares >= least_share
+    reach = np.where(members, rules.reach - retreat * (1 - shares), -np.inf)
     extents = [(own + reach).max(axis=1, initial=-np.inf) for own in (-x, -y, x, y)]
     boxes = mean + rules.extent_weight * (np.transpose(extents) * OUTWARDS - mean)
 
@@ -180,16 +216,9 @@ def dense_boxes(description: Description, parameters: DeepParameters, labels: li
     gaps = np.maximum(np.maximum(x0 - x, x - x1), np.maximum(y0 - y, y - y1))
     inside, near = ((gaps <= margin) * same * p for margin in (0, RING))
     consensus, support = (ious * inside).sum(axis=1) / (inside.sum(axis=1) + 1e-6), ious**2 @ p
-    support /= (support * same).max(axis=1, initial=1e-6)
+    support /= (support * same[:, seeds]).max(axis=1, initial=1e-6)
     scores = consensus * support**rules.support_power * (members @ p**2) / (members @ p)
-    scores *= (inside.sum(axis=1) / (near.sum(axis=1) + 1e-6)) ** rules.ring_power
-
-    free, kept, overlaps = scores > LEAST_SCORE, [], (box_ious(boxes, boxes) > OVERLAP) & same
-    for number in np.argsort(-scores, kind="stable"):
-        if free[number]:
-            kept.append(number)
-            free &= ~overlaps[number]
-    return Boxes(boxes[kept] / np.tile(voters.sides, 2), scores[kept], voters.labels[kept])
+    return boxes, scores * (inside.sum(axis=1) / (near.sum(axis=1) + 1e-6)) ** rules.ring_power
 
 
 def count_matches(found: Boxes, objects: Sequence[tuple[int, Floats]]) -> Ints:
