@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path as Polygon
+from scipy import ndimage
 
 from whatwhere.results import Box, Mask
 from whatwhere.review import masks
@@ -50,6 +51,15 @@ def test_a_window_holds_its_point_and_widens_to_the_whole(width, height, across,
         assert window.holds((x, y))
         window = window.wider
     assert window.is_whole
+
+
+@given(pictures, arrays(np.uint8, (9, 12)))
+def test_means_and_specks_are_those_of_the_plain_way(inside, values):
+    assert masks.mean(values, inside) == (values[inside].mean() if inside.any() else 0)
+    pieces, count = ndimage.label(inside, np.ones((3, 3)))
+    areas = {number: (pieces == number).sum() for number in range(1, count + 1)}
+    large = [number for number, area in areas.items() if area >= 0.3 * max(areas.values())]
+    assert (masks.without_specks(inside, 0.3) == np.isin(pieces, large)).all()
 
 
 def test_a_path_holds_the_masks_pixels_and_no_others_even_in_a_line_one_pixel_wide():

@@ -75,7 +75,10 @@ class Canvas:
         small = cv2.resize(pixels, window.shape(RANKING_PIXELS)[::-1], None, 0, 0, cv2.INTER_AREA)
         colours = cv2.GaussianBlur(cv2.cvtColor(small, cv2.COLOR_RGB2LAB), (0, 0), 0.8)
         edges = cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, None).max(axis=2)
-        return Look(window, segmenter, segmenter.embed(pixels), colours, edges)
+        look = Look(window, segmenter, segmenter.embed(pixels), colours, edges)
+        # The first prompt at a size builds what later ones share, which no click should wait for.
+        look.segment([Prompt(((0.5, 0.5),))])
+        return look
 
 
 def crop(read: Reader, window: Window, most_pixels: int) -> Pixels:

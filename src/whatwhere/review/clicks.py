@@ -8,8 +8,10 @@ and the choice is the one that overlaps most with the likely ones.
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import cv2
@@ -86,13 +88,22 @@ class Readings:
     @cached_property
     def all(self) -> list[Reading]:
         """Never empty, since the clicked pixel is like itself in colour."""
-        return [*self._segmented(), *self._coloured(), *self._region()]
+        # The segmenter frees the interpreter, so its prompts and the colours run side by side.
+        with ThreadPoolExecutor() as threads:
+            asked = {
+                source: threads.submit(self.look.segment, [prompt], prior)
+                for source, prompt, prior in self._prompts()
+            }
+            plain = [*self._connected(), *self._coloured(), *self._region()]
+            read = (self._read(*found.result(), source) for source, found in asked.items())
+            return [*chain(*read), *plain]
 
     @cached_property
     def overlaps(self) -> Floats:
         """(readings, readings): the IoU of their changes."""
         bits = np.array([np.packbits(reading.change) for reading in self.all])
-        shared = np.array([np.bitwise_count(bits & row).sum(axis=1) for row in bits])
+        words = np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
+        shared = np.array([np.bitwise_count(words & row).sum(1, np.uint32) for row in words])
         areas = shared.diagonal()
         return np.asarray(shared / (areas[:, None] + areas - shared))
 
@@ -165,12 +176,11 @@ class Readings:
         inside[self._cell] = not self.clicks[-1].include
         return inside
 
-    def _segmented(self) -> Iterator[Reading]:
-        look, inside, include = self.look, self._inside, self.clicks[-1].include
-        share = look.window.share
-        prompts = [Prompt((share(self.clicks[-1].point),))]
+    def _prompts(self) -> Iterator[tuple[str, Prompt, Floats | None]]:
+        """Each with its name among the features, and the outline that it is to mend, if any."""
+        inside, share = self._inside, self.look.window.share
+        yield "alone", Prompt((share(self.clicks[-1].point),)), None
         if not inside.any():
-            yield from self._read(look.segment(prompts)[0], "alone")
             return
         on = tuple(share(point) for point, is_on in self.clicks if is_on)
         off = tuple(share(point) for point, is_on in self.clicks if not is_on)
@@ -179,12 +189,12 @@ class Readings:
         x, y, width, height = cv2.boundingRect(marked)
         rows, columns = inside.shape
         box = x / columns, y / rows, (x + width) / columns, (y + height) / rows
-        alone, with_box = look.segment([*prompts, Prompt(on, off, box)])
-        prior = np.where(inside, PRIOR_LOGIT, -PRIOR_LOGIT).astype(np.float32)
-        [with_outline] = look.segment([Prompt((*on, self._anchor()), off)], prior)
-        yield from self._read(alone, "alone")
-        yield from self._read(with_box, "with_box")
-        yield from self._read(with_outline, "with_outline")
+        yield "with_box", Prompt(on, off, box), None
+        prior = np.where(inside, np.float32(PRIOR_LOGIT), np.float32(-PRIOR_LOGIT))
+        yield "with_outline", Prompt((*on, self._anchor()), off), prior
+
+    def _connected(self) -> Iterator[Reading]:
+        inside, include = self._inside, self.clicks[-1].include
         piece = masks.connected(inside != include, self._cell)
         if not include or masks.area(piece) < masks.area(inside):
             yield Reading(np.ones((1, 1), np.float32), False, piece, {"all_connected": 1})
@@ -241,19 +251,19 @@ class Readings:
         x, y, width, height = cv2.boundingRect(change.view(np.uint8))
         depth = masks.depth(change[y : y + height, x : x + width])
         centrality = depth[self._cell[0] - y, self._cell[1] - x] / depth.max()
-        after = inside ^ change
-        border = cv2.morphologyEx(after.view(np.uint8), cv2.MORPH_GRADIENT, None)
-        new_border = border & cv2.dilate(change.view(np.uint8), None)
+        after, area = inside ^ change, count(change)
+        border = cv2.morphologyEx(after.view(np.uint8), cv2.MORPH_GRADIENT, None).view(np.bool_)
+        near = cv2.dilate(change.view(np.uint8), None).view(np.bool_)
         cells = ((self.look.window.cell(point, after.shape), on) for point, on in self.clicks)
         return {
             "centrality": centrality,
             "shallowness": max(CENTRAL - centrality, 0),
-            "log_area": np.log(count(change) / change.size),
-            "log_contrast": np.log1p(cv2.mean(self.look.edges, border)[0]),
-            "log_new_contrast": np.log1p(cv2.mean(self.look.edges, new_border)[0]),
-            "speck": max(np.log(SPECK_PIXELS / count(change)), 0),
-            "on_others": count(change & others) / count(change),
+            "log_area": np.log(area / change.size),
+            "log_contrast": np.log1p(masks.mean(self.look.edges, border)),
+            "log_new_contrast": np.log1p(masks.mean(self.look.edges, border & near)),
+            "speck": max(np.log(SPECK_PIXELS / area), 0),
+            "on_others": count(change & others) / area,
             "against_clicks": sum(after[cell] != on for cell, on in cells),
             "share_lost": count(change & inside) / max(count(inside), 1),
-            "touches": bool((cv2.dilate(change.view(np.uint8), None) & inside).any()),
+            "touches": bool((near & inside).any()),
         }

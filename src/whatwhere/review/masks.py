@@ -7,7 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from whatwhere.arrays import Bools, Floats
+from whatwhere.arrays import Bools, Floats, Pixels
 from whatwhere.results import Box, Mask
 from whatwhere.review.window import Window
 from whatwhere.segmenters.segmenter import Point
@@ -43,6 +43,11 @@ def area(inside: Bools) -> int:
     return int(np.count_nonzero(inside))
 
 
+def mean(values: Pixels, inside: Bools) -> float:
+    """Of 8-bit values over a mask, or 0 for an empty one. OpenCV's masked mean is far slower."""
+    return float(cv2.sumElems(values * inside.view(np.uint8))[0]) / max(area(inside), 1)
+
+
 def above_zero(field: Floats, shape: tuple[int, ...]) -> Bools:
     """Where a field is positive, once it is enlarged or shrunk to (rows, columns)."""
     inside: Bools = cv2.resize(field, shape[::-1]) > 0
@@ -67,11 +72,12 @@ def depth(inside: Bools) -> Floats:
 
 def without_specks(inside: Bools, share: float = SPECK) -> Bools:
     """A mask without the pieces that would stretch its box for nothing."""
-    count, pieces, stats, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8))
+    count, pieces = cv2.connectedComponents(inside.view(np.uint8))
     if count <= 2:
         return inside
-    areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
-    kept: Bools = (areas >= share * areas.max()).take(pieces)
+    own, kept = pieces[inside], np.zeros_like(inside)
+    areas = np.bincount(own)
+    kept[inside] = (areas >= share * areas.max()).take(own)
     return kept
 
 

@@ -104,7 +104,8 @@ class Window:
     def put(self, inside: Bools) -> Mask:
         """The inverse of ``take``: a mask of the picture that is empty outside the window."""
         rows, columns = self._centres(self.size[::-1], inside.shape)
-        x, y = np.nonzero(np.diff(inside.T, prepend=False, append=False))
+        changes = np.diff(inside.T, prepend=False, append=False)
+        x, y = np.divmod(np.flatnonzero(changes), changes.shape[1])
         # Each column of the picture repeats the changes of the array's column that it lies in.
         firsts = np.searchsorted(x, np.arange(inside.shape[1] + 1))
         counts = np.diff(firsts)[columns]

@@ -12,8 +12,9 @@ const SETTLING = 120; // milliseconds without a change, after which the server i
 const svg = byId("picture");
 const lens = { content: null, zoom: 1, centre: [0, 0] }; // zoom 1 fits the picture in
 
-const stage = () => [svg.clientWidth || 1, svg.clientHeight || 1];
-const fitting = () => Math.min(...stage().map((side, at) => side / page.view.canvas[at]));
+// Measured once for each drawing, since every measurement after a change lays the page out again.
+let stage = [1, 1];
+const fitting = () => Math.min(...stage.map((side, at) => side / page.view.canvas[at]));
 
 /** Pixels of the screen to one of the picture. */
 export const scale = () => fitting() * lens.zoom;
@@ -27,7 +28,7 @@ export function toPicture({ clientX, clientY }) {
 /** The box of the picture that is on the screen, or undefined if all of it is. */
 export function visible() {
   if (!isZoomed()) return undefined;
-  const edge = (at, sign) => clamp(lens.centre[at] + (sign * stage()[at]) / scale() / 2, 0, page.view.canvas[at]);
+  const edge = (at, sign) => clamp(lens.centre[at] + (sign * stage[at]) / scale() / 2, 0, page.view.canvas[at]);
   return [edge(0, -1), edge(1, -1), edge(0, 1), edge(1, 1)];
 }
 
@@ -48,7 +49,7 @@ export function toggleZoom() {
   if (isZoomed() || !selectedObject()?.path) return zoomBy(isZoomed() ? 0 : 2);
   const [x0, y0, x1, y1] = selectedObject().box;
   lens.centre = [(x0 + x1) / 2, (y0 + y1) / 2];
-  zoomBy(Math.min(stage()[0] / (x1 - x0), stage()[1] / (y1 - y0)) / OBJECT_MARGIN / scale());
+  zoomBy(Math.min(stage[0] / (x1 - x0), stage[1] / (y1 - y0)) / OBJECT_MARGIN / scale());
 }
 
 export function drawLens() {
@@ -60,7 +61,8 @@ export function drawLens() {
     const overview = { href: server.imageAddress(content, "large"), width: canvas[0], height: canvas[1] };
     for (const [name, value] of Object.entries(overview)) byId("overview").setAttribute(name, value);
   }
-  const extent = stage().map((side) => side / scale());
+  stage = [svg.clientWidth || 1, svg.clientHeight || 1];
+  const extent = stage.map((side) => side / scale());
   lens.centre = lens.centre.map((middle, at) =>
     extent[at] >= canvas[at] - 1e-6 ? canvas[at] / 2 : clamp(middle, extent[at] / 2, canvas[at] - extent[at] / 2));
   svg.setAttribute("viewBox", [...lens.centre.map((middle, at) => middle - extent[at] / 2), ...extent].join(" "));
