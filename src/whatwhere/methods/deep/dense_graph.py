@@ -68,33 +68,37 @@ class DenseGraph:
         """As ``dense_boxes``, in no order, for the classes that are 1 in (classes,) ``given``."""
         maps, rules = self._maps(given), self._rules
         p, labels, voters = self._voters(maps)
-        seeds = (voters.op("Shape") * np.arange(head.VOTERS, dtype=np.int64)) / [head.VOTERS]
-        boxes, scores = self._candidates(p, labels, seeds, *self._votes(maps, voters, labels))
+        boxes, scores, labels = self._candidates(p, labels, *self._votes(maps, voters, labels))
 
         # Each class's boxes are moved to a place of their own, where they overlap no other's.
-        boxes, labels = boxes / self._sides.take([0, 1, 0, 1]), labels.take(seeds)
+        boxes /= self._sides.take([0, 1, 0, 1])
         shifts = labels.as_float().expand(1) * 2
         weights = (_ious(boxes + shifts, boxes + shifts) > rules.same_box).as_float()
         weights *= scores * scores
         boxes = weights @ boxes + boxes * head.OWN_WEIGHT
         boxes /= weights.reduce("Sum", 1, keep=True) + head.OWN_WEIGHT
-        limits = [head.VOTERS], *np.array([[rules.overlap], [rules.least_score]], np.float32)
+        limits = [head.CANDIDATES], *np.array([[rules.overlap], [rules.least_score]], np.float32)
         apart = (boxes + shifts).expand(0)
         kept = apart.op("NonMaxSuppression", scores.reshape(1, 1, -1), *limits).take(2, 1)
         return boxes.take(kept), scores.take(kept), labels.take(kept)
 
     def _candidates(
-        self, p: Tensor, labels: Tensor, seeds: Tensor, places: Tensor, votes: Tensor
-    ) -> tuple[Tensor, Tensor]:
+        self, p: Tensor, labels: Tensor, places: Tensor, votes: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """As in ``dense_head``."""
-        rules = self._rules
-        same_vote, same_object, least_share, retreat = rules.in_turn()
+        rules, count, x, y = self._rules, p.op("Shape"), places.take(0, 1), places.take(1, 1)
+        numbers = (count.as_float() * head.WAYS).op("Min", head.CANDIDATES).counting().as_int()
+        seeds = numbers.op("Mod", count)
+        ways = ((x + y * 2).as_int().take(seeds) + numbers / count).op("Mod", [head.WAYS])
+        same_vote, same_object, least_share, retreat = (
+            p.constant(own).take(ways) for own in rules.table()
+        )
         same = labels.take(seeds).expand(1).op("Equal", labels).as_float()
-        x, y, kin = places.take(0, 1), places.take(1, 1), same * p
+        kin = same * p
         weights = (_ious(votes.take(seeds), votes) > same_vote).as_float() * kin
         mean = weights @ votes / _total(weights).expand(1)
         members = (_ious(mean, votes) > same_object).as_float() * same
-        itself = seeds.expand(1).op("Equal", p.op("Shape").as_float().counting().as_int())
+        itself = seeds.expand(1).op("Equal", count.as_float().counting().as_int())
         members = (members * (p > rules.least_member).as_float()).op("Max", itself.as_float())
         shares = p / (members * p).reduce("Max", 1, keep=True).op("Max", 1e-12)
         members *= shares.op("GreaterOrEqual", least_share).as_float()
@@ -111,7 +115,8 @@ class DenseGraph:
         support /= (same.take(seeds, 1) * support).reduce("Max", 1)
         scores = consensus * support.op("Pow", rules.support_power) * (members @ (p * p))
         scores *= (p.take(seeds) > 0).as_float() / (members @ p).op("Max", 1e-12)
-        return boxes, scores * (_total(inside) / _total(near)).op("Pow", rules.ring_power)
+        scores *= (_total(inside) / _total(near)).op("Pow", rules.ring_power)
+        return boxes, scores, labels.take(seeds)
 
     def _pooled_logits(self) -> Tensor:
         tokens, model = self._tokens, self._parameters.classifiers.segment_mil

@@ -28,10 +28,10 @@ POOLS, POOL_TEMPERATURE, LEAST_EVIDENCE = 64, 0.1, 1e-6
 """So many tokens, each averaged with those like it, stand in for the segments of the cuts."""
 
 VOTERS, LEAST_VOTER = 400, 0.2
-"""So many of the likeliest tokens vote, from this probability. Each begins a candidate box.
+"""So many of the likeliest tokens vote, from this probability."""
 
-Where fewer vote, some begin several.
-"""
+CANDIDATES, WAYS = 400, 4
+"""Each voter begins a candidate box, and while there is room another, in each of so many ways."""
 
 AROUND = np.array([[0, 0], [-1, 0], [0, -1], [1, 0], [0, 1]], np.float32)
 CONTEXT_GAIN = 0.3
@@ -65,7 +65,7 @@ class Boxes(NamedTuple):
 
 
 class Grouping(NamedTuple):
-    """How votes become boxes. The candidates take turns at the values in a tuple.
+    """How votes become boxes. A tuple has a value for each of the ``WAYS``.
 
     Those stand for a usual outline, a tight one, one of several that touch, and a wide one.
 
@@ -95,9 +95,9 @@ class Grouping(NamedTuple):
     overlap: float = 0.45
     least_score: float = 0.01
 
-    def in_turn(self) -> list[Floats]:
-        """Each of the tuples, as (candidates, 1)."""
-        return [np.resize(np.array(own, np.float32), (VOTERS, 1)) for own in self[:4]]
+    def table(self) -> Floats:
+        """(4, ways, 1): the tuples."""
+        return np.array([np.resize(own, (WAYS, 1)) for own in self[:4]], np.float32)
 
 
 FORMAT_2 = Grouping((0.5,), (0.3,), (0,), (0,), 0.4, 0.3, 0.7, 0.3, 0, 1, 0.4, 0.05)
@@ -180,9 +180,7 @@ def dense_boxes(description: Description, parameters: DeepParameters, labels: li
     """
     model, rules = voting_of(parameters)
     voters = Voters.of(description, parameters.token_classifier, labels)
-    seeds = np.arange(VOTERS if len(voters.labels) else 0) * len(voters.labels) // VOTERS
-    boxes, scores = _candidates(voters, voters.votes(model), seeds, rules)
-    own = voters.labels[seeds]
+    boxes, scores, own = _candidates(voters, voters.votes(model), rules)
     same = own[:, None] == own
 
     weights = (box_ious(boxes, boxes) > rules.same_box) * same * scores**2
@@ -195,12 +193,13 @@ def dense_boxes(description: Description, parameters: DeepParameters, labels: li
     return Boxes(boxes[kept] / np.tile(voters.sides, 2), scores[kept], own[kept])
 
 
-def _candidates(
-    voters: Voters, votes: Floats, seeds: Ints, rules: Grouping
-) -> tuple[Floats, Floats]:
-    """A box in tokens, and its score, from each of the voters that (candidates,) ``seeds`` name."""
-    same_vote, same_object, least_share, retreat = (own[: len(seeds)] for own in rules.in_turn())
+def _candidates(voters: Voters, votes: Floats, rules: Grouping) -> Boxes:
+    """In tokens, and in no order."""
     p, (x, y) = voters.probabilities, voters.places.T
+    rounds, seeds = np.divmod(np.arange(min(WAYS * len(p), CANDIDATES)), len(p))
+    # By place and not by rank, which the least change in a picture would shuffle.
+    ways = ((x + 2 * y).astype(int)[seeds] + rounds) % WAYS
+    same_vote, same_object, least_share, retreat = rules.table()[:, ways]
     same = voters.labels[seeds, None] == voters.labels
     weights = (box_ious(votes[seeds], votes) > same_vote) * same * p
     mean = weights @ votes / weights.sum(axis=1, keepdims=True)
@@ -209,7 +208,7 @@ def _candidates(
     shares = p / (members * p).max(axis=1, keepdims=True, initial=0)
     members &= shares >= least_share
     reach = np.where(members, rules.reach - retreat * (1 - shares), -np.inf)
-    extents = [(own + reach).max(axis=1, initial=-np.inf) for own in (-x, -y, x, y)]
+    extents = [(side + reach).max(axis=1, initial=-np.inf) for side in (-x, -y, x, y)]
     boxes = mean + rules.extent_weight * (np.transpose(extents) * OUTWARDS - mean)
 
     ious, (x0, y0, x1, y1) = box_ious(boxes, votes) * same, boxes.T[..., None]
@@ -218,7 +217,8 @@ def _candidates(
     consensus, support = (ious * inside).sum(axis=1) / (inside.sum(axis=1) + 1e-6), ious**2 @ p
     support /= (support * same[:, seeds]).max(axis=1, initial=1e-6)
     scores = consensus * support**rules.support_power * (members @ p**2) / (members @ p)
-    return boxes, scores * (inside.sum(axis=1) / (near.sum(axis=1) + 1e-6)) ** rules.ring_power
+    scores *= (inside.sum(axis=1) / (near.sum(axis=1) + 1e-6)) ** rules.ring_power
+    return Boxes(boxes, scores, voters.labels[seeds])
 
 
 def count_matches(found: Boxes, objects: Sequence[tuple[int, Floats]]) -> Ints:
