@@ -32,6 +32,12 @@ class Targets:
         return cls(matrix, np.array([own is not None for own in labels], bool))
 
     @classmethod
+    def with_classes(cls, labels: Sequence[Collection[str] | None]) -> tuple[Self, tuple[str, ...]]:
+        """Of the classes that some picture shows, which come with them, sorted."""
+        classes = tuple(sorted({label for own in labels for label in own or ()}))
+        return cls.of(labels, classes), classes
+
+    @classmethod
     def all_known(cls, matrix: Bools) -> Self:
         """From a (pictures, classes) matrix, whose empty rows are negative pictures."""
         return cls(matrix, np.ones(len(matrix), bool))

@@ -6,14 +6,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from whatwhere.arrays import Floats
+from whatwhere.arrays import Arrays, Floats, Ints
 from whatwhere.data.splits import connected_groups
 from whatwhere.data.targets import Targets
+from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.jobs.indexing import IndexedPicture
 from whatwhere.jobs.run import Run
-from whatwhere.methods.extractor import Extractor
+from whatwhere.jobs.training_set import training_key
+from whatwhere.methods.extractor import LEARN
 from whatwhere.methods.method import TrainingSet
 from whatwhere.runtime.parallel import one_thread
+from whatwhere.runtime.tensors import digest
 from whatwhere.runtime.wording import counted, listed
 
 SHOWN = 0.4
@@ -21,7 +24,7 @@ SHOWN = 0.4
 
 
 def narrowed(
-    pictures: Sequence[IndexedPicture], training: TrainingSet, extractor: Extractor, run: Run
+    pictures: Sequence[IndexedPicture], training: TrainingSet, cached: CachedExtractor, run: Run
 ) -> Sequence[IndexedPicture]:
     """The pictures, each frame with only those of its burst's labels that it shows."""
     entries, targets = [picture.entry for picture in pictures], training.targets
@@ -33,8 +36,8 @@ def narrowed(
             f"Every burst shows {listed(everywhere)}, so nothing tells which frames do, and all "
             "keep the label. Add some empty bursts or pictures as negatives."
         )
-    with one_thread():
-        logits = extractor.method.frame_logits(training, bags, extractor.rng("frames"))
+    logits = np.zeros(targets.matrix.shape, np.float32)
+    logits[targets.known] = _frame_logits(pictures, training, bags, cached, run)
     probabilities: Floats = expit(logits.astype(float))
     best = np.zeros((bags.max() + 1, targets.classes))
     np.maximum.at(best, bags, probabilities)
@@ -51,3 +54,22 @@ def narrowed(
         return pictures[index]._replace(entry=replace(entries[index], labels=labels))
 
     return [narrow(index) if shared[index] else one for index, one in enumerate(pictures)]
+
+
+def _frame_logits(
+    pictures: Sequence[IndexedPicture],
+    training: TrainingSet,
+    bags: Ints,
+    cached: CachedExtractor,
+    run: Run,
+) -> Floats:
+    """(known pictures, classes), from the cache if the same was learned before."""
+    extractor, known = cached.extractor, training.targets.known
+
+    def fit() -> Arrays:
+        with one_thread():
+            logits = extractor.method.frame_logits(training, bags, extractor.rng("frames"))
+        return {"logits": logits[known]}
+
+    key = digest("frames", training_key(cached, pictures, training), bags[known].tolist())
+    return run.cache.fetch(LEARN, key, fit)["logits"]

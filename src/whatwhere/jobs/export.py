@@ -276,7 +276,7 @@ def _split(choices: Sequence[_Choice], share: float, seed: int, progress: Progre
     prints = Workers(usable_cores()).map(_fingerprint, choices, light=True)
     labels = [{found.label for found in choice.result.objects} for choice in choices]
     splitter = GroupedSplitter.of(
-        Targets.of(labels, sorted(set().union(*labels))),
+        Targets.with_classes(labels)[0],
         list(progress.track(prints, "Finding copies", len(choices))),
         [choice.entry.group for choice in choices],
         [choice.entry.burst for choice in choices],

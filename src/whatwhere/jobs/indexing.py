@@ -91,7 +91,9 @@ def describe_all(
         pictures.append(IndexedPicture(entry, file))
         forecast.add(file.seconds)
         if len(pictures) == 1:
-            tell_room(len(entries) * run.cache.size_of(*cached.entry(file.identity)), run)
+            described = len(entries) * run.cache.size_of(*cached.entry(file.identity))
+            outlined = sum(entry.labels != frozenset() for entry in entries)
+            tell_room(described + outlined * cached.extractor.method.outlining_bytes, run)
         if file.note:
             notes.setdefault(file.note, []).append(entry.name)
     run.note_pictures(notes)

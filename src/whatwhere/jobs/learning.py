@@ -14,11 +14,11 @@ from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.jobs import forecast
 from whatwhere.jobs.bags import narrowed
-from whatwhere.jobs.extraction import CachedExtractor, source_digest
+from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.jobs.indexing import IndexedPicture, describe_all, encode_all
 from whatwhere.jobs.pilot import closer_if_needed
 from whatwhere.jobs.run import Run
-from whatwhere.jobs.training_set import reviewed, training_set
+from whatwhere.jobs.training_set import reviewed, training_key, training_set
 from whatwhere.methods.extractor import LEARN, Extractor
 from whatwhere.methods.method import AnyMethod, Fit, TrainingSet
 from whatwhere.methods.registry import make_method, setting_name
@@ -30,7 +30,7 @@ from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Tally
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.parallel import one_thread
-from whatwhere.runtime.tensors import digest, digest_arrays, nest, under
+from whatwhere.runtime.tensors import nest, under
 from whatwhere.runtime.wording import counted, listed
 
 
@@ -100,7 +100,7 @@ def learn(
     classes = tuple(training.classes)
     if lost := sorted(set(dataset.classes) - set(classes)):
         run.progress.warn(f"No picture is left of, so nothing is learned of: {listed(lost)}.")
-    pictures = narrowed(pictures, training, cached.extractor, run)
+    pictures = narrowed(pictures, training, cached, run)
     targets = Targets.of([picture.entry.labels for picture in pictures], classes)
     training = replace(training, targets=targets)
     fitted = _fit(cached, pictures, training, run)
@@ -152,17 +152,14 @@ def _check_labels(entries: Sequence[Entry], method: AnyMethod) -> None:
             "No picture has a label, so there is nothing to learn. Put pictures in one subfolder "
             "for each class, or name their classes in the table's column labels."
         )
-    classes = sorted(frozenset().union(*known))
-    method.check_labels(classes, Targets.of(known, classes))
+    targets, classes = Targets.with_classes(known)
+    method.check_labels(classes, targets)
 
 
 def _fit(
     cached: CachedExtractor, pictures: Sequence[IndexedPicture], training: TrainingSet, run: Run
 ) -> Arrays:
-    """The parameters and the out-of-fold scores, cached so that an interrupted job resumes.
-
-    Unlabelled pictures, and settings that only shape answers, have no part in the key.
-    """
+    """The parameters and the out-of-fold scores, cached so that an interrupted job resumes."""
     method, targets = cached.extractor.method, training.targets
     known = np.flatnonzero(targets.known).tolist()
 
@@ -174,21 +171,7 @@ def _fit(
         arrays = nest("parameters/", fitted.parameters.to_arrays()) | nest("held_out/", scores)
         return arrays | {"checked": _tallies(fitted, training)}
 
-    key = digest(
-        source_digest(),
-        method.name,
-        method.learn_key(),
-        cached.extractor.seed,
-        list(training.classes),
-        cached.encoding or cached.describing,
-        [pictures[index].file.identity for index in known],
-        digest_arrays({"targets": targets.matrix[known], "folds": training.folds[known]}),
-        {
-            pictures[index].file.identity: [(o.label, o.box, o.mask.counts) for o in objects]
-            for index, objects in training.examples.items()
-        },
-    )
-    return run.cache.fetch(LEARN, key, fit)
+    return run.cache.fetch(LEARN, training_key(cached, pictures, training), fit)
 
 
 def _tallies(fitted: Fit[Any], training: TrainingSet) -> Ints:

@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from whatwhere.arrays import Arrays
 from whatwhere.data import Entry
 from whatwhere.data.targets import Targets
 from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.jobs.indexing import describe_all
 from whatwhere.jobs.run import Run
-from whatwhere.jobs.training_set import reviewed, training_set
-from whatwhere.methods.extractor import Extractor
+from whatwhere.jobs.training_set import reviewed, training_key, training_set
+from whatwhere.methods.extractor import LEARN, Extractor
 from whatwhere.outputs.decisions import Decision
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.progress import Progress
+from whatwhere.runtime.tensors import digest
+from whatwhere.runtime.wording import listed
 
 PICTURES, EXAMPLES = 120, 30
 
@@ -32,8 +35,7 @@ def closer_if_needed(
     """The extractor, or one that sees more. The job's seed has no say in it."""
     rng, outlined = np.random.default_rng(0), {d.picture for d in corrections.values() if d.objects}
     entries = sorted(entries, key=lambda entry: entry.name)
-    labels = [entry.labels for entry in entries]
-    targets = Targets.of(labels, sorted({label for own in labels for label in own or ()}))
+    targets, _ = Targets.with_classes([entry.labels for entry in entries])
     examples = [index for index, entry in enumerate(entries) if entry.name in outlined]
     chosen = sorted({*targets.balanced_sample(PICTURES, rng).tolist(), *examples[:EXAMPLES]})
     if not targets.classes and not examples:
@@ -41,12 +43,16 @@ def closer_if_needed(
     run.progress.say(f"Sizing the objects of {len(chosen)} pictures.")
     quiet = Run(run.cache, run.workers, _Silent())
     cached = CachedExtractor.of(replace(extractor, seed=0), run.cache)
-    pictures = describe_all(cached, [entries[index] for index in chosen], quiet)
-    with one_thread():
-        training = training_set(cached, reviewed(pictures, corrections), corrections, quiet)
-        closer = extractor.method.closer(training, rng)
-    if closer is None:
+    pictures = reviewed(describe_all(cached, [entries[i] for i in chosen], quiet), corrections)
+    training = training_set(cached, pictures, corrections, quiet)
+
+    def measure() -> Arrays:
+        with one_thread():
+            return {"small": extractor.method.small_classes(training, rng)}
+
+    key = digest("pilot", training_key(cached, pictures, training))
+    if not (small := np.flatnonzero(run.cache.fetch(LEARN, key, measure)["small"]).tolist()):
         return extractor
-    method, reason = closer
-    run.note(reason)
+    method, how = extractor.method.closer()
+    run.note(f"Objects are small: {listed([training.classes[label] for label in small])}. {how}")
     return replace(extractor, method=method)

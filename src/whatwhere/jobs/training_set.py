@@ -8,11 +8,12 @@ import numpy as np
 from whatwhere.arrays import Ints
 from whatwhere.data.splits import GroupedSplitter
 from whatwhere.data.targets import Targets
-from whatwhere.jobs.extraction import CachedExtractor
+from whatwhere.jobs.extraction import CachedExtractor, source_digest
 from whatwhere.jobs.indexing import CachedSignatures, DecodedPictures, IndexedPicture
 from whatwhere.jobs.run import Run
 from whatwhere.methods.method import TrainingSet
 from whatwhere.outputs.decisions import Decision
+from whatwhere.runtime.tensors import digest, digest_arrays
 
 
 def reviewed(
@@ -36,9 +37,7 @@ def training_set(
     run: Run,
 ) -> TrainingSet:
     """Its classes are those that some picture shows."""
-    labels = [picture.entry.labels for picture in pictures]
-    classes = tuple(sorted({label for own in labels for label in own or ()}))
-    targets = Targets.of(labels, classes)
+    targets, classes = Targets.with_classes([picture.entry.labels for picture in pictures])
     decisions = (corrections.get(picture.file.content) for picture in pictures)
     return TrainingSet(
         signatures=CachedSignatures(cached, pictures),
@@ -49,6 +48,31 @@ def training_set(
         progress=run.progress,
         classes=classes,
         pictures=DecodedPictures(cached, pictures),
+    )
+
+
+def training_key(
+    cached: CachedExtractor, pictures: Sequence[IndexedPicture], training: TrainingSet
+) -> str:
+    """The digest of all that learning depends on.
+
+    Unlabelled pictures, and settings that only shape answers, have no part in it.
+    """
+    method, targets = cached.extractor.method, training.targets
+    known = np.flatnonzero(targets.known).tolist()
+    return digest(
+        source_digest(),
+        method.name,
+        method.learn_key(),
+        cached.extractor.seed,
+        list(training.classes),
+        cached.encoding or cached.describing,
+        [pictures[index].file.identity for index in known],
+        digest_arrays({"targets": targets.matrix[known], "folds": training.folds[known]}),
+        {
+            pictures[index].file.identity: [(o.label, o.box, o.mask.counts) for o in objects]
+            for index, objects in training.examples.items()
+        },
     )
 
 

@@ -254,6 +254,11 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
     def proposals(self, picture: Picture, signatures: Arrays) -> Bools:
         """(regions, height, width): the candidate regions, which need no model."""
 
+    @property
+    def outlining_bytes(self) -> int:
+        """About what outlining a picture adds to the cache."""
+        return 0
+
     def check_named(self, names: Collection[str]) -> None:
         """Fail if a setting that the user named cannot be followed."""
 
@@ -281,9 +286,13 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         """Whether pictures of so many pixels hold much more than the method sees of them."""
         return False
 
-    def closer(self, training: TrainingSet, rng: np.random.Generator) -> tuple[Self, str] | None:
-        """If a few pictures show that objects are small, a method that sees more, and why."""
-        return None
+    def small_classes(self, training: TrainingSet, rng: np.random.Generator) -> Bools:
+        """(classes,) whether a few pictures show that its objects need a closer look."""
+        return np.zeros(training.targets.classes, bool)
+
+    def closer(self) -> tuple[Self, str]:
+        """The method that sees more, and a sentence that says so."""
+        return self, ""
 
     def frame_logits(self, training: TrainingSet, bags: Ints, rng: np.random.Generator) -> Floats:
         """(pictures, classes) log-odds, where a label holds for some picture of its bag.

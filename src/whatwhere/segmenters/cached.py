@@ -20,6 +20,9 @@ EMBED, SEGMENT = "embed", "segment"
 STEPS_A_LOGIT, LARGEST_LOGIT = 8, 4
 """Logits far from an edge say nothing more, and clipped ones compress well."""
 
+CACHED_BYTES = 1_400_000
+"""About what a picture's embedding and answers take."""
+
 MOST_KEPT = 200
 """The answers to so many prompts are kept of a picture."""
 

@@ -38,7 +38,7 @@ def contest(true, asked):
     probability = 0.01 + 0.98 * cover_of(union, GRID)
     tokens = np.dstack([probability, 1 - probability])
     answers = [Masks(np.where(rectangle(*box), 4.0, -4.0)[None], np.array([0.9])) for box in asked]
-    proposals = [Proposal.of_outline(Origin.COLOUR, union, SHAPE)]
+    proposals = [Proposal.of_outline(Origin.OUTLINE, union, SHAPE)]
     proposals += from_segmenter([Prompt(((0, 0),))] * len(asked), answers, SHAPE)
     return Contest(proposals, Evidence(described(tokens), probability, 0.99, 0, 0))
 

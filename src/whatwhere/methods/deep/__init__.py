@@ -34,7 +34,7 @@ from whatwhere.networks.graph import Precision
 from whatwhere.networks.loading import checked_precision, load_backbone, runs_on_onnx
 from whatwhere.networks.weights import find_weights
 from whatwhere.networks.windows import grid_features
-from whatwhere.runtime.wording import listed
+from whatwhere.segmenters.cached import CACHED_BYTES
 from whatwhere.segmenters.loading import DEFAULT, NONE, check_segmenter
 
 TOKENS_IN_A_GPU_BATCH = 25_600
@@ -89,6 +89,10 @@ class Deep(Method[DeepSettings, DeepParameters]):
         background = ClassMaps.empty(description.grid)
         return scored_regions(picture.pixels, description, None, background).masks
 
+    @property
+    def outlining_bytes(self) -> int:
+        return 0 if self.settings.segmenter == NONE else CACHED_BYTES
+
     def check_named(self, names: Collection[str]) -> None:
         if "segmenter" in names and self.settings.segmenter != NONE:
             check_segmenter(self.settings.segmenter)
@@ -112,16 +116,16 @@ class Deep(Method[DeepSettings, DeepParameters]):
         tokens = min(closer_look.CLOSER * self.settings.tokens, MOST_TOKENS)
         return OVERSAMPLING * pixels / PIXELS_PER_TOKEN >= tokens
 
-    def closer(self, training: TrainingSet, rng: np.random.Generator) -> tuple[Self, str] | None:
-        settings, alone = self.settings, replace(training, examples={})
-        quick = replace(settings, teaching=False, things="", defects="", textures="")
-        sizes = closer_look.usual_tokens(training, learning.learn(alone, quick, rng).parameters)
-        if not (small := [training.classes[c] for c in sizes if sizes[c] < closer_look.SMALL]):
-            return None
-        tokens = closer_look.CLOSER * settings.tokens
-        return type(self)(replace(settings, tokens=tokens)), (
-            f"Objects are small ({listed(small)}), so each picture is seen closer, in {tokens:,} "
-            f"tokens. That takes longer; --set tokens={settings.tokens} prevents it."
+    def small_classes(self, training: TrainingSet, rng: np.random.Generator) -> Bools:
+        quick = replace(self.settings, teaching=False, things="", defects="", textures="")
+        fitted = learning.learn(replace(training, examples={}), quick, rng)
+        return closer_look.usual_tokens(training, fitted.parameters) < closer_look.SMALL
+
+    def closer(self) -> tuple[Self, str]:
+        tokens = closer_look.CLOSER * self.settings.tokens
+        return type(self)(replace(self.settings, tokens=tokens)), (
+            f"Each picture is seen closer, in {tokens:,} tokens. That takes longer; "
+            f"--set tokens={self.settings.tokens} prevents it."
         )
 
     def frame_logits(self, training: TrainingSet, bags: Ints, rng: np.random.Generator) -> Floats:

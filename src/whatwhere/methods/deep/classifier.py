@@ -2,6 +2,7 @@
 
 A linear probe on the global embedding tells large objects best. Noisy-OR models of the segments
 and of the most anomalous patches find what is small, and the same two give the activation maps.
+A probe on the extremes of all tokens tells a picture with any flaw from a negative one.
 """
 
 from collections.abc import Sequence
@@ -12,19 +13,20 @@ import numpy as np
 from scipy.special import softmax
 
 from whatwhere.algorithms.noisy_or import bag_logits, bag_offsets
-from whatwhere.arrays import Floats, Ints, unit
+from whatwhere.arrays import Bools, Floats, Ints, unit
 from whatwhere.data.targets import Targets
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.linear import fit_noisy_or, fit_sigmoids, fit_softmax, logits_of
 from whatwhere.methods.method import Scores
 
-PROBE, SEGMENTS, PATCHES, ANOMALY, ANY_DEFECT, BANK, RESIDUALS, ANY_RESIDUAL = range(8)
+PROBE, SEGMENTS, PATCHES, ANOMALY, ANY_DEFECT, BANK, RESIDUALS, ANY_RESIDUAL, EXTREMES = range(9)
 """The base classifiers, in the order that a model file holds their stacking weights."""
 
-PRIOR_WEIGHTS = np.array([1.0] + [0.3] * 7, np.float32)
+PRIOR_WEIGHTS = np.array([1.0] + [0.3] * 8, np.float32)
 
 PROBE_PENALTY, SEGMENT_PENALTY, PATCH_PENALTY, RESIDUAL_PENALTY = 1e-3, 1e-3, 0.1, 1e-2
+EXTREMES_PENALTY = 1e-2
 STEPS = 25
 
 MOST_CLASSES_FOR_BAG_FOLDS = 40
@@ -41,16 +43,25 @@ SCENE_WEIGHT = 0.3
 
 
 class PictureFeatures(NamedTuple):
-    """What the classifiers read of a picture. With no negatives, it has no anomalies."""
+    """What the classifiers read of a picture. With no negatives, it lacks the last two.
+
+    Attributes:
+        extremes: (3, width) each feature's maximum, minimum and deviation over the tokens.
+    """
 
     global_embedding: Floats
     segments: Floats
-    anomalies: AnomalyMap | None
+    anomalies: AnomalyMap | None = None
+    extremes: Floats | None = None
 
     @classmethod
     def of(cls, description: Description, anomalies: AnomalyMap | None) -> Self:
         segments = description.signatures.astype(np.float16)
-        return cls(description.global_embedding, segments, anomalies)
+        if anomalies is None:
+            return cls(description.global_embedding, segments)
+        tokens = description.tokens
+        extremes = np.stack([tokens.max(axis=0), tokens.min(axis=0), tokens.std(axis=0)])
+        return cls(description.global_embedding, segments, anomalies, extremes)
 
 
 class BaseScores(NamedTuple):
@@ -78,6 +89,7 @@ class BaseClassifiers:
             together, through which rare defects learn from others.
         residual_mil: The same for the residuals from the memory bank.
         prototypes: (classes, width) the mean signature of the segments that speak for each class.
+        extremes_probe: Of one column, for all classes together.
     """
 
     probe: Floats
@@ -87,6 +99,7 @@ class BaseClassifiers:
     patch_mil: Floats | None = None
     residual_mil: Floats | None = None
     prototypes: Floats | None = None
+    extremes_probe: Floats | None = None
 
     @classmethod
     def fit_probe(cls, embeddings: Floats, targets: Targets) -> Self:
@@ -115,10 +128,14 @@ class BaseClassifiers:
             neighbours[label, :count] = _class_token(embeddings[pictures[evenly]])
         return cls(probe, neighbours, counts)
 
-    def with_mil(self, pictures: Sequence[PictureFeatures], targets: Targets) -> Self:
+    def with_mil(
+        self, pictures: Sequence[PictureFeatures], targets: Targets, threads: int = 1
+    ) -> Self:
         """With the Noisy-OR model of the segments and, where there are any, those of anomalies."""
         bags = [picture.segments for picture in pictures]
-        segment_mil = fit_noisy_or(bags, targets.matrix, penalty=SEGMENT_PENALTY, steps=STEPS)
+        segment_mil = fit_noisy_or(
+            bags, targets.matrix, penalty=SEGMENT_PENALTY, steps=STEPS, threads=threads
+        )
         fitted = replace(self, segment_mil=segment_mil)
         if not (anomalies := [picture.anomalies for picture in pictures if picture.anomalies]):
             if targets.classes > MOST_CLASSES_FOR_BAG_FOLDS:
@@ -131,6 +148,7 @@ class BaseClassifiers:
             fitted,
             patch_mil=fit_noisy_or(patches, pooled, penalty=PATCH_PENALTY, steps=STEPS),
             residual_mil=fit_noisy_or(residuals, pooled, penalty=RESIDUAL_PENALTY, steps=STEPS),
+            extremes_probe=_fit_extremes(np.array([p.extremes for p in pictures]), pooled[:, -1:]),
         )
 
     def score(self, features: PictureFeatures) -> BaseScores:
@@ -148,6 +166,8 @@ class BaseClassifiers:
                 if bag is not None and model is not None:
                     found = _noisy_or(bag, model)
                     logits[:, own], logits[:, pooled] = found[:-1], found[-1]
+        if features.extremes is not None and self.extremes_probe is not None:
+            logits[:, EXTREMES] = logits_of(features.extremes.ravel(), self.extremes_probe)
         return BaseScores(
             logits, self._ood_scores(features), anomalies.score if anomalies else None
         )
@@ -162,6 +182,16 @@ class BaseClassifiers:
             return of_scene
         of_object = 1 - (features.segments.astype(np.float32) @ self.prototypes.T).max(axis=0)
         return np.asarray(of_object + SCENE_WEIGHT * of_scene)
+
+
+def _fit_extremes(extremes: Floats, shows: Bools) -> Floats:
+    """Each of the three kinds is scaled to the same spread, and all to about unit length."""
+    spreads = extremes.std(axis=0).mean(axis=1) * np.sqrt(extremes[0].size) + 1e-3
+    scale = spreads.repeat(extremes.shape[2]).astype(np.float32)
+    features = extremes.reshape(len(extremes), -1) / scale
+    probe = fit_sigmoids(features, shows, penalty=EXTREMES_PENALTY, steps=STEPS)
+    probe[:-1] /= scale[:, None]
+    return probe
 
 
 def _prototypes(bags: Sequence[Floats], targets: Targets, segment_mil: Floats) -> Floats:

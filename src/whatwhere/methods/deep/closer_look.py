@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from whatwhere.arrays import Bools
+from whatwhere.arrays import Bools, Floats
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.class_maps import ClassMaps
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.parameters import DeepParameters
 from whatwhere.methods.method import TrainingSet
+from whatwhere.results import Object
 
 CLOSER = 3
 """A closer look takes so many times the tokens, and about five times as long."""
@@ -21,25 +22,29 @@ SMALL = 12.0
 FEWEST_PICTURES = 3
 
 
-def usual_tokens(training: TrainingSet, parameters: DeepParameters) -> dict[int, float]:
-    """By class, the tokens of its median example, or of the median picture's largest object."""
-    sizes = {}
+def usual_tokens(training: TrainingSet, parameters: DeepParameters) -> Floats:
+    """(classes,) the tokens of the median picture's largest object, among its examples if any."""
+    sizes = np.full(training.targets.classes, np.inf)
     for label, shows in enumerate(training.targets.matrix.T):
         own = list(_of_examples(training, label))
         if not own and shows.sum() >= FEWEST_PICTURES:
             pictures = np.flatnonzero(shows).tolist()
             own = [_largest(training, index, label, parameters) for index in pictures]
         if own:
-            sizes[label] = float(np.median(own))
+            sizes[label] = np.median(own)
     return sizes
 
 
 def _of_examples(training: TrainingSet, label: int) -> Iterator[float]:
     for index, objects in training.examples.items():
-        for one in objects:
-            if one.label == training.classes[label]:
-                tokens, (x0, y0, x1, y1) = training.signatures[index]["attention"].size, one.box
-                yield tokens * (x1 - x0) * (y1 - y0) / (one.mask.width * one.mask.height)
+        shares = [_box_share(one) for one in objects if one.label == training.classes[label]]
+        if shares:
+            yield training.signatures[index]["attention"].size * max(shares)
+
+
+def _box_share(one: Object) -> float:
+    x0, y0, x1, y1 = one.box
+    return (x1 - x0) * (y1 - y0) / (one.mask.width * one.mask.height)
 
 
 def _largest(training: TrainingSet, index: int, label: int, parameters: DeepParameters) -> float:

@@ -119,7 +119,9 @@ def _fit_classifiers(
         fitted = BaseClassifiers.fit_probe(embeddings[kept], targets[many[kept]])
         if without >= 0 and targets.classes > classifier.MOST_CLASSES_FOR_BAG_FOLDS:
             return fitted
-        return fitted.with_mil([features[i] for i in bags[without]], targets[bags[without]])
+        threads = reader.training.workers.jobs if without < 0 else 1
+        own = bags[without]
+        return fitted.with_mil([features[i] for i in own], targets[own], threads)
 
     return list(reader.map(fit, list(bags), "Fitting folds"))
 

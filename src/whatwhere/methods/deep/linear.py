@@ -5,6 +5,8 @@ Gaussian prior of precision ``penalty``, against a loss that is a weighted mean.
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -29,7 +31,9 @@ def logits_of(features: Floats, model: Floats) -> Floats:
     return np.asarray(features @ model[:-1] + model[-1])
 
 
-def fit_noisy_or(bags: Sequence[Floats], targets: Bools, *, penalty: float, steps: int) -> Floats:
+def fit_noisy_or(
+    bags: Sequence[Floats], targets: Bools, *, penalty: float, steps: int, threads: int = 1
+) -> Floats:
     """Multiple instance learning on (instances, features) bags, each class against the rest."""
     weights, sizes = balanced(targets), [len(bag) for bag in bags]
     spans = _spans(len(bags), max(ROWS_AT_ONCE // max(sizes), 1))
@@ -40,7 +44,7 @@ def fit_noisy_or(bags: Sequence[Floats], targets: Bools, *, penalty: float, step
 
     blocks = [np.concatenate(bags[span], dtype=np.float32) for span in spans]
     bias = np.full(targets.shape[1], prior_logit(0.5, float(np.mean(sizes))))
-    return _fit(blocks, loss, bias, penalty, steps)
+    return _fit(blocks, loss, bias, penalty, steps, threads)
 
 
 def fit_sigmoids(features: Floats, targets: Bools, *, penalty: float, steps: int) -> Floats:
@@ -57,7 +61,14 @@ def fit_sigmoids(features: Floats, targets: Bools, *, penalty: float, steps: int
 
 
 def fit_softmax(
-    features: Floats, labels: Ints, classes: int, weights: Floats, *, penalty: float, steps: int
+    features: Floats,
+    labels: Ints,
+    classes: int,
+    weights: Floats,
+    *,
+    penalty: float,
+    steps: int,
+    threads: int = 1,
 ) -> Floats:
     """Multinomial logistic regression on (rows,) labels, with a weight for each row."""
     shares, spans = (weights / weights.sum()).astype(np.float32), _spans(len(labels), ROWS_AT_ONCE)
@@ -72,7 +83,8 @@ def fit_softmax(
         gradient[own] -= share
         return float(np.dot(share, np.log(totals) - own_logits)), gradient
 
-    return _fit([features[span] for span in spans], loss, np.zeros(classes), penalty, steps)
+    blocks = [features[span] for span in spans]
+    return _fit(blocks, loss, np.zeros(classes), penalty, steps, threads)
 
 
 def balanced(targets: Bools) -> Floats:
@@ -85,8 +97,13 @@ def _spans(count: int, step: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise([*range(0, count, step), count])]
 
 
-def _fit(blocks: Sequence[Floats], loss: Loss, bias: Floats, penalty: float, steps: int) -> Floats:
-    """L-BFGS from zero weights. The features are centred by algebra, and never copied."""
+def _fit(
+    blocks: Sequence[Floats], loss: Loss, bias: Floats, penalty: float, steps: int, threads: int = 1
+) -> Floats:
+    """L-BFGS from zero weights. The features are centred by algebra, and never copied.
+
+    Threads share the blocks, whose terms are summed in order, so their number changes nothing.
+    """
     mean = np.sum([block.sum(axis=0) for block in blocks], axis=0) / sum(map(len, blocks))
     start = np.vstack([np.zeros((len(mean), len(bias))), bias])
     if not len(bias):
@@ -98,20 +115,23 @@ def _fit(blocks: Sequence[Floats], loss: Loss, bias: Floats, penalty: float, ste
         model[-1] -= mean @ model[:-1]
         return model
 
+    def terms(model: Floats, number: int) -> tuple[float, Floats, Floats]:
+        value, by_logit = loss(number, logits_of(blocks[number], model))
+        # Denormal numbers would slow the product below many times over.
+        by_logit[np.abs(by_logit) < 1e-20] = 0
+        return value, (by_logit.T @ blocks[number]).T, by_logit.sum(axis=0)
+
     def objective(flat: Floats) -> tuple[float, Floats]:
         model, weights = model_of(flat), flat.reshape(start.shape)[:-1]
         total, gradient = 0.5 * penalty * float(np.vdot(weights, weights)), np.zeros(start.shape)
-        for number, block in enumerate(blocks):
-            value, by_logit = loss(number, logits_of(block, model))
-            # Denormal numbers would slow the product below many times over.
-            by_logit[np.abs(by_logit) < 1e-20] = 0
+        for value, by_weight, by_bias in pool.map(partial(terms, model), range(len(blocks))):
             total += value
-            gradient[:-1] += (by_logit.T @ block).T
-            gradient[-1] += by_logit.sum(axis=0)
+            gradient[:-1] += by_weight
+            gradient[-1] += by_bias
         gradient[:-1] = GAIN * (gradient[:-1] - np.outer(mean, gradient[-1])) + penalty * weights
         return total, gradient.ravel()
 
     options = {"maxiter": steps, "maxfun": 2 * steps}
-    return model_of(
-        minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options).x
-    )
+    with ThreadPoolExecutor(threads) as pool:
+        fitted = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+    return model_of(fitted.x)

@@ -121,8 +121,12 @@ class Localisation:
     ) -> DeepParameters:
         defect = parameters.treatments.defect
         by_activation = (1 - defect) * (1 - self._everywhere) * (1 - self._reliance)
-        fitted = fit_token_classifier(drawn, defect)
+        fitted = self._fit(drawn)
         return replace(parameters, token_classifier=fitted, tempering=tempering * by_activation)
+
+    def _fit(self, drawn: list[Drawn]) -> Floats:
+        defect, threads = self._start.treatments.defect, self._training.workers.jobs
+        return fit_token_classifier(drawn, defect, threads)
 
     def _draw(self, pictures: Sequence[int], by_examples: Floats | None = None) -> dict[int, Drawn]:
         """Tokens of pictures of which only the labels are used."""
@@ -167,7 +171,7 @@ class Localisation:
         if not shown:
             return None
         drawn = [self._example_tokens[index] for index in shown] + self._negative_tokens
-        return fit_token_classifier(drawn, self._start.treatments.defect)
+        return self._fit(drawn)
 
     def _example_votes(self, shown: Collection[int]) -> list[Votes]:
         pictures = ((self._reader.description(index), self._examples[index]) for index in shown)
@@ -187,7 +191,7 @@ class Localisation:
         ):
             return np.ones(self._classes, np.float32)
         drawn = [*self._draw(others).values(), *self._negative_tokens]
-        by_labels = fit_token_classifier(drawn, self._start.treatments.defect)
+        by_labels = self._fit(drawn)
         rows: list[list[Floats]] = [[] for _ in range(self._classes)]
         for held, shown in (self._halves, self._halves[::-1]):
             by_examples = self._example_classifier(shown)

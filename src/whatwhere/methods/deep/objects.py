@@ -130,10 +130,10 @@ class ObjectFinder:
         rows, columns = self.description.grid
         shape = rows * PIXELS_A_TOKEN, columns * PIXELS_A_TOKEN
         things = sorted(self._colour.things(row), key=lambda scored: -scored[0])
-        proposals = [Proposal.of_outline(Origin.COLOUR, inside, shape) for _, inside in things]
+        proposals = [Proposal.of_outline(Origin.OUTLINE, inside, shape) for _, inside in things]
         if evidence.defect > MAY_BE_A_DEFECT:
             proposals += [
-                Proposal.of_outline(Origin.TRIMMING if trimmed else Origin.PIECE, inside, shape)
+                Proposal.of_outline(Origin.TRIMMING if trimmed else Origin.OUTLINE, inside, shape)
                 for _, inside, trimmed in self._colour.defects(row)
                 if inside.any()
             ]

@@ -72,6 +72,7 @@ class DeepParameters:
             "spots": classifiers.patch_mil,
             "residuals": classifiers.residual_mil,
             "prototypes": classifiers.prototypes,
+            "extremes": classifiers.extremes_probe,
             "trust": self.stacking_weights,
             "flaws": self.treatments.defect,
             "textures": self.treatments.texture,
@@ -92,7 +93,7 @@ class DeepParameters:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         probe = arrays["gist"], arrays["members"], arrays["member_counts"]
-        bags = map(arrays.get, ("segments", "spots", "residuals", "prototypes"))
+        bags = map(arrays.get, ("segments", "spots", "residuals", "prototypes", "extremes"))
         defect, normal = arrays["flaws"].astype(np.float32), None
         if gaussian := [arrays[name] for name in _GAUSSIAN_KEYS if name in arrays]:
             normal = NormalModel(Mahalanobis(*gaussian), arrays.get("novelty/bank"))

@@ -24,12 +24,10 @@ SPECK = 0.1
 
 
 class Origin(Enum):
-    """What made a proposal: colour edges, the map as it is or trimmed, or a kind of prompt."""
+    """What made a proposal: an outline, by itself or as a box prompt; its trimming; or a point."""
 
-    COLOUR = auto()
-    PIECE = auto()
+    OUTLINE = auto()
     TRIMMING = auto()
-    BOX = auto()
     POINT = auto()
 
 
@@ -73,7 +71,7 @@ def from_segmenter(
 ) -> Iterator[Proposal]:
     """Every reading of every prompt."""
     for number, (prompt, masks) in enumerate(zip(prompts, answers, strict=True)):
-        origin = Origin.BOX if prompt.box else Origin.POINT
+        origin = Origin.OUTLINE if prompt.box else Origin.POINT
         for logits, iou in zip(masks.logits, masks.ious.tolist(), strict=True):
             if iou >= LEAST_IOU and (inside := cv2.resize(logits, shape[::-1]) > 0).any():
                 stability = np.count_nonzero(logits > 1) / np.count_nonzero(logits > -1)

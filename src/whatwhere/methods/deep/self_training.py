@@ -76,13 +76,19 @@ def draw_tokens(
     return dict(zip(sample, _gather(reader, draw, sample, rng, "Drawing tokens"), strict=True))
 
 
-def fit_token_classifier(drawn: Collection[Drawn], defects: Floats) -> Floats:
+def fit_token_classifier(drawn: Collection[Drawn], defects: Floats, threads: int = 1) -> Floats:
     """(width + 1, classes + 1), the background last. A defect's few tokens weigh more."""
     tokens, labels = _joined(drawn)
     sizes = np.maximum(np.bincount(labels, minlength=len(defects) + 1), 1)
     weights = (sizes[-1] / sizes) ** (np.r_[defects, 0] / 2)
     return fit_softmax(
-        tokens, labels, len(sizes), weights[labels], penalty=CLASS_PENALTY, steps=CLASS_STEPS
+        tokens,
+        labels,
+        len(sizes),
+        weights[labels],
+        penalty=CLASS_PENALTY,
+        steps=CLASS_STEPS,
+        threads=threads,
     )
 
 
