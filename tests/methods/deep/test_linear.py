@@ -47,6 +47,11 @@ def test_sigmoids_and_bags_of_one_match_scikit_learn(blobs):
         np.testing.assert_allclose(expit(logits_of(features, model)), expected, atol=3e-3)
 
 
+def test_threads_change_no_bit_of_a_fit(blobs):
+    options = {"classes": 3, "weights": np.ones(200), "penalty": PENALTY, "steps": 20}
+    np.testing.assert_array_equal(*(fit_softmax(*blobs, **options, threads=n) for n in (1, 3)))
+
+
 def test_noisy_or_finds_the_one_instance_that_makes_a_bag_positive():
     rng = np.random.default_rng(0)
     bags, targets = rng.normal(size=(60, 12, 10)), np.arange(60)[:, None] % 3 == np.arange(2)

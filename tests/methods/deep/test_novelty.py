@@ -1,7 +1,10 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from whatwhere.methods.deep import mahalanobis
+from whatwhere.data.targets import Targets
+from whatwhere.methods.deep import classifier, mahalanobis
+from whatwhere.methods.deep.anomaly import AnomalyMap
+from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.mahalanobis import Mahalanobis, Moments
 
 
@@ -40,3 +43,18 @@ def test_identical_vectors_give_finite_distances():
     same = np.full((9, 4), 0.5, np.float32)
     model = covered([same], 20)
     assert np.isfinite(model.squares(model.whiten(np.eye(4, dtype=np.float32)))).all()
+
+
+def test_one_odd_token_is_told_by_the_extremes_though_the_anomaly_map_misses_it():
+    rng, flawed = np.random.default_rng(0), np.arange(120) % 2 == 1
+    tokens = rng.normal(size=(120, 10, 10, 32))
+    tokens[flawed, 4, 7, :2] += 20
+    blind = AnomalyMap(np.ones(100), np.arange(4), np.ones((4, 32)), np.ones((4, 32)))
+    rest = {"attention": np.ones((10, 10)), "stability": 1, "cuts": np.zeros((1, 100), int)}
+    described = (Description({"tokens": own, "gist": np.ones(64), **rest}) for own in tokens)
+    pictures = [classifier.PictureFeatures.of(one, blind) for one in described]
+    targets = Targets.all_known(flawed[:80, None])
+    probe = classifier.BaseClassifiers.fit_probe(np.ones((80, 64)), targets)
+    fitted = probe.with_mil(pictures[:80], targets)
+    logits = np.array([fitted.score(one).logits[0, classifier.EXTREMES] for one in pictures[80:]])
+    assert np.mean((logits > 0) == flawed[80:]) > 0.9

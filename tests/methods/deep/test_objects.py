@@ -10,7 +10,8 @@ from whatwhere.errors import UsageError
 from whatwhere.methods.deep import selection
 from whatwhere.methods.deep.box_style import BoxStyle
 from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.prompts import spread_points
+from whatwhere.methods.deep.examples import usual_sizes
+from whatwhere.methods.deep.prompts import AS_IN_FORMAT_2, STEADY
 from whatwhere.methods.deep.proposals import Origin, Proposal, cover_of, from_segmenter
 from whatwhere.methods.deep.pseudo_labels import TokenObject
 from whatwhere.methods.deep.selection import CUES, Contest, Evidence
@@ -75,13 +76,36 @@ def test_objects_hardly_overlap_and_every_cue_is_a_number(true, asked):
             assert (first & second).sum() <= selection.OVERLAP * min(first.sum(), second.sum())
 
 
-@given(rectangles)
-def test_points_lie_on_the_mask_and_apart(boxes):
+@given(rectangles, st.sampled_from([STEADY, AS_IN_FORMAT_2]))
+def test_points_lie_on_the_mask_and_apart(boxes, prompting):
     inside = np.any([rectangle(*box) for box in boxes], axis=0)
-    cells = [
-        (int(y * 60), int(x * 80)) for [(x, y)] in (p.include for p in spread_points(inside, 6))
-    ]
-    assert cells and len(set(cells)) == len(cells) and all(inside[cell] for cell in cells)
+    for prompts in (prompting.points(inside, 6), prompting.middle(inside)):
+        cells = [(int(y * 60), int(x * 80)) for [(x, y)] in (p.include for p in prompts)]
+        assert cells and len(set(cells)) == len(cells) and all(inside[cell] for cell in cells)
+
+
+def test_a_map_that_grew_a_little_is_asked_about_at_mostly_the_same_points():
+    rng, kept = np.random.default_rng(0), []
+    for x, y in rng.integers(25, size=(30, 2)):
+        maps = rectangle(x, y, x + 40, y + 30), rectangle(x, y, x + 41, y + 31)
+        before, after = (set(STEADY.points(inside, 10)) for inside in maps)
+        kept.append(len(before & after))
+    assert np.mean(kept) > 8.5
+
+
+@given(corner)
+def test_a_rounded_box_is_near_its_outline(corner):
+    x, y, width, height = corner
+    box = np.array([x, y, x + width + 10, y + height + 10]) / 120
+    assert box_ious(np.array([STEADY.box(box).box]), box[None]).item() > 0.75
+
+
+def test_examples_give_a_size_only_as_far_as_their_class_relies_on_them():
+    boxes = [np.array([0, 0, side, side]) for side in (0.1, 0.4)]
+    objects = [TokenObject(label, np.ones(1), box) for label in range(3) for box in boxes]
+    relied, half, not_at_all, without = usual_sizes(objects, np.array([1, 0.5, 0.02, 1]))
+    assert relied[0] == half[0] == pytest.approx(np.log(0.2)) and half[1] == 2 * relied[1]
+    assert np.isnan([not_at_all, without]).all()
 
 
 def test_tokens_learn_to_vote_for_their_box():

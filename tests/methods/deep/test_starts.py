@@ -79,7 +79,7 @@ def test_unlabelled_pictures_and_loose_boxes_on_a_few(entries, scenes, tmp_path)
     assert whatwhere.evaluate(results, truth=truth)["corloc"] == 100
 
 
-def test_empty_frames_of_a_burst_get_no_object(entries, tmp_path):
+def test_empty_frames_of_a_burst_get_no_object(entries, tmp_path, monkeypatch):
     rng, rows = np.random.default_rng(0), ["picture,labels,burst"]
     for number, entry in enumerate(entry for entry in entries if entry.labels):
         Image.fromarray(draw_scene([], rng).pixels).save(empty := tmp_path / f"empty{number}.png")
@@ -88,6 +88,8 @@ def test_empty_frames_of_a_burst_get_no_object(entries, tmp_path):
     results = list(whatwhere.label(table, tmp_path / "out", **QUICK))
     assert all(result.objects for result in results[::2])
     assert sum(bool(result.objects) for result in results[1::2]) <= 1
+    monkeypatch.delattr("whatwhere.methods.deep.frames.frame_logits")
+    assert list(whatwhere.label(table, tmp_path / "out", **QUICK)) == results, "from the cache"
 
 
 def test_small_objects_are_seen_closer_unless_the_user_chose(tmp_path, monkeypatch):
@@ -97,6 +99,8 @@ def test_small_objects_are_seen_closer_unless_the_user_chose(tmp_path, monkeypat
     assert whatwhere.train(plates.table, jobs=1, progress=heard).settings["tokens"] == 300
     assert any("seen closer" in message for message in heard.said)
     assert whatwhere.train(plates.table, jobs=1, settings={"tokens": 100}).settings["tokens"] == 100
+    monkeypatch.delattr("whatwhere.methods.deep.learning.learn")
+    assert whatwhere.train(plates.table, jobs=1).settings["tokens"] == 300, "all of it is cached"
 
 
 def small_by_default(name, settings):
