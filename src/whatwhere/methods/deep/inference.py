@@ -53,7 +53,12 @@ class DeepInference(Inference):
         """The step from the maps of some classes to their objects."""
         maps = self._class_maps(wanted)
         return ObjectFinder(
-            self._picture, self._description, maps, self._parameters, self._settings
+            self._picture,
+            self._description,
+            self._anomalies,
+            maps,
+            self._parameters,
+            self._settings,
         )
 
     def is_blank(self) -> bool:

@@ -119,10 +119,13 @@ class Localisation:
     def _with_classifier(
         self, parameters: DeepParameters, drawn: list[Drawn], tempering: float
     ) -> DeepParameters:
-        defect = parameters.treatments.defect
-        by_activation = (1 - defect) * (1 - self._everywhere) * (1 - self._reliance)
-        fitted = self._fit(drawn)
-        return replace(parameters, token_classifier=fitted, tempering=tempering * by_activation)
+        by_labels = (1 - self._everywhere) * (1 - self._reliance)
+        return replace(
+            parameters,
+            token_classifier=self._fit(drawn),
+            tempering=tempering * (1 - parameters.treatments.defect) * by_labels,
+            by_labels=by_labels,
+        )
 
     def _fit(self, drawn: list[Drawn]) -> Floats:
         defect, threads = self._start.treatments.defect, self._training.workers.jobs

@@ -10,6 +10,7 @@ import numpy as np
 
 from whatwhere.algorithms.masks import without_holes
 from whatwhere.arrays import Bools, Floats, Pixels
+from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.box_style import BoxStyle
 from whatwhere.methods.deep.class_maps import FAINTEST, ClassMaps
 from whatwhere.methods.deep.description import Description
@@ -75,6 +76,7 @@ class ObjectFinder:
 
     picture: WorkingPicture
     description: Description
+    anomalies: AnomalyMap | None
     maps: ClassMaps
     parameters: DeepParameters
     settings: DeepSettings
@@ -124,7 +126,18 @@ class ObjectFinder:
             style = BoxStyle(*parameters.box_styles[label].tolist())
         defect, texture = (float(shares[label]) for shares in parameters.treatments)
         probability, peak = self.maps.raised[row], float(self.maps.peaks[row])
-        return Evidence(self.description, probability, peak, defect, texture, votes, size, style)
+        return Evidence(
+            self.description,
+            probability,
+            peak,
+            defect,
+            texture,
+            votes,
+            size,
+            style,
+            segment_model=parameters.segment_model(label),
+            anomalies=self.anomalies.excess if self.anomalies else None,
+        )
 
     def _proposals(self, row: int, evidence: Evidence) -> list[Proposal]:
         rows, columns = self.description.grid

@@ -45,6 +45,8 @@ class DeepParameters:
         shape_model: (classes, width + 1, 4).
         usual_sizes: (classes, 2) as in ``Evidence``; NaN for a class without examples.
         box_styles: (classes, 3), each a ``BoxStyle``.
+        by_labels: (classes,) how far picture labels tell where each is. They do not for one that
+            every picture shows, or that follows its examples.
         steady_prompts: False for a model of format 2, which asks the segmenter elsewhere.
     """
 
@@ -60,7 +62,16 @@ class DeepParameters:
     usual_sizes: Floats | None = None
     box_styles: Floats | None = None
     dense_head: DenseHead | None = None
+    by_labels: Floats | None = None
     steady_prompts: bool = True
+
+    def segment_model(self, label: int) -> Floats | None:
+        """(width + 1,) a class's Noisy-OR or, where labels tell little, its token classifier."""
+        mil, classifier = self.classifiers.segment_mil, self.token_classifier
+        if self.by_labels is None or mil is None or classifier is None:
+            return None
+        by_tokens = classifier[:, label] - classifier[:, -1]
+        return np.asarray(by_tokens + self.by_labels[label] * (mil[:, label] - by_tokens))
 
     def to_arrays(self) -> Arrays:
         classifiers, normal = self.classifiers, self.normal_model
@@ -83,6 +94,7 @@ class DeepParameters:
             "shape_model": self.shape_model,
             "usual_sizes": self.usual_sizes,
             "box_styles": self.box_styles,
+            "by_labels": self.by_labels,
             "steady_prompts": np.ones(1, bool) if self.steady_prompts else None,
             "novelty/bank": normal and normal.bank,
             **dict(zip(_GAUSSIAN_KEYS, normal.gaussian if normal else (), strict=False)),
@@ -111,5 +123,6 @@ class DeepParameters:
             usual_sizes=arrays.get("usual_sizes"),
             box_styles=arrays.get("box_styles"),
             dense_head=DenseHead(*head) if head else None,
+            by_labels=arrays.get("by_labels"),
             steady_prompts="steady_prompts" in arrays,
         )

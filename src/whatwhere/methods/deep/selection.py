@@ -17,6 +17,7 @@ from whatwhere.algorithms.boxes import box_ious
 from whatwhere.arrays import Bools, Floats, unit
 from whatwhere.methods.deep.box_style import BoxStyle
 from whatwhere.methods.deep.description import Description
+from whatwhere.methods.deep.linear import logits_of
 from whatwhere.methods.deep.prompts import ON_THE_MAP
 from whatwhere.methods.deep.proposals import Origin, Proposal, cover_of
 
@@ -40,6 +41,9 @@ CUES = {
     "log_area": "the log of its area, in tokens",
     "faintness": "the log of the probability of the class's best token",
     "constant": "one",
+    "segment": "its logit as a segment under the class's Noisy-OR, less that of the best mask",
+    "mean_vote": "the IoU of its box with the mean of its tokens' votes",
+    "anomaly": "for a defect, how anomalous it is inside",
 }
 """New cues go at the end, since a model holds its weights in this order."""
 
@@ -82,6 +86,8 @@ class Evidence:
         defect, texture: The class's shares of being those.
         votes: (tokens, 4) boxes, if there is a shape model.
         usual_size: Of the examples, if any: the mean and spread of the log of a box's mean side.
+        segment_model: (width + 1,) which gives the logit that a segment is the class.
+        anomalies: (tokens,) as ``AnomalyMap.excess``, if there were negatives.
     """
 
     description: Description
@@ -92,6 +98,8 @@ class Evidence:
     votes: Floats | None = None
     usual_size: tuple[float, float] | None = None
     style: BoxStyle = BoxStyle()  # noqa: RUF009
+    segment_model: Floats | None = None
+    anomalies: Floats | None = None
 
 
 class Contest:
@@ -133,7 +141,7 @@ class Contest:
     def cues(self) -> dict[str, Floats]:
         """Each of ``CUES``, as (proposals,)."""
         cues = self._map_cues()
-        return cues | self._rival_cues(cues["purity"]) | self._shape_cues()
+        return cues | self._token_cues() | self._rival_cues(cues["purity"]) | self._shape_cues()
 
     def voted_box(self, number: int) -> Floats:
         """(4,) the mean vote of a proposal's tokens, or with no votes its own box."""
@@ -161,13 +169,11 @@ class Contest:
         if evidence.usual_size:
             whole = min(whole, np.exp(2 * evidence.usual_size[0]) * len(probability))
         share, areas = np.minimum(near @ probability / whole, 1), covers.sum(axis=1)
-        tokens = evidence.description.tokens
         return {
             "purity": covers @ probability / areas,
             "peak": (seen * probability).max(axis=1),
             "ring": (near - seen) @ probability / ((near - seen).sum(axis=1) + 0.5),
             "share": share,
-            "typicality": unit(covers @ tokens) @ unit(probability @ tokens),
             "sprawl": evidence.defect * areas / len(probability),
             "whole": (1 - evidence.texture) * expit((areas / len(probability) - 0.85) / 0.04),
             "texture": np.full(len(covers), evidence.texture),
@@ -175,6 +181,21 @@ class Contest:
             "log_area": np.log(areas),
             "faintness": np.full(len(covers), np.log(evidence.peak)),
             "constant": np.ones(len(covers)),
+        }
+
+    def _token_cues(self) -> dict[str, Floats]:
+        evidence, covers = self.evidence, self.covers
+        tokens = evidence.description.tokens
+        signatures = unit(covers @ tokens)
+        logits = anomaly = np.zeros(len(covers))
+        if evidence.segment_model is not None:
+            logits = logits_of(signatures, evidence.segment_model)
+        if evidence.anomalies is not None:
+            anomaly = covers @ evidence.anomalies / covers.sum(axis=1)
+        return {
+            "typicality": signatures @ unit(evidence.probability.ravel() @ tokens),
+            "segment": np.maximum(logits - logits.max(), -10) / 5,
+            "anomaly": evidence.defect * anomaly,
         }
 
     def _rival_cues(self, purity: Floats) -> dict[str, Floats]:
@@ -197,13 +218,14 @@ class Contest:
 
     def _shape_cues(self) -> dict[str, Floats]:
         evidence, boxes = self.evidence, self.boxes.astype(np.float32)
-        vote = size = np.zeros(len(boxes))
+        vote = mean_vote = size = np.zeros(len(boxes))
         if evidence.votes is not None:
             vote = (box_ious(boxes, evidence.votes) * self._voters).sum(axis=1)
+            mean_vote = box_ious(boxes, (self._voters @ evidence.votes).clip(0, 1)).diagonal()
         if evidence.usual_size:
             mean, spread = evidence.usual_size
             size = np.log1p(((log_sizes(boxes) - mean) / spread) ** 2 / 3)
-        return {"vote": vote, "size": size}
+        return {"vote": vote, "mean_vote": mean_vote, "size": size}
 
 
 def log_sizes(boxes: Floats) -> Floats:
@@ -215,33 +237,36 @@ _BY_EXAMPLES = {"size": -3.0}
 """The one weight that is chosen, since the training tables have no examples."""
 
 FIRST_ROUND = Selector.of(
-    {"purity": 4.5, "peak": 5.8, "ring": -0.8, "trimmed": 1.2, "sprawl": -11.8}
-    | {"whole": -7.2, "quality": 6.0, "part": -5.9, "agreement": 1.1, "colour": 3.0}
-    | {"share": 5.6, "typicality": 10.1}
+    {"purity": 2.9, "peak": 6.2, "ring": 0.1, "trimmed": 0.7, "sprawl": -10.4}
+    | {"whole": -7.8, "quality": 5.9, "part": -7.1, "agreement": 1.0, "colour": 2.7}
+    | {"segment": 2.5, "anomaly": 6.1, "share": 5.6, "typicality": 3.6}
     | _BY_EXAMPLES,
-    0.37,
-    log_share=-0.18,
-    log_area=0.23,
-    faintness=3.12,
-    texture=-6.13,
-    agreement=0.37,
-    constant=-10.33,
+    0.26,
+    log_share=-0.21,
+    log_area=0.39,
+    faintness=2.42,
+    texture=-5.35,
+    agreement=0.53,
+    peak=2.75,
+    purity=-0.13,
+    constant=-8.62,
 )
 """With a segmenter, before there is a shape model."""
 
 WITH_VOTES = Selector.of(
-    {"purity": 4.8, "peak": 6.8, "ring": -1.7, "trimmed": 4.4, "sprawl": -2.8}
-    | {"whole": -2.8, "quality": 3.6, "part": -6.4, "agreement": 1.3, "colour": 1.8}
-    | {"vote": 14.1}
+    {"purity": 3.9, "peak": 1.4, "ring": -1.6, "trimmed": 1.9, "sprawl": -0.4}
+    | {"whole": -4.7, "quality": 4.5, "part": -5.5, "agreement": 1.0, "colour": 0.8}
+    | {"segment": 2.4, "anomaly": 3.3, "vote": 7.2, "mean_vote": 7.0}
     | _BY_EXAMPLES,
-    0.41,
-    log_share=0.4,
-    log_area=0.15,
-    faintness=-0.07,
-    texture=-6.22,
-    vote=-1.42,
-    agreement=0.3,
-    constant=-7.04,
+    0.29,
+    log_area=0.16,
+    faintness=0.16,
+    texture=-5.51,
+    vote=1.35,
+    agreement=0.36,
+    peak=3.52,
+    purity=-0.73,
+    constant=-7.42,
 )
 
 COLOUR_ONLY = Selector.of(
