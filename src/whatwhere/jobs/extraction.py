@@ -15,7 +15,7 @@ from whatwhere.data.pictures import Picture, Source
 from whatwhere.errors import PictureError
 from whatwhere.methods.extractor import DESCRIBE, ENCODE, Extractor, identify
 from whatwhere.methods.method import WorkingPicture
-from whatwhere.runtime.cache import Cache
+from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.tensors import digest, digest_arrays, digest_file
 
 
@@ -90,7 +90,8 @@ class CachedExtractor:
         by_identity = dict(zip(identities, pictures, strict=True))
         found = {name: self.cache.get(*self._description_entry(name)) for name in by_identity}
         if missing := [name for name, description in found.items() if description is None]:
-            made = self.extractor.describe([by_identity[name] for name in missing])
+            kept = self.cache.writes is not Writes.NEVER
+            made = self.extractor.describe([by_identity[name] for name in missing], kept=kept)
             for name, description in zip(missing, made, strict=True):
                 self.cache.put(*self._description_entry(name), description)
                 found[name] = description

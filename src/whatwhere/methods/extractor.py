@@ -47,10 +47,11 @@ class Extractor:
         picture = read_picture(source, max_pixels)
         return self.ignored.blank(picture) if self.ignored else picture
 
-    def describe(self, pictures: Sequence[Picture]) -> list[Arrays]:
-        """Each picture's description, made in one batch."""
+    def describe(self, pictures: Sequence[Picture], *, kept: bool = True) -> list[Arrays]:
+        """Each picture's description, made in one batch. One that is not ``kept`` may be lazy."""
+        describe = self.method.describe_batch if kept else self.method.describe_lazily
         rngs = [self.rng(DESCRIBE, identify(picture)) for picture in pictures]
-        return list(map(contiguous, self.method.describe_batch(pictures, rngs)))
+        return list(map(contiguous, describe(pictures, rngs)))
 
     def encode(self, picture: Picture, description: Arrays) -> Arrays:
         """A picture's signatures, from its description."""
@@ -58,8 +59,8 @@ class Extractor:
         return contiguous(self.method.encode(description, self.codebook, rng))
 
     def signatures(self, pictures: Sequence[Picture]) -> list[Arrays]:
-        """Both steps."""
-        return list(map(self.encode, pictures, self.describe(pictures)))
+        """Both steps, for pictures that are not kept."""
+        return list(map(self.encode, pictures, self.describe(pictures, kept=False)))
 
     def rng(self, stage: str, *identity: str) -> np.random.Generator:
         """The random numbers of a stage, for one picture or for all."""

@@ -233,6 +233,12 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         """``describe`` for several pictures, which a GPU does faster together."""
         return [self.describe(picture, rng) for picture, rng in zip(pictures, rngs, strict=True)]
 
+    def describe_lazily(
+        self, pictures: Sequence[Picture], rngs: Sequence[np.random.Generator]
+    ) -> list[Arrays]:
+        """The same, for pictures that are not kept. It may leave work for ``infer`` to do."""
+        return self.describe_batch(pictures, rngs)
+
     def encode_key(self) -> Mapping[str, object] | None:
         """The version and settings that ``fit_codebook`` and ``encode`` depend on.
 

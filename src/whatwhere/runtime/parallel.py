@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import cv2
@@ -91,7 +93,7 @@ class _ThreadLimit:
 
 
 @contextmanager
-def one_thread(libraries: ThreadpoolController | None = None) -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Hold BLAS, OpenMP and OpenCV to one thread, as they are in a worker.
 
     Their sums depend on how many threads share them, and no answer may depend on ``--jobs``.
@@ -100,7 +102,7 @@ def one_thread(libraries: ThreadpoolController | None = None) -> Iterator[None]:
         if not _ThreadLimit.holders:
             _ThreadLimit.restore.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(1)
-            limit = (libraries or ThreadpoolController()).limit(limits=1)
+            limit = _libraries(len(sys.modules)).limit(limits=1)
             _ThreadLimit.restore.enter_context(limit)
         _ThreadLimit.holders += 1
     try:
@@ -112,10 +114,15 @@ def one_thread(libraries: ThreadpoolController | None = None) -> Iterator[None]:
                 _ThreadLimit.restore.close()
 
 
+@lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after more was imported."""
+    return ThreadpoolController()
+
+
 def _map_here(step: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    libraries = ThreadpoolController()
     for item in items:
-        with one_thread(libraries):
+        with one_thread():
             result = step(item)
         yield result
 

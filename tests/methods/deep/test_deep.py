@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 import whatwhere
 from benchmarks.plates import write_plates
 from whatwhere.data.targets import Targets
+from whatwhere.methods.deep import description
 from whatwhere.methods.deep.anomaly import AnomalyMap, NormalModels
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.pseudo_labels import TokenObject, from_examples
+from whatwhere.methods.deep.token_cuts import cut_tokens
 from whatwhere.methods.method import TrainingSet
 from whatwhere.outputs.store import Store
 from whatwhere.scenes import draw_scene, write_scenes
@@ -33,6 +36,17 @@ def test_each_of_several_objects_gets_its_own_outline(job):
     assert [found.label for found in result.objects] == ["fish"] * 3
     for true in scene.objects:
         assert max(true.mask.iou(found.mask) for found in result.objects) > 0.6
+
+
+def test_an_empty_picture_is_not_cut_and_a_cache_changes_no_answer(job, tmp_path, monkeypatch):
+    model, rng, cut = whatwhere.load(job / "model.whatwhere"), np.random.default_rng(4), []
+    for number, labels in enumerate([[]] * 5 + [["fish"]]):
+        Image.fromarray(draw_scene(labels, rng).pixels).save(tmp_path / f"{number}.png")
+    files = sorted(tmp_path.glob("*.png"))
+    kept = model.predict(files, cache=tmp_path / "cache")
+    monkeypatch.setattr(description, "cut_tokens", lambda *a: cut.append(1) or cut_tokens(*a))
+    assert model.predict(files) == kept
+    assert [result.labels for result in kept] == [()] * 5 + [("fish",)] and 1 <= len(cut) <= 3
 
 
 def test_with_no_negatives_an_empty_scene_gets_no_label(tmp_path):
@@ -98,7 +112,7 @@ def test_past_the_sample_workers_give_the_same_held_out_scores(scenes, tmp_path,
     monkeypatch.setattr("whatwhere.methods.deep.learning.MOST_BAGS", 12)
     monkeypatch.setattr("whatwhere.methods.deep.fold_models.PICTURES_A_TASK", 1)
     for jobs in (1, 2):
-        monkeypatch.setattr("whatwhere.jobs.learning.source_digest", lambda jobs=jobs: str(jobs))
+        monkeypatch.setattr("whatwhere.jobs.training_set.source_digest", lambda jobs=jobs: str(jobs))
         settings = {"tokens": 200, "segmenter": "none"}
         out = whatwhere.label(scenes.table, tmp_path / str(jobs), settings=settings, jobs=jobs).out
     assert (out / "model.whatwhere").read_bytes() == (tmp_path / "1/model.whatwhere").read_bytes()

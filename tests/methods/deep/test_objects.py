@@ -24,7 +24,7 @@ GRID, SHAPE = (12, 16), (60, 80)
 
 
 def described(tokens):
-    return Description({"tokens": tokens, "attention": np.ones(GRID), "gist": 0, "stability": 0})
+    return Description({"tokens": tokens, "attention": np.ones(GRID), "gist": 0})
 
 
 def rectangle(x0, y0, x1, y1):

@@ -23,6 +23,7 @@ from whatwhere.methods.deep.description import (
     Description,
     grid_of,
     pack,
+    with_cuts,
 )
 from whatwhere.methods.deep.inference import DeepInference
 from whatwhere.methods.deep.parameters import DeepParameters
@@ -77,6 +78,11 @@ class Deep(Method[DeepSettings, DeepParameters]):
         return self.describe_batch([picture], [rng])[0]
 
     def describe_batch(
+        self, pictures: Sequence[Picture], rngs: Sequence[np.random.Generator]
+    ) -> list[Arrays]:
+        return list(map(with_cuts, self.describe_lazily(pictures, rngs)))
+
+    def describe_lazily(
         self, pictures: Sequence[Picture], rngs: Sequence[np.random.Generator]
     ) -> list[Arrays]:
         settings = self.settings

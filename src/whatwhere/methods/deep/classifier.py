@@ -46,22 +46,29 @@ class PictureFeatures(NamedTuple):
     """What the classifiers read of a picture. With no negatives, it lacks the last two.
 
     Attributes:
+        segments: (segments, width), or None while the picture is uncut.
         extremes: (3, width) each feature's maximum, minimum and deviation over the tokens.
     """
 
     global_embedding: Floats
-    segments: Floats
+    segments: Floats | None
     anomalies: AnomalyMap | None = None
     extremes: Floats | None = None
 
     @classmethod
     def of(cls, description: Description, anomalies: AnomalyMap | None) -> Self:
-        segments = description.signatures.astype(np.float16)
+        return cls.uncut(description, anomalies).with_segments(description)
+
+    @classmethod
+    def uncut(cls, description: Description, anomalies: AnomalyMap | None) -> Self:
         if anomalies is None:
-            return cls(description.global_embedding, segments)
+            return cls(description.global_embedding, None)
         tokens = description.tokens
         extremes = np.stack([tokens.max(axis=0), tokens.min(axis=0), tokens.std(axis=0)])
-        return cls(description.global_embedding, segments, anomalies, extremes)
+        return cls(description.global_embedding, None, anomalies, extremes)
+
+    def with_segments(self, description: Description) -> Self:
+        return self._replace(segments=description.signatures.astype(np.float16))
 
 
 class BaseScores(NamedTuple):
@@ -132,7 +139,7 @@ class BaseClassifiers:
         self, pictures: Sequence[PictureFeatures], targets: Targets, threads: int = 1
     ) -> Self:
         """With the Noisy-OR model of the segments and, where there are any, those of anomalies."""
-        bags = [picture.segments for picture in pictures]
+        bags = [picture.segments for picture in pictures if picture.segments is not None]
         segment_mil = fit_noisy_or(
             bags, targets.matrix, penalty=SEGMENT_PENALTY, steps=STEPS, threads=threads
         )
@@ -155,7 +162,7 @@ class BaseClassifiers:
         """A classifier that is missing says 0."""
         logits = np.zeros((self.probe.shape[1], len(PRIOR_WEIGHTS)), np.float32)
         logits[:, PROBE] = logits_of(features.global_embedding, self.probe)
-        if self.segment_mil is not None:
+        if self.segment_mil is not None and features.segments is not None:
             logits[:, SEGMENTS] = _noisy_or(features.segments, self.segment_mil)
         if anomalies := features.anomalies:
             logits[:, ANOMALY], logits[:, BANK] = anomalies.gaussian_score, anomalies.bank_score
@@ -178,7 +185,7 @@ class BaseClassifiers:
         nearest = -np.sort(-cosines, axis=1)[:, :NEAREST_NEIGHBOURS]
         counted = np.clip(self.neighbour_counts, 1, NEAREST_NEIGHBOURS).astype(np.float32)
         of_scene: Floats = 1 - nearest.sum(axis=1) / counted
-        if self.prototypes is None:
+        if self.prototypes is None or features.segments is None:
             return of_scene
         of_object = 1 - (features.segments.astype(np.float32) @ self.prototypes.T).max(axis=0)
         return np.asarray(of_object + SCENE_WEIGHT * of_scene)

@@ -29,17 +29,25 @@ def grid_of(picture: Picture, most_tokens: int) -> tuple[int, int]:
 
 
 def pack(features: Features) -> Arrays:
-    """The arrays to cache. Only a token's direction counts, and eight bits keep that."""
+    """A picture yet to be cut. Only a token's direction counts, and eight bits keep that."""
     tokens = unit(features.tokens)
-    cuts, stability = cut_tokens(tokens, features.keys)
     largest = np.maximum(np.abs(tokens).max(axis=2, keepdims=True), 1e-12)
     return {
         "tokens": np.rint(tokens * (127 / largest)).astype(np.int8),
         "gist": unit(np.r_[unit(features.summary), unit(tokens.mean(axis=(0, 1)))]),
         "attention": features.attention.astype(np.float32),
-        "cuts": cuts,
-        "stability": stability,
+        "exact_tokens": tokens,
+        "keys": features.keys,
     }
+
+
+def with_cuts(arrays: Arrays) -> Arrays:
+    """The arrays to cache, in which the cuts have replaced what they are made from."""
+    if "cuts" in arrays:
+        return arrays
+    kept = dict(arrays)
+    cuts, stability = cut_tokens(kept.pop("exact_tokens"), kept.pop("keys"))
+    return kept | {"cuts": cuts, "stability": stability}
 
 
 class Description:
@@ -47,14 +55,12 @@ class Description:
 
     Attributes:
         global_embedding: (2 · width,) the class token beside the mean token, of length 1.
-        stability: (segments,) in (0, 1].
     """
 
     def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays
         self.grid: tuple[int, int] = arrays["attention"].shape
         self.global_embedding: Floats = arrays["gist"]
-        self.stability: Floats = arrays["stability"]
 
     @cached_property
     def tokens(self) -> Floats:
@@ -64,7 +70,16 @@ class Description:
     @cached_property
     def segments(self) -> Floats:
         """(segments, tokens) of 0 and 1, over all the cuts."""
-        return members(self._arrays["cuts"])
+        return members(self._cut["cuts"])
+
+    @property
+    def stability(self) -> Floats:
+        """(segments,) in (0, 1]."""
+        return self._cut["stability"]
+
+    @cached_property
+    def _cut(self) -> Arrays:
+        return with_cuts(self._arrays)
 
     @cached_property
     def signatures(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from whatwhere.arrays import Bools
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.class_maps import ClassMaps
-from whatwhere.methods.deep.classifier import PictureFeatures
+from whatwhere.methods.deep.classifier import BaseScores, PictureFeatures
 from whatwhere.methods.deep.dense_head import peak_logits
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.objects import ObjectFinder
@@ -38,9 +38,7 @@ class DeepInference(Inference):
         self._maps: dict[tuple[int, ...], ClassMaps] = {}
 
     def scores(self) -> Scores:
-        features = PictureFeatures.of(self._description, self._anomalies)
-        base = self._parameters.classifiers.score(features)
-        scores = base.stacked(self._parameters.stacking_weights)
+        scores = self._base_scores().stacked(self._parameters.stacking_weights)
         classifier = self._parameters.token_classifier
         if len(self._parameters.stacking_weights) or classifier is None:
             return scores
@@ -75,6 +73,15 @@ class DeepInference(Inference):
         if self._anomalies is None:
             return None
         return anomalous_region(self._anomalies, self._description.grid, self._pixels)
+
+    def _base_scores(self) -> BaseScores:
+        parameters, score = self._parameters, self._parameters.classifiers.score
+        uncut, cascade = (
+            PictureFeatures.uncut(self._description, self._anomalies),
+            parameters.cascade,
+        )
+        empty = cascade and cascade.if_empty(score(uncut), parameters.stacking_weights)
+        return empty or score(uncut.with_segments(self._description))
 
     @cached_property
     def _anomalies(self) -> AnomalyMap | None:

@@ -9,6 +9,7 @@ from whatwhere.arrays import Floats
 from whatwhere.methods.deep import classifier, selection
 from whatwhere.methods.deep.activations import segment_maps
 from whatwhere.methods.deep.anomaly import NormalModels
+from whatwhere.methods.deep.cascade import Cascade
 from whatwhere.methods.deep.classifier import BaseClassifiers, PictureFeatures
 from whatwhere.methods.deep.dense_head import fit_dense_head
 from whatwhere.methods.deep.fold_models import FoldModels
@@ -77,6 +78,7 @@ def learn(
         tempering=0 * defect,
         normal_model=normal_models.whole if normal_models else None,
         selectors=np.array([selection.FIRST_ROUND, selection.COLOUR_ONLY]),
+        cascade=Cascade.fit(logits, weights, targets[sample]),
     )
     if not targets.classes:
         return Fit(parameters, out_of_fold)
@@ -88,7 +90,8 @@ def learn(
         return Fit(parameters, out_of_fold)
     if training.examples and len(training.examples) == (~targets.negative[sample]).sum():
         # So few pictures teach a picture-level classifier nothing, but their tokens are many.
-        parameters, out_of_fold = replace(parameters, stacking_weights=weights[:0]), {}
+        parameters = replace(parameters, stacking_weights=weights[:0], cascade=None)
+        out_of_fold = {}
     where = Localisation(reader, sample, parameters, settings, for_where)
     parameters = where.learn()
     if where.objects:

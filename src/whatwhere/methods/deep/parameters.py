@@ -7,12 +7,14 @@ import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Ints
 from whatwhere.methods.deep.anomaly import NormalModel
+from whatwhere.methods.deep.cascade import Cascade
 from whatwhere.methods.deep.classifier import BaseClassifiers
 from whatwhere.methods.deep.mahalanobis import Mahalanobis
 from whatwhere.methods.deep.treatments import Treatments
 
 _GAUSSIAN_KEYS = ("novelty/mean", "novelty/whitening", "novelty/landmarks")
 _HEAD_KEYS = ("head/weights", "head/biases", "head/logits", "head/matches")
+_CASCADE_KEYS = ("cascade/segments", "cascade/limit")
 _FORMAT_1_TEMPERING = 0.5
 
 
@@ -62,6 +64,7 @@ class DeepParameters:
     usual_sizes: Floats | None = None
     box_styles: Floats | None = None
     dense_head: DenseHead | None = None
+    cascade: Cascade | None = None
     by_labels: Floats | None = None
     steady_prompts: bool = True
 
@@ -97,6 +100,7 @@ class DeepParameters:
             "by_labels": self.by_labels,
             "steady_prompts": np.ones(1, bool) if self.steady_prompts else None,
             "novelty/bank": normal and normal.bank,
+            **dict(zip(_CASCADE_KEYS, self.cascade or (), strict=False)),
             **dict(zip(_GAUSSIAN_KEYS, normal.gaussian if normal else (), strict=False)),
             **dict(zip(_HEAD_KEYS, self.dense_head or (), strict=False)),
         }
@@ -110,6 +114,7 @@ class DeepParameters:
         if gaussian := [arrays[name] for name in _GAUSSIAN_KEYS if name in arrays]:
             normal = NormalModel(Mahalanobis(*gaussian), arrays.get("novelty/bank"))
         head = [arrays[name] for name in _HEAD_KEYS if name in arrays]
+        cascade = [arrays[name] for name in _CASCADE_KEYS if name in arrays]
         return cls(
             classifiers=BaseClassifiers(*probe, *bags),
             stacking_weights=arrays["trust"],
@@ -123,6 +128,7 @@ class DeepParameters:
             usual_sizes=arrays.get("usual_sizes"),
             box_styles=arrays.get("box_styles"),
             dense_head=DenseHead(*head) if head else None,
+            cascade=Cascade(*cascade) if cascade else None,
             by_labels=arrays.get("by_labels"),
             steady_prompts="steady_prompts" in arrays,
         )

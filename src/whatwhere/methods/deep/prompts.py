@@ -86,7 +86,8 @@ def dithered_points(inside: Bools, count: int) -> Iterator[Prompt]:
     cells = cells[np.argsort(ranks, kind="stable")]
     for _ in range(count):
         if len(cells):
-            yield _point(*cells[0].tolist(), inside.shape)
+            row, column = cells[0].tolist()
+            yield _point(row, column, inside.shape)
             cells = cells[np.hypot(*(cells - cells[0]).T) > APART]
 
 
@@ -113,7 +114,8 @@ def _point(row: int, column: int, shape: tuple[int, ...]) -> Prompt:
 
 
 def _depth(inside: Bools) -> Floats:
-    return cv2.distanceTransform(np.pad(inside, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    padded = cv2.distanceTransform(np.pad(inside, 1).view(np.uint8), cv2.DIST_L2, 3)
+    return np.asarray(padded[1:-1, 1:-1])
 
 
 def _same(first: Bools, second: Bools) -> bool:

@@ -187,7 +187,8 @@ class Contest:
         evidence, covers = self.evidence, self.covers
         tokens = evidence.description.tokens
         signatures = unit(covers @ tokens)
-        logits = anomaly = np.zeros(len(covers))
+        logits: Floats = np.zeros(len(covers))
+        anomaly = np.zeros(len(covers))
         if evidence.segment_model is not None:
             logits = logits_of(signatures, evidence.segment_model)
         if evidence.anomalies is not None:
@@ -218,7 +219,8 @@ class Contest:
 
     def _shape_cues(self) -> dict[str, Floats]:
         evidence, boxes = self.evidence, self.boxes.astype(np.float32)
-        vote = mean_vote = size = np.zeros(len(boxes))
+        mean_vote: Floats = np.zeros(len(boxes))
+        vote = size = np.zeros(len(boxes))
         if evidence.votes is not None:
             vote = (box_ious(boxes, evidence.votes) * self._voters).sum(axis=1)
             mean_vote = box_ious(boxes, (self._voters @ evidence.votes).clip(0, 1)).diagonal()

@@ -100,7 +100,7 @@ def _gather(
     doing: str,
 ) -> list[Drawn]:
     """Each picture has a generator of its own, so no thread or other picture changes its draw."""
-    seed = rng.integers(2**63)
+    seed = int(rng.integers(2**63))
 
     def compact(index: int) -> Drawn:
         tokens, labels = draw(index, np.random.default_rng([seed, index]))
