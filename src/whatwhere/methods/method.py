@@ -233,6 +233,12 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         """``describe`` for several pictures, which a GPU does faster together."""
         return [self.describe(picture, rng) for picture, rng in zip(pictures, rngs, strict=True)]
 
+    def describe_lazily(
+        self, pictures: Sequence[Picture], rngs: Sequence[np.random.Generator]
+    ) -> list[Arrays]:
+        """The same, for pictures that are not kept. It may leave work for ``infer`` to do."""
+        return self.describe_batch(pictures, rngs)
+
     def encode_key(self) -> Mapping[str, object] | None:
         """The version and settings that ``fit_codebook`` and ``encode`` depend on.
 
@@ -253,6 +259,11 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
     @abstractmethod
     def proposals(self, picture: Picture, signatures: Arrays) -> Bools:
         """(regions, height, width): the candidate regions, which need no model."""
+
+    @property
+    def outlining_bytes(self) -> int:
+        """About what outlining a picture adds to the cache."""
+        return 0
 
     def check_named(self, names: Collection[str]) -> None:
         """Fail if a setting that the user named cannot be followed."""
@@ -281,9 +292,13 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         """Whether pictures of so many pixels hold much more than the method sees of them."""
         return False
 
-    def closer(self, training: TrainingSet, rng: np.random.Generator) -> tuple[Self, str] | None:
-        """If a few pictures show that objects are small, a method that sees more, and why."""
-        return None
+    def small_classes(self, training: TrainingSet, rng: np.random.Generator) -> Bools:
+        """(classes,) whether a few pictures show that its objects need a closer look."""
+        return np.zeros(training.targets.classes, bool)
+
+    def closer(self) -> tuple[Self, str]:
+        """The method that sees more, and a sentence that says so."""
+        return self, ""
 
     def frame_logits(self, training: TrainingSet, bags: Ints, rng: np.random.Generator) -> Floats:
         """(pictures, classes) log-odds, where a label holds for some picture of its bag.

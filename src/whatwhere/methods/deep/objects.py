@@ -10,6 +10,7 @@ import numpy as np
 
 from whatwhere.algorithms.masks import without_holes
 from whatwhere.arrays import Bools, Floats, Pixels
+from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.box_style import BoxStyle
 from whatwhere.methods.deep.class_maps import FAINTEST, ClassMaps
 from whatwhere.methods.deep.description import Description
@@ -75,6 +76,7 @@ class ObjectFinder:
 
     picture: WorkingPicture
     description: Description
+    anomalies: AnomalyMap | None
     maps: ClassMaps
     parameters: DeepParameters
     settings: DeepSettings
@@ -124,16 +126,27 @@ class ObjectFinder:
             style = BoxStyle(*parameters.box_styles[label].tolist())
         defect, texture = (float(shares[label]) for shares in parameters.treatments)
         probability, peak = self.maps.raised[row], float(self.maps.peaks[row])
-        return Evidence(self.description, probability, peak, defect, texture, votes, size, style)
+        return Evidence(
+            self.description,
+            probability,
+            peak,
+            defect,
+            texture,
+            votes,
+            size,
+            style,
+            segment_model=parameters.segment_model(label),
+            anomalies=self.anomalies.excess if self.anomalies else None,
+        )
 
     def _proposals(self, row: int, evidence: Evidence) -> list[Proposal]:
         rows, columns = self.description.grid
         shape = rows * PIXELS_A_TOKEN, columns * PIXELS_A_TOKEN
         things = sorted(self._colour.things(row), key=lambda scored: -scored[0])
-        proposals = [Proposal.of_outline(Origin.COLOUR, inside, shape) for _, inside in things]
+        proposals = [Proposal.of_outline(Origin.OUTLINE, inside, shape) for _, inside in things]
         if evidence.defect > MAY_BE_A_DEFECT:
             proposals += [
-                Proposal.of_outline(Origin.TRIMMING if trimmed else Origin.PIECE, inside, shape)
+                Proposal.of_outline(Origin.TRIMMING if trimmed else Origin.OUTLINE, inside, shape)
                 for _, inside, trimmed in self._colour.defects(row)
                 if inside.any()
             ]

@@ -7,12 +7,14 @@ import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Ints
 from whatwhere.methods.deep.anomaly import NormalModel
+from whatwhere.methods.deep.cascade import Cascade
 from whatwhere.methods.deep.classifier import BaseClassifiers
 from whatwhere.methods.deep.mahalanobis import Mahalanobis
 from whatwhere.methods.deep.treatments import Treatments
 
 _GAUSSIAN_KEYS = ("novelty/mean", "novelty/whitening", "novelty/landmarks")
 _HEAD_KEYS = ("head/weights", "head/biases", "head/logits", "head/matches", "head/votes")
+_CASCADE_KEYS = ("cascade/segments", "cascade/limit")
 _FORMAT_1_TEMPERING = 0.5
 
 
@@ -48,6 +50,8 @@ class DeepParameters:
         shape_model: (classes, width + 1, 4).
         usual_sizes: (classes, 2) as in ``Evidence``; NaN for a class without examples.
         box_styles: (classes, 3), each a ``BoxStyle``.
+        by_labels: (classes,) how far picture labels tell where each is. They do not for one that
+            every picture shows, or that follows its examples.
         steady_prompts: False for a model of format 2, which asks the segmenter elsewhere.
     """
 
@@ -63,7 +67,17 @@ class DeepParameters:
     usual_sizes: Floats | None = None
     box_styles: Floats | None = None
     dense_head: DenseHead | None = None
+    cascade: Cascade | None = None
+    by_labels: Floats | None = None
     steady_prompts: bool = True
+
+    def segment_model(self, label: int) -> Floats | None:
+        """(width + 1,) a class's Noisy-OR or, where labels tell little, its token classifier."""
+        mil, classifier = self.classifiers.segment_mil, self.token_classifier
+        if self.by_labels is None or mil is None or classifier is None:
+            return None
+        by_tokens = classifier[:, label] - classifier[:, -1]
+        return np.asarray(by_tokens + self.by_labels[label] * (mil[:, label] - by_tokens))
 
     def to_arrays(self) -> Arrays:
         classifiers, normal = self.classifiers, self.normal_model
@@ -75,6 +89,7 @@ class DeepParameters:
             "spots": classifiers.patch_mil,
             "residuals": classifiers.residual_mil,
             "prototypes": classifiers.prototypes,
+            "extremes": classifiers.extremes_probe,
             "trust": self.stacking_weights,
             "flaws": self.treatments.defect,
             "textures": self.treatments.texture,
@@ -85,8 +100,10 @@ class DeepParameters:
             "shape_model": self.shape_model,
             "usual_sizes": self.usual_sizes,
             "box_styles": self.box_styles,
+            "by_labels": self.by_labels,
             "steady_prompts": np.ones(1, bool) if self.steady_prompts else None,
             "novelty/bank": normal and normal.bank,
+            **dict(zip(_CASCADE_KEYS, self.cascade or (), strict=False)),
             **dict(zip(_GAUSSIAN_KEYS, normal.gaussian if normal else (), strict=False)),
             **dict(zip(_HEAD_KEYS, self.dense_head or (), strict=False)),
         }
@@ -95,11 +112,12 @@ class DeepParameters:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         probe = arrays["gist"], arrays["members"], arrays["member_counts"]
-        bags = map(arrays.get, ("segments", "spots", "residuals", "prototypes"))
+        bags = map(arrays.get, ("segments", "spots", "residuals", "prototypes", "extremes"))
         defect, normal = arrays["flaws"].astype(np.float32), None
         if gaussian := [arrays[name] for name in _GAUSSIAN_KEYS if name in arrays]:
             normal = NormalModel(Mahalanobis(*gaussian), arrays.get("novelty/bank"))
         head = [arrays[name] for name in _HEAD_KEYS if name in arrays]
+        cascade = [arrays[name] for name in _CASCADE_KEYS if name in arrays]
         return cls(
             classifiers=BaseClassifiers(*probe, *bags),
             stacking_weights=arrays["trust"],
@@ -113,5 +131,7 @@ class DeepParameters:
             usual_sizes=arrays.get("usual_sizes"),
             box_styles=arrays.get("box_styles"),
             dense_head=DenseHead(*head) if head else None,
+            cascade=Cascade(*cascade) if cascade else None,
+            by_labels=arrays.get("by_labels"),
             steady_prompts="steady_prompts" in arrays,
         )
