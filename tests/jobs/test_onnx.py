@@ -12,7 +12,8 @@ import pytest
 import whatwhere
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.data.ignore import IgnoredArea
-from whatwhere.methods.deep.dense_head import dense_boxes, peak_logits, pooled_logits
+from whatwhere.methods.deep.dense_boxes import dense_boxes
+from whatwhere.methods.deep.dense_head import peak_logits, pooled_logits
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.linear import logits_of
 from whatwhere.methods.registry import make_method

@@ -11,7 +11,8 @@ from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.predict import Model
 from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import Run, RunOptions
-from whatwhere.methods.deep.dense_head import COUNTED_SCORE, Boxes, count_matches
+from whatwhere.methods.deep.dense_boxes import Boxes
+from whatwhere.methods.deep.dense_head import COUNTED_SCORE, count_matches
 from whatwhere.model.decision import EVEN
 from whatwhere.model.file import load_model
 from whatwhere.model.onnx_file import Agreement, build_file, exportable, training_agreement

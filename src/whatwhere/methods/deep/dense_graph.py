@@ -1,7 +1,8 @@
-"""``dense_head`` as ONNX operators."""
+"""``dense_head`` and ``dense_boxes`` as ONNX operators."""
 
 import numpy as np
 
+from whatwhere.methods.deep import dense_boxes as boxing
 from whatwhere.methods.deep import dense_head as head
 from whatwhere.methods.deep.class_maps import FAINT_PEAK, FAINTEST
 from whatwhere.methods.deep.description import FEWEST_TOKENS, OVERSAMPLING, PIXELS_PER_TOKEN
@@ -45,7 +46,7 @@ class DenseGraph:
         self._tokens = tokens.reshape(-1, len(classifier) - 1).unit()
         self._summary, self._allowed = summary, allowed.reshape(-1, 1)
         self._sides, self._parameters = grid.take([1, 0]), parameters
-        self._model, self._rules = head.voting_of(parameters)
+        self._model, self._rules = boxing.voting_of(parameters)
         self._classes = len(self._model)
         self._logits = self._tokens @ classifier[:-1] + classifier[-1]
 
@@ -75,9 +76,9 @@ class DenseGraph:
         shifts = labels.as_float().expand(1) * 2
         weights = (_ious(boxes + shifts, boxes + shifts) > rules.same_box).as_float()
         weights *= scores * scores
-        boxes = weights @ boxes + boxes * head.OWN_WEIGHT
-        boxes /= weights.reduce("Sum", 1, keep=True) + head.OWN_WEIGHT
-        limits = [head.CANDIDATES], *np.array([[rules.overlap], [rules.least_score]], np.float32)
+        boxes = weights @ boxes + boxes * boxing.OWN_WEIGHT
+        boxes /= weights.reduce("Sum", 1, keep=True) + boxing.OWN_WEIGHT
+        limits = [boxing.CANDIDATES], *np.array([[rules.overlap], [rules.least_score]], np.float32)
         apart = (boxes + shifts).expand(0)
         kept = apart.op("NonMaxSuppression", scores.reshape(1, 1, -1), *limits).take(2, 1)
         return boxes.take(kept), scores.take(kept), labels.take(kept)
@@ -85,11 +86,11 @@ class DenseGraph:
     def _candidates(
         self, p: Tensor, labels: Tensor, places: Tensor, votes: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """As in ``dense_head``."""
+        """As in ``dense_boxes``."""
         rules, count, x, y = self._rules, p.op("Shape"), places.take(0, 1), places.take(1, 1)
-        numbers = (count.as_float() * head.WAYS).op("Min", head.CANDIDATES).counting().as_int()
+        numbers = (count.as_float() * boxing.WAYS).op("Min", boxing.CANDIDATES).counting().as_int()
         seeds = numbers.op("Mod", count)
-        ways = ((x + y * 2).as_int().take(seeds) + numbers / count).op("Mod", [head.WAYS])
+        ways = ((x + y * 2).as_int().take(seeds) + numbers / count).op("Mod", [boxing.WAYS])
         same_vote, same_object, least_share, retreat = (
             p.constant(own).take(ways) for own in rules.table()
         )
@@ -104,13 +105,13 @@ class DenseGraph:
         members *= shares.op("GreaterOrEqual", least_share).as_float()
         reach = shares * retreat + (rules.reach - retreat) + (members - 1) * FAR
         first, *rest = ((reach + own).reduce("Max", 1, keep=True) for own in (0 - x, 0 - y, x, y))
-        extents = first.op("Concat", *rest, axis=1) * head.OUTWARDS
+        extents = first.op("Concat", *rest, axis=1) * boxing.OUTWARDS
         boxes = mean + (extents - mean) * rules.extent_weight
 
         ious = _ious(boxes, votes)
         x0, y0, x1, y1 = (boxes.cut(n, n + 1, 1) for n in range(4))
         gaps = (x0 - x).op("Max", x - x1, y0 - y, y - y1)
-        inside, near = ((1 - (gaps > margin).as_float()) * kin for margin in (0, head.RING))
+        inside, near = ((1 - (gaps > margin).as_float()) * kin for margin in (0, boxing.RING))
         consensus, support = _total(ious * inside) / _total(inside), _total(ious * ious * kin)
         support /= (same.take(seeds, 1) * support).reduce("Max", 1)
         scores = consensus * support.op("Pow", rules.support_power) * (members @ (p * p))
@@ -142,13 +143,13 @@ class DenseGraph:
         """Their probabilities, classes and numbers. One that only fills a place has 0."""
         best = maps.reduce("Max", 1)
         # In format 2's file, the boxes of unlikely tokens also set the scale of the scores.
-        least = -1 if self._rules == head.FORMAT_2 else head.LEAST_VOTER
+        least = -1 if self._rules == boxing.FORMAT_2 else boxing.LEAST_VOTER
         count = (best > least).as_float().reduce("Sum", 0, keep=True)
-        count = count.op("Clip", 1, head.VOTERS).as_int()
+        count = count.op("Clip", 1, boxing.VOTERS).as_int()
         names = maps.graph.nodes_of("TopK", 2, best.name, count.name)
         p, voters = (Tensor(maps.graph, name) for name in names)
         labels = maps.take(voters).op("ArgMax", axis=1, keepdims=0)
-        return p * (p > head.LEAST_VOTER).as_float(), labels, voters
+        return p * (p > boxing.LEAST_VOTER).as_float(), labels, voters
 
     def _votes(self, maps: Tensor, voters: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """The voters' (voters, 2) places and (voters, 4) boxes, in tokens."""
@@ -157,17 +158,17 @@ class DenseGraph:
         row = (numbers / columns).op("Floor")
         places = (numbers - row * columns).op("Concat", row + 0.5, axis=1)
         padded = maps.reshape(rows, columns, -1).op("Pad", [1, 1, 0, 1, 1, 0])
-        cells = (places.expand(1) + (head.AROUND + 1)).take([1, 0], 2).as_int()
-        own = labels.reshape(-1, 1, 1).op("Expand", [1, len(head.AROUND), 1])
+        cells = (places.expand(1) + (boxing.AROUND + 1)).take([1, 0], 2).as_int()
+        own = labels.reshape(-1, 1, 1).op("Expand", [1, len(boxing.AROUND), 1])
         around = padded.op("GatherND", cells.op("Concat", own, axis=2))
         edges = (places.op("Concat", self._sides - places, axis=1) + 1).op("Log")
-        context = around.op("Concat", edges, axis=1) * head.CONTEXT_GAIN
+        context = around.op("Concat", edges, axis=1) * boxing.CONTEXT_GAIN
         features = self._tokens.take(voters).op("Concat", context, axis=1)
 
         weights = voters.constant(self._model[:, :-1]).take(labels)
         logs = (features.expand(1) @ weights).reshape(-1, 4)
         logs += voters.constant(self._model[:, -1]).take(labels)
-        apart = (logs.op("Exp") - 1).op("Max", NEAREST_SIDE) * head.OUTWARDS
+        apart = (logs.op("Exp") - 1).op("Max", NEAREST_SIDE) * boxing.OUTWARDS
         votes = places.op("Concat", places, axis=1) + apart
         return places, votes.op("Relu").op("Min", self._sides.take([0, 1, 0, 1]))
 
