@@ -95,7 +95,7 @@ class Readings:
                 for source, prompt, prior in self._prompts()
             }
             plain = [*self._connected(), *self._coloured(), *self._region()]
-            read = (self._read(*found.result(), source) for source, found in asked.items())
+            read = (self._read(found.result()[0], source) for source, found in asked.items())
             return [*chain(*read), *plain]
 
     @cached_property

@@ -207,8 +207,8 @@ def fit_votes(
         votes = voters.votes(plain)
         for one in objects[index]:
             box = one.box * np.tile(voters.sides, 2)
-            inside = np.isin(voters.numbers, one.inside, kind="table")
-            if len(inside := np.flatnonzero(inside & (voters.labels == one.label))):
+            covered = np.isin(voters.numbers, one.inside, kind="table")
+            if len(inside := np.flatnonzero(covered & (voters.labels == one.label))):
                 agreement = float(box_ious(box[None], votes[inside]).mean())
                 some = inside[:: len(inside) // TEACHING_TOKENS + 1]
                 apart = np.maximum((box - np.tile(voters.places[some], 2)) * OUTWARDS, 0)

@@ -48,7 +48,7 @@ class DenseGraph:
         self._sides, self._parameters = grid.take([1, 0]), parameters
         self._model, self._rules = boxing.voting_of(parameters)
         self._classes = len(self._model)
-        self._logits = self._tokens @ classifier[:-1] + classifier[-1]
+        self._logits: Tensor = self._tokens @ classifier[:-1] + classifier[-1]
 
     def logits(self) -> Tensor:
         """(classes,) on the scale of the full model's."""
@@ -62,7 +62,7 @@ class DenseGraph:
         logits = by_probe.constant(distilled.biases)
         features = by_probe, by_peaks, self._pooled_logits()
         for feature, weight in zip(features, distilled.weights, strict=False):
-            logits += feature * weight
+            logits += feature * float(weight)
         return logits
 
     def boxes(self, given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -125,7 +125,7 @@ class DenseGraph:
         seeds = self._sides.reduce("Prod", 0) * (np.arange(head.POOLS, dtype="f4") / head.POOLS)
         likeness = tokens.take(seeds.as_int()) @ tokens.permute(1, 0)
         pools = ((likeness / head.POOL_TEMPERATURE).op("Softmax") @ tokens).unit()
-        evidence = (pools @ model[:-1] + model[-1]).op("Softplus").reduce("Sum", 0)
+        evidence = (pools @ model[:-1]).op("Add", model[-1]).op("Softplus").reduce("Sum", 0)
         evidence += head.LEAST_EVIDENCE
         return evidence + (evidence / (evidence + 1)).op("Log")
 
