@@ -59,7 +59,7 @@ class DenseGraph:
         peaks = self._logits.op("Softmax").cut(0, self._classes, 1).reduce("Max", 0)
         peaks = peaks.op("Clip", head.SUREST, 1 - head.SUREST)
         by_peaks = (peaks / (1 - peaks)).op("Log")
-        logits = by_probe.constant(distilled.biases)
+        logits: Tensor = by_probe.constant(distilled.biases)
         features = by_probe, by_peaks, self._pooled_logits()
         for feature, weight in zip(features, distilled.weights, strict=False):
             logits += feature * float(weight)
