@@ -44,9 +44,10 @@ def narrowed(
     kept = Targets.all_known(
         targets.matrix & ((probabilities >= SHOWN * best[bags]) | targets.everywhere)
     )
+    empty = int((kept.negative & shared).sum())
     run.note(
         f"Of {counted(int(shared.sum()), 'frame')} in labelled bursts, "
-        f"{(kept.negative & shared).sum():,} seem empty, and get no object."
+        f"{counted(empty, 'seems empty, and gets', 'seem empty, and get')} no object."
     )
 
     def narrow(index: int) -> IndexedPicture:

@@ -176,7 +176,7 @@ def export(
         progress.say(f"Exported with a label that has no object: {counted(partly, 'picture')}.")
     if left_out:
         tally = _tally([*obstacles, *((name, "could not be read") for name, _ in unread)])
-        progress.say(f"Left out{tally}. They are listed in {folder / listing}.")
+        progress.say(f"Left out{tally}. The list is in {folder / listing}.")
     if lost:
         progress.warn(
             f"Moved or changed, so left out: {counted(len(lost), 'picture')}.{_relink(Path(out))}"

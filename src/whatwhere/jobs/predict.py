@@ -21,6 +21,7 @@ from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.prediction import Task, predict_all, predict_entries
 from whatwhere.jobs.run import Run, RunOptions
+from whatwhere.methods.method import AnyMethod
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.file import check_model_place, load_model, save_model
 from whatwhere.model.held_out import STRANGERS
@@ -32,6 +33,7 @@ from whatwhere.runtime.arguments import checked
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
+from whatwhere.runtime.wording import counted
 
 
 def load(path: AnyPath, settings: Mapping[str, object] | None = None) -> "Model":
@@ -45,6 +47,7 @@ class Model:
     def __init__(self, predictor: Predictor, file: Path | None = None) -> None:
         # Not public: the jobs read them.
         self.predictor, self.file = predictor, file and file.absolute()
+        self._ready_method: AnyMethod | None = None
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -62,7 +65,7 @@ class Model:
         return settings_of(self.predictor.method)
 
     def __repr__(self) -> str:
-        return f"<whatwhere.Model: {self.method}, {len(self.classes)} classes>"
+        return f"<whatwhere.Model: {self.method}, {counted(len(self.classes), 'class', 'classes')}>"
 
     @checked
     def save(self, path: AnyPath) -> None:
@@ -117,7 +120,7 @@ class Model:
             ignored=ignored_area(ignore) or extractor.ignored,
             seed=extractor.seed if seed is None else int(seed),
         )
-        predictor, given = replace(self.predictor, extractor=extractor), _several(pictures)
+        given = _several(pictures)
         if out is None and format:
             raise UsageError("--format needs a results folder. Add -o OUT.")
         if out is None and not isinstance(given, Sized) and jobs is None:
@@ -132,6 +135,10 @@ class Model:
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
         located: Iterable[tuple[Location | None, Result]]
         with RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run:
+            # Kept, so that a missing segmenter is looked for and warned of once.
+            self._ready_method = self._ready_method or extractor.method.ready(run.progress.warn)
+            extractor = replace(extractor, method=self._ready_method)
+            predictor = replace(self.predictor, extractor=extractor)
             if destination:
                 dataset = _listed(_files(list(given)), reading, run, destination.out)
                 records = predict_into(destination, Model(predictor, self.file), dataset, run)

@@ -117,7 +117,7 @@ class Results:
         if not isinstance(key, SupportsIndex):
             raise UsageError(f"Results are indexed by a position or a name, not by {key!r}.")
         if not -self._length <= key.__index__() < self._length:
-            raise IndexError(f"{self!r} has {self._length:,} pictures, so none at {key}.")
+            raise IndexError(f"{self!r} has {counted(self._length, 'picture')}, so none at {key}.")
         return self._at([key.__index__() % self._length])[0]
 
     def __contains__(self, item: object) -> bool:

@@ -112,7 +112,9 @@ def test_past_the_sample_workers_give_the_same_held_out_scores(scenes, tmp_path,
     monkeypatch.setattr("whatwhere.methods.deep.learning.MOST_BAGS", 12)
     monkeypatch.setattr("whatwhere.methods.deep.fold_models.PICTURES_A_TASK", 1)
     for jobs in (1, 2):
-        monkeypatch.setattr("whatwhere.jobs.training_set.source_digest", lambda jobs=jobs: str(jobs))
+        monkeypatch.setattr(
+            "whatwhere.jobs.training_set.source_digest", lambda jobs=jobs: str(jobs)
+        )
         settings = {"tokens": 200, "segmenter": "none"}
         out = whatwhere.label(scenes.table, tmp_path / str(jobs), settings=settings, jobs=jobs).out
     assert (out / "model.whatwhere").read_bytes() == (tmp_path / "1/model.whatwhere").read_bytes()

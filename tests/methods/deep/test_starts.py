@@ -139,3 +139,17 @@ def test_a_default_segmenter_that_cannot_be_had_is_a_warning_and_a_named_one_an_
     assert model.settings["segmenter"] == "none" and "follow colour edges" in heard.warned[0]
     with pytest.raises(WhatwhereError, match="cannot be fetched"):
         whatwhere.train(scenes.table, settings={"segmenter": DEFAULT})
+
+
+def test_a_warm_model_looks_once_for_a_missing_segmenter(labelled, monkeypatch):
+    asked = []
+
+    def offline(name):
+        asked.append(name)
+        raise WhatwhereError(f"{name} cannot be fetched.")
+
+    model, heard = whatwhere.load(labelled / "model.whatwhere", {"segmenter": DEFAULT}), Heard()
+    monkeypatch.setattr("whatwhere.methods.deep.check_segmenter", offline)
+    pixels = draw_scene(["fish"], np.random.default_rng(3)).pixels
+    assert all(model.predict(pixels, progress=heard)[0].objects for _ in range(3))
+    assert len(asked) == len(heard.warned) == 1 and model.settings["segmenter"] == DEFAULT

@@ -98,7 +98,7 @@ def write_camtrap_dp(folder: Path, export: Export) -> None:
     )
     if unzoned := sum(not medium.zoned for medium in media):
         export.progress.warn(
-            f"No time zone, or no time taken, is known for {counted(unzoned, 'file')}. Their "
+            f"No time zone, or no time taken, is known for {counted(unzoned, 'file')}. Such "
             "times are written as UTC, and their deployments are marked with timestampIssues."
         )
 
