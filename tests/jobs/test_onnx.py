@@ -12,6 +12,8 @@ import pytest
 import whatwhere
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.data.ignore import IgnoredArea
+from whatwhere.methods.deep.anomaly import AnomalyMap
+from whatwhere.methods.deep.classifier import PictureFeatures
 from whatwhere.methods.deep.dense_boxes import dense_boxes
 from whatwhere.methods.deep.dense_head import peak_logits, pooled_logits
 from whatwhere.methods.deep.description import Description
@@ -85,12 +87,15 @@ def test_the_graph_scores_a_picture_as_the_plain_head_does(model):
     extractor = replace(model.predictor.extractor, method=method)
     pixels = draw_scene(["fish"], np.random.default_rng(2), (280, 210)).pixels
     description = Description(*extractor.signatures([extractor.read(pixels)]))
+    anomalies = AnomalyMap.of(description, parameters.normal_model)
+    extremes = PictureFeatures.uncut(description, anomalies).extremes
     features = [
         logits_of(description.global_embedding, parameters.classifiers.probe),
         peak_logits(description, parameters.token_classifier),
         pooled_logits(description, parameters.classifiers.segment_mil),
+        logits_of(extremes.ravel(), parameters.classifiers.extremes_probe).repeat(3),
     ]
-    weights = np.array([0.1, 0.15, 0.05], np.float32)
+    weights = np.array([0.1, 0.15, 0.05, 0.2], np.float32)
     head = parameters.dense_head._replace(weights=weights, biases=np.zeros(3, np.float32))
     predictor = replace(
         model.predictor, extractor=extractor, parameters=replace(parameters, dense_head=head)

@@ -60,7 +60,9 @@ class DenseGraph:
         peaks = peaks.op("Clip", head.SUREST, 1 - head.SUREST)
         by_peaks = (peaks / (1 - peaks)).op("Log")
         logits: Tensor = by_probe.constant(distilled.biases)
-        features = by_probe, by_peaks, self._pooled_logits()
+        features = [by_probe, by_peaks, self._pooled_logits()]
+        if (by_extremes := self._parameters.classifiers.extremes_probe) is not None:
+            features.append(self._extremes() @ by_extremes[:-1] + by_extremes[-1])
         for feature, weight in zip(features, distilled.weights, strict=False):
             logits += feature * float(weight)
         return logits
@@ -118,6 +120,13 @@ class DenseGraph:
         scores *= (p.take(seeds) > 0).as_float() / (members @ p).op("Max", 1e-12)
         scores *= (_total(inside) / _total(near)).op("Pow", rules.ring_power)
         return boxes, scores, labels.take(seeds)
+
+    def _extremes(self) -> Tensor:
+        """(3 · width,) as in ``PictureFeatures``."""
+        tokens = self._tokens
+        centred = tokens - tokens.reduce("Mean", 0)
+        deviations = (centred * centred).reduce("Mean", 0).op("Sqrt")
+        return tokens.reduce("Max", 0).op("Concat", tokens.reduce("Min", 0), deviations, axis=0)
 
     def _pooled_logits(self) -> Tensor:
         tokens, model = self._tokens, self._parameters.classifiers.segment_mil

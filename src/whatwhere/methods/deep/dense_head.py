@@ -11,6 +11,7 @@ from scipy.special import logit
 
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.arrays import Floats, Ints, unit
+from whatwhere.methods.deep.classifier import EXTREMES, PROBE
 from whatwhere.methods.deep.dense_boxes import Boxes, dense_boxes, fit_votes
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.linear import balanced, logits_of
@@ -55,13 +56,13 @@ def count_matches(found: Boxes, objects: Sequence[tuple[int, Floats]]) -> Ints:
 def fit_dense_head(
     reader: Reader,
     parameters: DeepParameters,
-    logits: Mapping[int, tuple[Floats, Floats]],
+    logits: Mapping[int, Floats],
     objects: Mapping[int, Sequence[TokenObject]],
 ) -> DenseHead:
     """Distil the picture's scores and the ``objects``, and count how well boxes match those.
 
     Args:
-        logits: By picture, the (classes,) held-out logits of the probe and of the whole stack.
+        logits: By picture, the (classes, base classifiers) held-out logits.
     """
     scores, labels = _distil_scores(reader, parameters, logits), reader.training.targets.labels
     objects = {index: own for index, own in objects.items() if labels(index)}
@@ -78,7 +79,7 @@ def fit_dense_head(
 
 
 def _distil_scores(
-    reader: Reader, parameters: DeepParameters, logits: Mapping[int, tuple[Floats, Floats]]
+    reader: Reader, parameters: DeepParameters, logits: Mapping[int, Floats]
 ) -> tuple[Floats, Floats, Floats]:
     """The weights, biases and logits of a ``DenseHead``."""
     classifier, targets = parameters.token_classifier, reader.training.targets
@@ -87,13 +88,14 @@ def _distil_scores(
     def features_of(index: int) -> Floats:
         description = reader.description(index)
         pooled = pooled_logits(description, parameters.classifiers.segment_mil)
-        return np.column_stack([logits[index][0], peak_logits(description, classifier), pooled])
+        probe, extremes = logits[index][:, [PROBE, EXTREMES]].T
+        return np.column_stack([probe, peak_logits(description, classifier), pooled, extremes])
 
     features = np.stack(list(reader.map(features_of, list(logits), "Distilling")))
-    weights, biases = np.array([0.0, 1.0, 0.0]), np.zeros(targets.classes)
+    weights, biases = np.array([0.0, 1.0, 0.0, 0.0]), np.zeros(targets.classes)
     stacked = features @ weights
     if len(parameters.stacking_weights):
-        stacked = np.stack([own for _, own in logits.values()])
+        stacked = np.stack(list(logits.values())) @ parameters.stacking_weights
         shares = balanced(targets.matrix[list(logits)])
         shares /= shares.sum(axis=0)
         means, mean = np.einsum("pc,pcf->cf", shares, features), (shares * stacked).sum(axis=0)

@@ -96,8 +96,7 @@ def learn(
     parameters = where.learn()
     if where.objects:
         some = sample[:: len(sample) // MOST_DISTILLED + 1]
-        both = {i: (base[i].logits[:, classifier.PROBE], base[i].logits @ weights) for i in some}
-        head = fit_dense_head(reader, parameters, both, where.objects)
+        head = fit_dense_head(reader, parameters, {i: base[i].logits for i in some}, where.objects)
         parameters = replace(parameters, dense_head=head)
     return Fit(parameters, out_of_fold, where.checked, where.checked_examples)
 

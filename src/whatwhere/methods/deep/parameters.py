@@ -22,8 +22,8 @@ class DenseHead(NamedTuple):
     """What the ONNX file needs besides the token classifier and the shape model.
 
     Attributes:
-        weights, biases: (3,) of the logits of the probe, the best token and the pooled tokens, and
-            (classes,). Format 2 has the first two weights.
+        weights, biases: (4,) of the logits of the probe, the best token, the pooled tokens and the
+            extremes, and (classes,). Format 2 has the first two weights.
         logits: (2, pictures, classes): some held-out logits of the full model, and the head's.
         matches: (4,) the objects that its boxes found, of so many; its right boxes, of so many.
         votes: (classes, width + context + 1, 4) a shape model of its own, which format 2 lacks.
