@@ -130,6 +130,7 @@ def test_a_margin_is_learned_only_where_it_is_clear(factor, learned):
     tight, drawn = (np.hstack([centres - half, centres + half]) for half in (0.05, 0.05 * factor))
     style = BoxStyle.fit(tight, tight + 0.1, drawn)
     assert style == pytest.approx((np.log(learned), np.log(learned), 0))
+    assert BoxStyle.fit(tight[:2], tight[:2], drawn[:2]) == BoxStyle()
 
 
 def test_a_scattered_map_on_like_tokens_is_a_texture():

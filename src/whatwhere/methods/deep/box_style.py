@@ -7,6 +7,9 @@ import numpy as np
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.arrays import Floats
 
+FEWEST_BOXES = 3
+"""A style would fit fewer, whatever they were."""
+
 LEAST_GAIN, LEAST_GAIN_OF_ONE = 0.03, 0.25
 """A style must raise the mean IoU by the first, and by the second over the root of the boxes."""
 
@@ -26,7 +29,7 @@ class BoxStyle(NamedTuple):
     @classmethod
     def fit(cls, tight: Floats, voted: Floats, drawn: Floats) -> Self:
         """From (objects, 4) boxes: of masks that were found, their votes, and the user's own."""
-        if not len(drawn):
+        if len(drawn) < FEWEST_BOXES:
             return cls()
         wider, taller = np.median(np.log(_sides(drawn) / _sides(tight)), axis=0).tolist()
         styles = [cls(), *(cls(wider, taller, weight) for weight in (0, 1 / 3, 2 / 3, 1))]
