@@ -10,12 +10,13 @@ import cv2
 import numpy as np
 
 from whatwhere.algorithms.boxes import box_ious
+from whatwhere.algorithms.masks import depth_of
 from whatwhere.arrays import Bools, Floats
 from whatwhere.data.annotations import VOID, Annotation, Corners
 from whatwhere.results import Mask
 from whatwhere.review.draft import Draft
 from whatwhere.review.edits import Edit, Editor
-from whatwhere.review.masks import connected, depth, empty
+from whatwhere.review.masks import connected, empty
 
 AIM = 0.6
 """People do not hit the exact middle: a click lands anywhere at least this deep in the mistake."""
@@ -74,7 +75,7 @@ class Reviewer:
         """A missed part joins the nearest object that has some of the same thing, or is new."""
         found, true = self._found(draft).to_array(), self._true.to_array()
         mistakes = (true & ~found, found & ~true & self._counted.to_array())
-        deep = max((depth(np.ascontiguousarray(each)) for each in mistakes), key=np.max)
+        deep = max((depth_of(np.ascontiguousarray(each)) for each in mistakes), key=np.max)
         if not deep.any():
             return None
         _, parts = cv2.connectedComponents((deep >= AIM * deep.max()).view(np.uint8))

@@ -5,6 +5,7 @@ from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path as Polygon
 from scipy import ndimage
 
+from whatwhere.algorithms.masks import without_specks
 from whatwhere.results import Box, Mask
 from whatwhere.review import masks
 from whatwhere.review.window import Window
@@ -59,7 +60,7 @@ def test_means_and_specks_are_those_of_the_plain_way(inside, values):
     pieces, count = ndimage.label(inside, np.ones((3, 3)))
     areas = {number: (pieces == number).sum() for number in range(1, count + 1)}
     large = [number for number, area in areas.items() if area >= 0.3 * max(areas.values())]
-    assert (masks.without_specks(inside, 0.3) == np.isin(pieces, large)).all()
+    assert (without_specks(inside, 0.3) == np.isin(pieces, large)).all()
 
 
 def test_a_path_holds_the_masks_pixels_and_no_others_even_in_a_line_one_pixel_wide():

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from whatwhere.algorithms.boxes import box_in_shares, box_ious
+from whatwhere.algorithms.masks import depth_of, without_specks
 from whatwhere.arrays import Bools
 from whatwhere.results import Box, Mask
 from whatwhere.review import masks
@@ -41,7 +42,7 @@ def boxed(look: Look, box: Box) -> tuple[list[Mask], int]:
     allowed = (down < 0.5 + SLACK)[:, None] & (across < 0.5 + SLACK)
     outlines: list[Mask] = []
     for logits in (np.tensordot(weights / weights.sum(), found.logits, 1), *found.logits):
-        outline = window.put(masks.without_specks(masks.above_zero(logits, shape) & allowed))
+        outline = window.put(without_specks(masks.above_zero(logits, shape) & allowed, masks.SPECK))
         if outline.area and all(outline.iou(other) < ALIKE for other in outlines):
             outlines.append(outline)
     ordered = sorted(outlines, key=lambda outline: outline.area)
@@ -58,7 +59,7 @@ def parts_at(look: Look, mask: Mask, point: Point) -> tuple[list[Mask], int]:
     inside = window.take(mask, shape := window.shape(masks.OUTLINE_PIXELS))
     cell, here = window.cell(point, shape), window.share(point)
     rows, columns = np.ogrid[: shape[0], : shape[1]]
-    remoteness = masks.depth(inside) * np.hypot(rows - cell[0], columns - cell[1])
+    remoteness = depth_of(inside) * np.hypot(rows - cell[0], columns - cell[1])
     y, x = np.unravel_index(remoteness.argmax(), shape)
     there = (float(x) + 0.5) / shape[1], (float(y) + 0.5) / shape[0]
     options = [(masks.connected(inside, cell), 1.0)]
@@ -87,12 +88,12 @@ def rest_of(look: Look, mask: Mask, part: Mask) -> Mask:
     window = look.window
     shape = window.shape(masks.OUTLINE_PIXELS)
     rest = window.take(mask, shape) & ~window.take(part, shape)
-    depth = masks.depth(rest)
+    depth = depth_of(rest)
     reach = REMNANT * depth.max()
-    cores = masks.without_specks(depth > reach, REMNANT)
+    cores = without_specks(depth > reach, REMNANT)
     near = cv2.distanceTransform((~cores).view(np.uint8), cv2.DIST_L2, 3) <= 2 * reach + 1
     beside_part = cv2.dilate(window.take(part, shape).view(np.uint8), None, iterations=int(reach))
-    return window.put(masks.without_specks(rest & (near | (beside_part == 0)), REMNANT))
+    return window.put(without_specks(rest & (near | (beside_part == 0)), REMNANT))
 
 
 def _box_iou(inside: Bools, shares: tuple[float, ...]) -> float:

@@ -18,6 +18,7 @@ import cv2
 import numpy as np
 from scipy.special import softmax
 
+from whatwhere.algorithms.masks import depth_of, shared_pixels, without_specks
 from whatwhere.arrays import Bools, Floats
 from whatwhere.results import Mask
 from whatwhere.review import masks
@@ -101,9 +102,7 @@ class Readings:
     @cached_property
     def overlaps(self) -> Floats:
         """(readings, readings): the IoU of their changes."""
-        bits = np.array([np.packbits(reading.change) for reading in self.all])
-        words = np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
-        shared = np.array([np.bitwise_count(words & row).sum(1, np.uint32) for row in words])
+        shared = shared_pixels([reading.change for reading in self.all])
         areas = shared.diagonal()
         return np.asarray(shared / (areas[:, None] + areas - shared))
 
@@ -135,7 +134,7 @@ class Readings:
         cell = window.cell(point, shape)
         if reading.redraws:
             clicked = masks.connected(inside, cell) if include else False
-            return window.put(masks.without_specks(inside) | clicked)
+            return window.put(without_specks(inside, masks.SPECK) | clicked)
         near = cv2.resize(cv2.dilate(reading.change.view(np.uint8), None), shape[::-1]) > 0
         within = window.take(self.mask, shape) != include
         scale = shape[0] / len(reading.change) if "colour" in reading.features else 1
@@ -201,7 +200,7 @@ class Readings:
 
     def _anchor(self) -> Point:
         """A point that stands for the outline so far: deep in it, and far from what is excluded."""
-        depth = masks.depth(self._inside)
+        depth = depth_of(self._inside)
         rows, columns = np.ogrid[: depth.shape[0], : depth.shape[1]]
         for point, include in self.clicks:
             if not include:
@@ -249,7 +248,7 @@ class Readings:
         """People click near the middle of what is wrong, and true outlines run along edges."""
         inside, count = self._inside, masks.area
         x, y, width, height = cv2.boundingRect(change.view(np.uint8))
-        depth = masks.depth(change[y : y + height, x : x + width])
+        depth = depth_of(change[y : y + height, x : x + width])
         centrality = depth[self._cell[0] - y, self._cell[1] - x] / depth.max()
         after, area = inside ^ change, count(change)
         border = cv2.morphologyEx(after.view(np.uint8), cv2.MORPH_GRADIENT, None).view(np.bool_)

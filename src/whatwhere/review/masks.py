@@ -63,24 +63,6 @@ def connected(inside: Bools, cell: tuple[int, int]) -> Bools:
     return piece
 
 
-def depth(inside: Bools) -> Floats:
-    """Each pixel's distance from the outside of a mask, or from the array's edge."""
-    padded = cv2.copyMakeBorder(inside.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    distances: Floats = cv2.distanceTransform(padded, cv2.DIST_L2, 3)[1:-1, 1:-1]
-    return distances
-
-
-def without_specks(inside: Bools, share: float = SPECK) -> Bools:
-    """A mask without the pieces that would stretch its box for nothing."""
-    count, pieces = cv2.connectedComponents(inside.view(np.uint8))
-    if count <= 2:
-        return inside
-    own, kept = pieces[inside], np.zeros_like(inside)
-    areas = np.bincount(own)
-    kept[inside] = (areas >= share * areas.max()).take(own)
-    return kept
-
-
 def seamless(piece: Bools, within: Bools, scale: float = 1) -> Bools:
     """A piece of ``within``, grown so that taking it leaves no sliver and no seam.
 

@@ -7,9 +7,9 @@ different must ask mostly the same: boxes are rounded, and points are taken in a
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from whatwhere.algorithms.masks import depth_of
 from whatwhere.arrays import Bools, Floats
 from whatwhere.methods.deep.proposals import Proposal
 from whatwhere.segmenters.segmenter import Prompt
@@ -75,14 +75,14 @@ def coarse_box_prompt(box: Floats) -> Prompt:
 
 def middle_point(inside: Bools) -> Iterator[Prompt]:
     """Of the cells that are deep in a mask, the first in the fixed order."""
-    depth = _depth(inside)
+    depth = depth_of(inside)
     return dithered_points(depth > 0.6 * depth.max(), 1)
 
 
 def dithered_points(inside: Bools, count: int) -> Iterator[Prompt]:
     """Up to ``count`` cells of a mask, in an order that is the same for every mask."""
     cells = np.argwhere(inside)
-    ranks = (cells @ R2 + 0.5) % 1 * np.where(_depth(inside)[inside] < 1.2, AT_THE_EDGE, 1)
+    ranks = (cells @ R2 + 0.5) % 1 * np.where(depth_of(inside)[inside] < 1.2, AT_THE_EDGE, 1)
     cells = cells[np.argsort(ranks, kind="stable")]
     for _ in range(count):
         if len(cells):
@@ -94,7 +94,7 @@ def dithered_points(inside: Bools, count: int) -> Iterator[Prompt]:
 def spread_points(inside: Bools, count: int = 1) -> Iterator[Prompt]:
     """Up to ``count`` cells of a mask, each deep inside it and far from those before."""
     rows, columns = np.nonzero(inside)
-    depths, free = np.sqrt(_depth(inside)[rows, columns]), np.ones(len(rows))
+    depths, free = np.sqrt(depth_of(inside)[rows, columns]), np.ones(len(rows))
     reach = 1.5 * max(round(np.sqrt(len(rows) / count)), 2)
     for _ in range(count):
         if (worth := depths * free).max(initial=0) < 0.3:
@@ -111,11 +111,6 @@ AS_IN_FORMAT_2 = Prompting(box_prompt, spread_points, spread_points)
 
 def _point(row: int, column: int, shape: tuple[int, ...]) -> Prompt:
     return Prompt((((column + 0.5) / shape[1], (row + 0.5) / shape[0]),))
-
-
-def _depth(inside: Bools) -> Floats:
-    padded = cv2.distanceTransform(np.pad(inside, 1).view(np.uint8), cv2.DIST_L2, 3)
-    return np.asarray(padded[1:-1, 1:-1])
 
 
 def _same(first: Bools, second: Bools) -> bool:

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from whatwhere.algorithms.boxes import box_in_shares
+from whatwhere.algorithms.masks import without_specks
 from whatwhere.arrays import Bools, Floats
 from whatwhere.results import Mask
 from whatwhere.segmenters.segmenter import Masks, Prompt
@@ -75,7 +76,7 @@ def from_segmenter(
         for logits, iou in zip(masks.logits, masks.ious.tolist(), strict=True):
             if iou >= LEAST_IOU and (inside := cv2.resize(logits, shape[::-1]) > 0).any():
                 stability = np.count_nonzero(logits > 1) / np.count_nonzero(logits > -1)
-                inside = _without_specks(inside)
+                inside = without_specks(inside, SPECK)
                 box = box_in_shares(inside)
                 yield Proposal(origin, inside, box, logits, iou * stability, number)
 
@@ -84,11 +85,3 @@ def cover_of(inside: Bools, shape: tuple[int, int]) -> Floats:
     """The share of each cell of a coarser grid that a mask covers."""
     fine = inside.astype(np.float32)
     return np.asarray(cv2.resize(fine, shape[::-1], interpolation=cv2.INTER_AREA))
-
-
-def _without_specks(inside: Bools) -> Bools:
-    count, pieces = cv2.connectedComponents(inside.view(np.uint8), ltype=cv2.CV_32S)
-    if count <= 2:
-        return inside
-    areas = np.bincount(pieces[inside])
-    return np.asarray((areas >= SPECK * areas.max()).take(pieces))

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 from whatwhere.algorithms.boxes import box_ious
+from whatwhere.algorithms.masks import shared_pixels
 from whatwhere.arrays import Bools, Floats, unit
 from whatwhere.methods.deep.box_style import BoxStyle
 from whatwhere.methods.deep.description import Description
@@ -110,9 +111,7 @@ class Contest:
         grid = evidence.description.grid
         self.covers = np.stack([cover_of(one.inside, grid).ravel() for one in proposals])
         self.boxes = evidence.style.widened(np.stack([one.box for one in proposals]))
-        bits = np.stack([np.packbits(one.inside) for one in proposals])
-        words = np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
-        shared = np.array([np.bitwise_count(words & row).sum(axis=1) for row in words], np.float32)
+        shared = shared_pixels([one.inside for one in proposals]).astype(np.float32)
         areas = shared.diagonal()
         self._ious = shared / (areas[:, None] + areas - shared)
         self._within = shared / areas[:, None]
