@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import speed_answers, speed_backbone
 from benchmarks.harness import Ratio, arguments, print_table
-from benchmarks.speed_jobs import Jobs, start_up
+from benchmarks.speed_jobs import MANY_CLASSES, Jobs, start_up
 from whatwhere.runtime.parallel import usable_cores
 
 ROWS = (
@@ -23,6 +23,7 @@ ROWS = (
     "memory",
     "workers-deep",
     "workers-milss",
+    "small",
     "tenfold",
     "central",
     "help",
@@ -44,6 +45,8 @@ def measure(row: str, jobs: Jobs) -> Iterator[Ratio]:
             yield speed_answers.memory(jobs.data, jobs.scratch)
         case ["workers", method]:
             yield jobs.two_workers(method)
+        case ["small"]:
+            yield from jobs.small_job()
         case ["tenfold"]:
             yield from jobs.tenfold()
         case ["central"]:
@@ -67,6 +70,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--every", type=int, default=1, help="a trial on every Nth picture")
+    parser.add_argument("--table", default=MANY_CLASSES, help="of small, tenfold and central")
     parser.add_argument("--keep", type=Path, help="a new folder for the results and caches")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
@@ -83,6 +87,7 @@ def main() -> None:
             options.jobs or usable_cores(),
             options.every,
             max(30 // options.every, 4),
+            options.table,
         )
         ratios = (ratio for row in options.rows or ROWS for ratio in measure(row, jobs))
         print_table(["Work", "Against", "Ours", "Theirs", "Ratio", "Note"], map(cells, ratios))

@@ -22,6 +22,7 @@ from whatwhere.scenes import write_scenes
 
 WHATWHERE = (sys.executable, "-m", "whatwhere")
 TABLES = {"deep": "voc07/trainval.csv", "milss": "caltech101/four-train.csv"}
+MANY_CLASSES = "caltech101/pictures"
 
 
 class Cost(NamedTuple):
@@ -48,15 +49,14 @@ class Jobs:
     cores: int
     every: int = 1
     peer_pictures: int = 30
-    _costs: dict[tuple[str, int], Cost] = field(default_factory=dict)
+    many_classes: str = MANY_CLASSES
+    _costs: dict[str, Cost] = field(default_factory=dict)
 
     def against_torch(self) -> Iterator[Ratio]:
         entries = self._entries(TABLES["deep"])
         before = torch_seconds(self.cores)
         first = self._standard("deep", self.cores)
-        other = next(entry.labels for entry in entries if entry.labels != entries[0].labels)
-        changed = [replace(entries[0], labels=other), *entries[1:]]
-        again = self._label(f"deep-{self.cores}", changed, "deep", self.cores)
+        again = self._label(f"deep-{self.cores}", _one_changed(entries), "deep", self.cores)
         peer = len(entries) * (before + sam_seconds(self.cores, self.peer_pictures))
         against = "the DINOv2 pass and SAM 2.1 tiny's encoder at 1024², in torch"
         note = (
@@ -85,11 +85,22 @@ class Jobs:
         note = f"{pictures} pictures; the second core makes torch's forward pass {gain:.2f}× faster"
         return Ratio(f"`{method}`: `label` with two workers", "one", two, one, note)
 
+    def small_job(self) -> Iterator[Ratio]:
+        """Few pictures a class, so that learning weighs most."""
+        entries = self._entries(self.many_classes)[::10]
+        two, one = (self._once(f"tenth-{cores}", entries, "deep", cores) for cores in (2, 1))
+        again = self._label("tenth-2", _one_changed(entries), "deep", 2)
+        work = f"`deep`: `label` on {len(entries)} pictures of {self.many_classes}, two workers"
+        yield Ratio(work, "one", two.seconds, one.seconds)
+        yield Ratio(
+            "The same again, one label changed", "its own first run", again.seconds, two.seconds
+        )
+
     def tenfold(self) -> Iterator[Ratio]:
-        entries = self._entries("caltech101/pictures")
-        few = self._label("tenth", entries[::10], "deep", self.cores)
+        entries = self._entries(self.many_classes)
+        few = self._once(f"tenth-{self.cores}", entries[::10], "deep", self.cores)
         many = self._label("whole", entries, "deep", self.cores)
-        work = f"`deep`: `label` on {len(entries)} pictures of Caltech-101"
+        work = f"`deep`: `label` on {len(entries)} pictures of {self.many_classes}"
         against = f"{len(entries[::10])} of them"
         added = len(entries) - len(entries[::10])
         each = Cost(*((more - less) / added for more, less in zip(many, few, strict=True)))
@@ -107,7 +118,7 @@ class Jobs:
 
     def central(self) -> Ratio:
         """What ``predict -o`` leaves to the first process, once its workers are under way."""
-        entries, cores = self._entries("caltech101/pictures"), max(self.cores, 2)
+        entries, cores = self._entries(self.many_classes), max(self.cores, 2)
         (folder := self.scratch / "central").mkdir()
         options = {"cache": folder / "cache", "jobs": cores}
         model = whatwhere.train(write_table(folder / "labels.csv", entries[::50]), **options)
@@ -121,10 +132,13 @@ class Jobs:
         return read_dataset(self.data / name).entries[:: self.every]
 
     def _standard(self, method: str, cores: int) -> Cost:
-        if (method, cores) not in self._costs:
-            entries = self._entries(TABLES[method])
-            self._costs[method, cores] = self._label(f"{method}-{cores}", entries, method, cores)
-        return self._costs[method, cores]
+        return self._once(f"{method}-{cores}", self._entries(TABLES[method]), method, cores)
+
+    def _once(self, name: str, entries: Sequence[Entry], method: str, cores: int) -> Cost:
+        """A job that several rows share."""
+        if name not in self._costs:
+            self._costs[name] = self._label(name, entries, method, cores)
+        return self._costs[name]
 
     def _label(
         self, name: str, entries: Sequence[Entry], method: str, cores: int, *options: str
@@ -134,6 +148,11 @@ class Jobs:
             _run_label(write_scenes(warm, per_class=2, negatives=2).table, method, 1)
         (folder := self.scratch / name).mkdir(exist_ok=True)
         return _run_label(write_table(folder / "labels.csv", entries), method, cores, *options)
+
+
+def _one_changed(entries: Sequence[Entry]) -> list[Entry]:
+    other = next(entry.labels for entry in entries if entry.labels != entries[0].labels)
+    return [replace(entries[0], labels=other), *entries[1:]]
 
 
 @cache
