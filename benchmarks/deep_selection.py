@@ -41,13 +41,14 @@ MAP = ["purity", "peak", "ring", "trimmed", "sprawl", "whole"]
 SEGMENTER = ["quality", "part", "agreement", "colour", "segment", "anomaly"]
 SELECTORS = {
     "FIRST_ROUND": (False, True, [*MAP, *SEGMENTER, "share", "typicality"]),
-    "WITH_VOTES": (True, True, [*MAP, *SEGMENTER, "vote", "mean_vote"]),
+    "WITH_VOTES": (True, True, [*MAP, *SEGMENTER, "vote", "mean_vote", "remainder"]),
     "COLOUR_ONLY": (False, False, [*MAP, "share"]),
     "COLOUR_WITH_VOTES": (True, False, [*MAP, "share", "vote"]),
 }
 """Whether each follows teaching, whether it has a segmenter, and the cues that it ranks by."""
 
 SCORING = ["log_share", "log_area", "faintness", "texture", "vote", "agreement", "peak", "purity"]
+SCORING += ["remainder"]
 
 
 class Case(NamedTuple):

@@ -54,6 +54,12 @@ def test_the_whole_beats_its_part_and_its_surroundings():
     assert chosen_boxes(contest([whole], [(20, 10, 40, 30), whole, (0, 0, 80, 60)])) == [whole]
 
 
+def test_a_mask_that_leaves_some_of_the_class_out_has_a_remainder():
+    body, whole, with_ground = (20, 10, 50, 50), (20, 10, 60, 50), (20, 10, 70, 50)
+    found = contest([whole], [body, whole, with_ground])
+    assert found.cues["remainder"][1:] == pytest.approx([0.9, 0, 0], abs=0.02)
+
+
 def test_two_that_touch_are_parted_where_points_agree_on_them():
     pair = [(10, 10, 40, 50), (40, 10, 70, 50)]
     assert chosen_boxes(contest(pair, pair * 4)) == pair

@@ -45,6 +45,7 @@ CUES = {
     "segment": "its logit as a segment under the class's Noisy-OR, less that of the best mask",
     "mean_vote": "the IoU of its box with the mean of its tokens' votes",
     "anomaly": "for a defect, how anomalous it is inside",
+    "remainder": "the best quality of a slightly larger mask, times the purity of what that adds",
 }
 """New cues go at the end, since a model holds its weights in this order."""
 
@@ -206,11 +207,16 @@ class Contest:
             for origin in (Origin.POINT, Origin.TRIMMING)
         )
         is_part = (self._within > 0.85) & (ious > 0.1) & (ious < 0.75)
+        nearly_all = (self._within > 0.9) & (ious >= 0.6) & (ious < 0.94)
+        areas = self.covers.sum(axis=1)
+        more_mass, more_area = (one - one[:, None] for one in (areas * purity, areas))
+        added = (more_mass / np.maximum(more_area, 0.3)).clip(0, 1)
         support = ious**3 * quality
         agreeing = [support[:, prompts == one].max(axis=1) for one in np.unique(prompts[pointed])]
         return {
             "quality": quality,
             "part": (is_part * quality * pointed * np.sqrt(purity)).max(axis=1),
+            "remainder": (nearly_all * quality * added).max(axis=1),
             "agreement": np.log(0.3 + sum(agreeing, np.zeros(len(proposals)))),
             "colour": (ious * (prompts < 0)).max(axis=1),
             "trimmed": self.evidence.defect * trimmed,
@@ -257,7 +263,7 @@ FIRST_ROUND = Selector.of(
 WITH_VOTES = Selector.of(
     {"purity": 3.9, "peak": 1.4, "ring": -1.6, "trimmed": 1.9, "sprawl": -0.4}
     | {"whole": -4.7, "quality": 4.5, "part": -5.5, "agreement": 1.0, "colour": 0.8}
-    | {"segment": 2.4, "anomaly": 3.3, "vote": 7.2, "mean_vote": 7.0}
+    | {"segment": 2.4, "anomaly": 3.3, "vote": 7.2, "mean_vote": 7.0, "remainder": -4.4}
     | _BY_EXAMPLES,
     0.29,
     log_area=0.16,
@@ -267,6 +273,7 @@ WITH_VOTES = Selector.of(
     agreement=0.36,
     peak=3.52,
     purity=-0.73,
+    remainder=1.28,
     constant=-7.42,
 )
 
