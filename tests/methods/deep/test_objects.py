@@ -106,12 +106,12 @@ def test_a_rounded_box_is_near_its_outline(corner):
     assert box_ious(np.array([STEADY.box(box).box]), box[None]).item() > 0.75
 
 
-def test_examples_give_a_size_only_as_far_as_their_class_relies_on_them():
+def test_examples_give_a_size_only_where_their_class_relies_on_them():
     boxes = [np.array([0, 0, side, side]) for side in (0.1, 0.4)]
-    objects = [TokenObject(label, np.ones(1), box) for label in range(3) for box in boxes]
-    relied, half, not_at_all, without = usual_sizes(objects, np.array([1, 0.5, 0.02, 1]))
-    assert relied[0] == half[0] == pytest.approx(np.log(0.2)) and half[1] == 2 * relied[1]
-    assert np.isnan([not_at_all, without]).all()
+    objects = [TokenObject(label, np.ones(1), box) for label in range(2) for box in boxes]
+    relied, half, without = usual_sizes(objects, np.array([1, 0.5, 1]))
+    assert relied[0] == pytest.approx(np.log(0.2)) and np.log(2) < relied[1] < 1
+    assert np.isnan([half, without]).all()
 
 
 def test_tokens_learn_to_vote_for_their_box():

@@ -79,6 +79,26 @@ def test_unlabelled_pictures_and_loose_boxes_on_a_few(entries, scenes, tmp_path)
     assert whatwhere.evaluate(results, truth=truth)["corloc"] == 100
 
 
+def test_two_odd_examples_do_not_lead_their_class_astray(entries, tmp_path):
+    """Both show a fish, but have a box round some stripes in a corner."""
+    coco = {"images": [], "annotations": [], "categories": [{"id": 0, "name": "fish"}]}
+    odd, (x, y, side) = [], (4, 4, 40)
+    for number in range(2):
+        pixels = draw_scene(["fish"], np.random.default_rng(number)).pixels.copy()
+        pixels[y : y + side, x : x + side] = 255 * (np.arange(side) // 4 % 2)[:, None]
+        Image.fromarray(pixels).save(path := tmp_path / f"odd{number}.png")
+        odd.append(replace(entries[0], path=path, labels=frozenset({"fish"})))
+        coco["images"].append({"id": number, "file_name": path.name, "width": 256, "height": 192})
+        place = {"image_id": number, "bbox": [x, y, side, side]}
+        coco["annotations"].append({"id": number, "category_id": 0, **place})
+    (examples := tmp_path / "examples.json").write_text(json.dumps(coco))
+    table = write_table(tmp_path / "all.csv", [e for e in entries if e.labels is not None] + odd)
+    model = whatwhere.train(table, examples=examples, **QUICK)
+    new = [draw_scene(["fish"], np.random.default_rng(seed)) for seed in range(4)]
+    for scene, result in zip(new, model.predict([one.pixels for one in new]), strict=True):
+        assert result.objects and result.objects[0].mask.iou(scene.objects[0].mask) > 0.8
+
+
 def test_empty_frames_of_a_burst_get_no_object(entries, tmp_path, monkeypatch):
     rng, rows = np.random.default_rng(0), ["picture,labels,burst"]
     for number, entry in enumerate(entry for entry in entries if entry.labels):

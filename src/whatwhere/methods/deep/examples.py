@@ -30,13 +30,17 @@ FITS_ITS_BOX = 0.25
 PRIOR_SPREAD, PRIOR_OBJECTS = 0.8, 2
 """Of the log of a class's size: a few examples say little about how much it varies."""
 
-LEAST_RELIANCE = 0.1
+LEAST_RELIANCE = 0.8
+"""A class gets a usual size only if it follows its examples so far."""
 
 BETTER = Step(0.1, 0.04)
 """By how much examples must place a class better than labels do, in AP over tokens."""
 
 UNCHECKED_AP, POOR_AP = 0.6, 0.35
 """What is expected of examples that are too few to be held out, and the least of any."""
+
+TYPICAL = Step(0.5, 0.07)
+"""How surely examples must find their class in its other pictures, as the mean best probability."""
 
 
 class Detection(NamedTuple):
@@ -100,14 +104,14 @@ def usual_sizes(objects: Sequence[TokenObject], reliances: Floats) -> Floats:
     """(classes, 2): the mean and spread of the log of a box's size; NaN where there is none.
 
     Where labels place a class as well as its examples do, those may be a few odd ones: a review
-    begins with the worst. So their size counts only as far as the class relies on them.
+    begins with the worst. So their size counts only where the class relies on them.
     """
     sizes = np.full((len(reliances), 2), np.nan, np.float32)
     for label in {one.label for one in objects if reliances[one.label] > LEAST_RELIANCE}:
         own = log_sizes(np.stack([one.box for one in objects if one.label == label]))
         squares = len(own) * own.var() + PRIOR_OBJECTS * PRIOR_SPREAD**2
         spread = np.sqrt(squares / (len(own) - 1 + PRIOR_OBJECTS))
-        sizes[label] = own.mean(), spread / reliances[label]
+        sizes[label] = own.mean(), spread
     return sizes
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -210,7 +211,23 @@ class Localisation:
                 for row, label in enumerate(labels):
                     rows[label].append(np.stack([truth == label, first[row], second[row]]))
         joined = (np.hstack([np.zeros((3, 0)), *own]) for own in rows)
-        return np.array([examples.reliance(t > 0, a, b) for t, a, b in joined], np.float32)
+        better = np.array([examples.reliance(t > 0, a, b) for t, a, b in joined], np.float32)
+        return better * np.maximum(self._typicality(others), self._everywhere)
+
+    def _typicality(self, others: Sequence[int]) -> Floats:
+        """(classes,) how far each one's examples are like its other pictures.
+
+        A review begins with the worst pictures, which may be like each other and unlike the rest.
+        """
+        classifier, targets = self._example_classifier(self._examples), self._training.targets
+        assert classifier is not None
+        peaks: list[list[float]] = [[] for _ in range(self._classes)]
+        for index in others:
+            labels = targets.labels(index)
+            found = token_probabilities(self._reader.description(index), classifier, labels)
+            for label, peak in zip(labels, found.max(axis=1).tolist(), strict=True):
+                peaks[label].append(peak)
+        return np.array([examples.TYPICAL(fmean(own)) if own else 1 for own in peaks], np.float32)
 
     def _check_examples(self) -> Floats | None:
         """Outline each half by a model of the other, which gives the (classes, 3) box styles."""
