@@ -55,6 +55,9 @@ OVERLAP = 0.3
 LEAST_PURITY, LEAST_SCORE = 0.3, 0.03
 """What any object needs, after the first."""
 
+LEAST_REMAINDER = 3
+"""A remainder of fewer tokens counts less, since it may be the halo of a small thing."""
+
 
 class Selector(NamedTuple):
     """Two sets of (cues,) weights: for a proposal's rank, and for its log-odds of being right."""
@@ -210,7 +213,7 @@ class Contest:
         nearly_all = (self._within > 0.9) & (ious >= 0.6) & (ious < 0.94)
         areas = self.covers.sum(axis=1)
         more_mass, more_area = (one - one[:, None] for one in (areas * purity, areas))
-        added = (more_mass / np.maximum(more_area, 0.3)).clip(0, 1)
+        added = (more_mass / np.maximum(more_area, LEAST_REMAINDER)).clip(0, 1)
         support = ious**3 * quality
         agreeing = [support[:, prompts == one].max(axis=1) for one in np.unique(prompts[pointed])]
         return {
