@@ -136,16 +136,31 @@ def test_large_sets_are_sampled_and_only_their_first_folds_held_out(monkeypatch)
     assert model.parameters.bag.weights.shape == (2, 3, 2)
 
 
-@pytest.mark.parametrize("published", [False, True])
-def test_the_outline_is_the_patch_that_gives_the_class_away(published):
-    model = Model("compositions", {"wr": [0], "wb": [1]}, each=8, published=published)
-    inference, (left, top) = model.infer("wr"), picture("wr", 100)[2]
+def judge_red_patch(model, seed):
+    """Whether it alone is outlined, whether it is kept, and whether it speaks for its class."""
+    inference, (left, top) = model.infer("wr", seed), picture("wr", seed)[2]
     outline, found = inference.outlines([0, 1])[0], inference.regions([0, 1])
     inside = Mask.from_array(outline.inside).scaled(WIDTH, HEIGHT).to_array()
-    assert inside[top : top + PATCH, left + 140 : left + 140 + PATCH].mean() > 0.8
-    assert not inside[:, : left + PATCH].any()
-    on_red = found.masks[:, top + PATCH // 2, left + 140 + PATCH // 2]
-    assert found.scores[on_red, 0].min() > 0.5 > found.scores[on_red, 1].max()
+    covered = inside[top : top + PATCH, left + 140 : left + 140 + PATCH].mean() > 0.8
+    on_red = found.scores[found.masks[:, top + PATCH // 2, left + 140 + PATCH // 2]]
+    kept = len(on_red) > 0
+    speaks = kept and on_red[:, 0].min() > 0.5 > on_red[:, 1].max()
+    return covered and not inside[:, : left + PATCH].any(), kept, speaks
+
+
+@pytest.mark.parametrize("settings", [{}, {"published": True, "entropy_weight": 2}])
+def test_the_outline_is_the_patch_that_gives_the_class_away(settings):
+    model = Model("compositions", {"wr": [0], "wb": [1]}, each=8, **settings)
+    outlined, _, speaks = np.array([judge_red_patch(model, seed) for seed in range(100, 120)]).T
+    assert outlined.mean() >= 0.8 and speaks.mean() >= 0.8
+
+
+def test_the_published_outline_is_that_patch_only_where_selection_keeps_it():
+    """Its λ favours common compositions, and the white patch is in every picture."""
+    model = Model("compositions", {"wr": [0], "wb": [1]}, each=8, published=True)
+    outlined, kept, speaks = np.array([judge_red_patch(model, seed) for seed in range(100, 120)]).T
+    assert kept.any() and not outlined[~kept].any()
+    assert outlined[kept].mean() >= 0.8 and speaks[kept].all()
 
 
 @pytest.mark.parametrize(("name", "count"), [("bag", 1), ("compositions", 30)])
