@@ -143,8 +143,17 @@ def test_a_scattered_map_on_like_tokens_is_a_texture():
     rng = np.random.default_rng(0)
     description = described(3 + rng.normal(size=(*GRID, 16)))
     blob = cover_of(rectangle(10, 10, 50, 40), GRID)
-    assert texture_share([texture_signs(description, rng.random(blob.size))]) > 0.95
-    assert texture_share([texture_signs(description, blob.ravel())]) < 0.05
+    for salience in (None, blob.ravel()):
+        assert texture_share([texture_signs(description, rng.random(blob.size), salience)]) > 0.95
+        assert texture_share([texture_signs(description, blob.ravel(), salience)]) < 0.05
+
+
+def test_a_thing_that_stands_out_is_no_texture_however_scattered_its_map():
+    blob = cover_of(rectangle(10, 10, 50, 40), GRID)
+    description = described(np.dstack([blob, 1 - blob]))
+    scattered = np.random.default_rng(0).random(blob.size)
+    assert texture_share([texture_signs(description, scattered, None)]) > 0.95
+    assert texture_share([texture_signs(description, scattered, blob.ravel())]) < 0.05
 
 
 def test_the_user_overrules_a_treatment_by_name():

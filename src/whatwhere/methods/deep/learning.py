@@ -7,7 +7,7 @@ import numpy as np
 
 from whatwhere.arrays import Floats
 from whatwhere.methods.deep import classifier, selection
-from whatwhere.methods.deep.activations import segment_maps
+from whatwhere.methods.deep.activations import salience, segment_maps
 from whatwhere.methods.deep.anomaly import NormalModels
 from whatwhere.methods.deep.cascade import Cascade
 from whatwhere.methods.deep.classifier import BaseClassifiers, PictureFeatures
@@ -20,6 +20,7 @@ from whatwhere.methods.deep.self_training import fit_salience
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.deep.stacking import fit_weights
 from whatwhere.methods.deep.treatments import (
+    TextureSigns,
     Treatments,
     defect_shares,
     texture_share,
@@ -136,15 +137,14 @@ def _texture_shares(
     shown = targets.matrix[order] & ~targets.everywhere
     shown &= shown.cumsum(axis=0) <= TEXTURE_PICTURES
 
-    def signs(place: int) -> dict[int, tuple[float, float]]:
+    def signs(place: int) -> dict[int, TextureSigns]:
         description, labels = (
             reader.description(order[place]),
             np.flatnonzero(shown[place]).tolist(),
         )
-        maps = segment_maps(description, parameters, labels)
-        return {
-            label: texture_signs(description, one) for label, one in zip(labels, maps, strict=True)
-        }
+        maps = zip(labels, segment_maps(description, parameters, labels), strict=True)
+        salient = salience(description, parameters)
+        return {label: texture_signs(description, one, salient) for label, one in maps}
 
     places = np.flatnonzero(shown.any(axis=1)).tolist()
     found = list(reader.map(signs, places, "Looking for textures"))

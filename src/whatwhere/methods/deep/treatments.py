@@ -38,7 +38,7 @@ WIDESPREAD = Step(np.log(0.12), 0.3)
 """The log of the share of tokens with half the peak anomaly, which is small for a defect."""
 
 COHERENT, ALIKE = Step(0.45, 0.04), Step(0.83, 0.02)
-"""A texture's activation is scattered, by Moran's I, and lies on tokens like all the others."""
+"""A texture's activation is scattered, and neither it nor salience marks tokens that differ."""
 
 
 class Treatments(NamedTuple):
@@ -101,16 +101,41 @@ def defect_shares(logits: Floats, extents: Floats, targets: Targets) -> Floats:
     return shares
 
 
-def texture_signs(description: Description, activation: Floats) -> tuple[float, float]:
-    """Of a (tokens,) map: Moran's I, and the cosine between what it holds and what it leaves."""
+class TextureSigns(NamedTuple):
+    """Of one class in one picture.
+
+    Attributes:
+        coherence: Moran's I of its activation.
+        active_likeness: The cosine between the active tokens and the others.
+        salient_likeness: That between the salient tokens and the others. A species that looks like
+            another has a scattered activation too, but stands out from its background.
+    """
+
+    coherence: float
+    active_likeness: float
+    salient_likeness: float
+
+
+def texture_signs(
+    description: Description, activation: Floats, salience: Floats | None
+) -> TextureSigns:
+    """From (tokens,) maps."""
     centred = (activation - activation.mean()).reshape(description.grid)
     products = centred[1:] * centred[:-1], centred[:, 1:] * centred[:, :-1]
     together = sum(one.sum() for one in products) / max(sum(one.size for one in products), 1)
-    inside, outside = unit(np.stack([activation, 1 - activation]) @ description.tokens)
-    return float(together / (centred.var() + 1e-9)), float(inside @ outside)
+    return TextureSigns(
+        float(together / (centred.var() + 1e-9)),
+        _likeness(description, activation),
+        1.0 if salience is None else _likeness(description, salience),
+    )
 
 
-def texture_share(signs: Sequence[tuple[float, float]]) -> float:
-    """From the ``texture_signs`` of some of a class's pictures."""
-    coherence, likeness = np.median(signs, axis=0)
-    return (1 - COHERENT(coherence)) * ALIKE(likeness)
+def _likeness(description: Description, shares: Floats) -> float:
+    inside, outside = unit(np.stack([shares, 1 - shares]) @ description.tokens)
+    return float(inside @ outside)
+
+
+def texture_share(signs: Sequence[TextureSigns]) -> float:
+    """From some of a class's pictures."""
+    coherence, *likenesses = np.median(signs, axis=0)
+    return (1 - COHERENT(coherence)) * ALIKE(min(likenesses))
