@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import wraps
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from benchmarks.harness import arguments, print_table, write_table
 from benchmarks.plates import write_plates
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.data import Entry, read_dataset
-from whatwhere.data.annotated import read_truth
+from whatwhere.data.annotated import Truth, read_truth
 from whatwhere.data.pictures import read_picture
 from whatwhere.evaluation.scorer import Scorer
 from whatwhere.networks.sessions import start_session
@@ -42,6 +43,7 @@ CLOSE_CLASSES = (
     ("Leopards", "wild_cat", "cougar_body"),
 )
 PLATE_TOKENS = 7000
+COARSE_TOKENS, SIZES = 200, (0, 6, 12, 20, 40, 80, 201)
 
 
 @dataclass(frozen=True)
@@ -308,9 +310,33 @@ def plates(bench: Bench) -> Iterator[Row]:
         yield from _figures(work, metrics, "auroc", "corloc30", "mask_iou")
 
 
+def closer(bench: Bench) -> Iterator[Row]:
+    """What three times the tokens earn, by the tokens that a label's largest true box has."""
+    truth = read_truth(bench.truth("voc07"))
+    for tokens in (COARSE_TOKENS, 3 * COARSE_TOKENS):
+        out = bench.label(bench.entries("voc07/train"), tokens=tokens)
+        shares, right = np.array(list(_sizes_and_hits(out, truth))).T
+        for low, high in pairwise(SIZES):
+            own = right[(low <= shares * COARSE_TOKENS) & (shares * COARSE_TOKENS < high)]
+            work = f"VOC07's {len(own)} labels of {low} to {high} tokens in {COARSE_TOKENS}"
+            yield f"{work}, with tokens={tokens}", "corloc", 100 * own.mean()
+
+
+def _sizes_and_hits(out: Path, truth: Truth) -> Iterator[tuple[float, bool]]:
+    """For each label: its largest box's share of the picture, and if its best object is right."""
+    with Store(out) as store:
+        for entry, result in ((record.entry, record.result) for record in store.records()):
+            true = truth.find(entry.name, entry.path).objects
+            for label in entry.labels:
+                boxes = np.array([one.box for one in true if one.label == label])
+                best = np.reshape([o.box for o in result.objects if o.label == label][:1], (-1, 4))
+                share = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).max() / result.width
+                yield share / result.height, box_ious(best, boxes).max(initial=0) >= 0.5
+
+
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     row.__name__: row for row in (caltech, voc, coffee, traps, tiles, steel, alone, good, strangers)
-} | {row.__name__: row for row in (few, unseen, five, others, swapped, close, plates)}
+} | {row.__name__: row for row in (few, unseen, five, others, swapped, close, plates, closer)}
 
 
 def main() -> None:

@@ -54,5 +54,7 @@ def closer_if_needed(
     if not (small := np.flatnonzero(run.cache.fetch(LEARN, key, measure)["small"]).tolist()):
         return extractor
     method, how = extractor.method.closer()
-    run.note(f"Objects are small: {listed([training.classes[label] for label in small])}. {how}")
+    run.note(
+        f"Many objects are small: {listed([training.classes[label] for label in small])}. {how}"
+    )
     return replace(extractor, method=method)

@@ -9,6 +9,7 @@ from whatwhere.algorithms.boxes import box_ious
 from whatwhere.errors import UsageError
 from whatwhere.methods.deep import selection
 from whatwhere.methods.deep.box_style import BoxStyle
+from whatwhere.methods.deep.closer_look import are_small
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.examples import usual_sizes
 from whatwhere.methods.deep.prompts import AS_IN_FORMAT_2, STEADY
@@ -154,6 +155,23 @@ def test_a_thing_that_stands_out_is_no_texture_however_scattered_its_map():
     scattered = np.random.default_rng(0).random(blob.size)
     assert texture_share([texture_signs(description, scattered, None)]) > 0.95
     assert texture_share([texture_signs(description, scattered, blob.ravel())]) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("found", "drawn", "small"),
+    [
+        pytest.param([[5, 5, 50], [50] * 60], [[], []], [True, False], id="most of one class"),
+        pytest.param(
+            [[5] * 4 + [50] * 16, [50] * 19], [[], []], [True, False], id="a tenth of all"
+        ),
+        pytest.param([[5] * 4 + [50] * 16, [50] * 21], [[], []], [False, False], id="fewer"),
+        pytest.param([[5, 5], [50] * 3], [[], []], [False, False], id="too few to tell"),
+        pytest.param([[50] * 9, [50] * 9], [[5], [50]], [True, False], id="small examples"),
+        pytest.param([[50] * 20], [[5] * 4 + [50] * 5], [False], id="some small examples"),
+    ],
+)
+def test_which_classes_ask_for_a_closer_look(found, drawn, small):
+    assert are_small(found, drawn).tolist() == small
 
 
 def test_the_user_overrules_a_treatment_by_name():

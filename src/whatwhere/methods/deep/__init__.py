@@ -125,7 +125,7 @@ class Deep(Method[DeepSettings, DeepParameters]):
     def small_classes(self, training: TrainingSet, rng: np.random.Generator) -> Bools:
         quick = replace(self.settings, teaching=False, things="", defects="", textures="")
         fitted = learning.learn(replace(training, examples={}), quick, rng)
-        return closer_look.usual_tokens(training, fitted.parameters) < closer_look.SMALL
+        return closer_look.small_classes(training, fitted.parameters)
 
     def closer(self) -> tuple[Self, str]:
         tokens = closer_look.CLOSER * self.settings.tokens

@@ -1,11 +1,12 @@
 """Whether a data set's objects are so small that its pictures should be seen in more tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import median
 
 import cv2
 import numpy as np
 
-from whatwhere.arrays import Bools, Floats
+from whatwhere.arrays import Bools
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.class_maps import ClassMaps
 from whatwhere.methods.deep.description import Description
@@ -17,22 +18,39 @@ CLOSER = 3
 """A closer look takes so many times the tokens, and about five times as long."""
 
 SMALL = 12.0
-"""It is taken if a class's usual object has fewer tokens than this, and the pictures allow it."""
+"""Objects of fewer tokens gain most from it, as ``python -m benchmarks.deep closer`` shows."""
+
+MANY = 0.1
+"""It is taken if so many of all labels have only small objects, or half of one class's."""
 
 FEWEST_PICTURES = 3
 
 
-def usual_tokens(training: TrainingSet, parameters: DeepParameters) -> Floats:
-    """(classes,) the tokens of the median picture's largest object, among its examples if any."""
-    sizes = np.full(training.targets.classes, np.inf)
-    for label, shows in enumerate(training.targets.matrix.T):
-        own = list(_of_examples(training, label))
-        if not own and shows.sum() >= FEWEST_PICTURES:
-            pictures = np.flatnonzero(shows).tolist()
-            own = [_largest(training, index, label, parameters) for index in pictures]
-        if own:
-            sizes[label] = np.median(own)
-    return sizes
+def small_classes(training: TrainingSet, parameters: DeepParameters) -> Bools:
+    """(classes,) those that ask for a closer look."""
+    pictures = [np.flatnonzero(shows).tolist() for shows in training.targets.matrix.T]
+    return are_small(
+        [
+            [_largest(training, i, label, parameters) for i in own]
+            for label, own in enumerate(pictures)
+        ],
+        [list(_of_examples(training, label)) for label in range(len(pictures))],
+    )
+
+
+def are_small(found: Sequence[Sequence[float]], drawn: Sequence[Sequence[float]]) -> Bools:
+    """From the tokens of each class's largest object in each picture: on its map, and in examples.
+
+    Examples tell the usual size better. But a review begins with the worst pictures, so they do not
+    tell how many objects are small.
+    """
+    usual = [
+        median(given or own) if given or len(own) >= FEWEST_PICTURES else SMALL
+        for own, given in zip(found, drawn, strict=True)
+    ]
+    counts = np.array([sum(size < SMALL for size in own) for own in found])
+    many = counts.sum() >= max(MANY * sum(map(len, found)), FEWEST_PICTURES)
+    return np.asarray(np.less(usual, SMALL) | (many & (counts > 0)))
 
 
 def _of_examples(training: TrainingSet, label: int) -> Iterator[float]:
