@@ -1,4 +1,5 @@
 import os
+import time
 from concurrent.futures import Future
 
 import cv2
@@ -46,6 +47,18 @@ def test_a_steps_error_reaches_the_caller():
 
     with pytest.raises(PictureError, match="picture 0"):
         list(Workers(2).map(step, range(40)))
+
+
+def test_a_worker_that_loads_a_network_late_is_kept():
+    loaded = []
+
+    def step(item):
+        if item >= 8 and not loaded:
+            loaded.append(np.ones(400_000_000, np.uint8))
+        time.sleep(0.1)  # Workers weigh themselves once a second.
+        return os.getpid()
+
+    assert len(set(Workers(2).map(step, range(50)))) <= 2
 
 
 def test_a_dead_worker_gives_a_remedy():

@@ -40,6 +40,9 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 
+_ROOM_FOR_NETWORKS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
+"""A worker may load its networks long after its first item, which loky would take for a leak."""
+
 
 def usable_cores() -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
@@ -135,7 +138,10 @@ def _map_in_threads(step: Callable[[T], R], items: Iterable[T], jobs: int) -> It
 def _map_in_processes(step: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
     # The processes end with the map, so their memory is free for the learning between maps.
     pool = loky.ProcessPoolExecutor(
-        jobs, initializer=_start_worker, initargs=(step, os.getpid()), env=_ONE_THREAD
+        jobs,
+        initializer=_start_worker,
+        initargs=(step, os.getpid()),
+        env=_ONE_THREAD | _ROOM_FOR_NETWORKS,
     )
     finished = False
     try:
