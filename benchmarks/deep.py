@@ -215,6 +215,7 @@ def tiles(bench: Bench) -> Iterator[Row]:
     yield from _figures("Tiles train → test", metrics, "auroc", "auroc_unusual")
 
 
+@over_seeds
 def alone(bench: Bench) -> Iterator[Row]:
     """One class and no negatives. The row ``voc`` has the same among all twenty."""
     entries = bench.entries("voc07/trainval")
@@ -288,6 +289,7 @@ def swapped(bench: Bench) -> Iterator[Row]:
     yield "5% of train30's labels swapped", "among the top", 100 * len(top & {*wrong}) / len(wrong)
 
 
+@over_seeds
 def close(bench: Bench) -> Iterator[Row]:
     for names in CLOSE_CLASSES:
         out = bench.label(e for e in bench.entries("caltech101/train30") if e.labels <= {*names})
