@@ -1,6 +1,7 @@
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
+from urllib.parse import parse_qs
 
 import numpy as np
 import pytest
@@ -106,6 +107,21 @@ def go_to(tab, record):
     shows(tab, record)
 
 
+def holding(tab, pattern):
+    """Keep requests back. The function returned waits for the next one, and gives its route."""
+    held = []
+    tab.route(pattern, lambda route: held.append(route))
+
+    def next_request():
+        for _ in range(3000):
+            if held:
+                break
+            tab.wait_for_timeout(10)
+        return held.pop(0)
+
+    return next_request
+
+
 def truth(job, place):
     return job.truths[place].result.objects[0].mask
 
@@ -151,11 +167,40 @@ def test_pictures_are_found_by_class_state_name_score_and_address(tab, job):
     shows(tab, job.records[0])
     tab.select_option("#state", "undecided")
     tab.locator("#search").press_sequentially(job.records[7].entry.name.upper())
+    shows(tab, job.records[7])
     expect(tab.locator("#place")).to_have_text("1 of 1")
     second = tab.context.new_page()
     second.goto(tab.url)
     shows(second, job.records[7])
     assert len(Decisions(job.out).all()) == 1
+
+
+def test_the_address_names_the_filters_that_found_its_picture(tab, job):
+    next_request = holding(tab, "**/api/queue*")
+    tab.select_option("#label", THREE[2])
+    slow = next_request()
+    tab.locator("#search").fill(job.records[5].entry.name)
+    slow.continue_()
+    shows(tab, job.records[2])
+    assert parse_qs(tab.evaluate("location.hash.slice(1)")) == {
+        "label": [THREE[2]],
+        "state": ["undecided"],
+        "order": ["least sure"],
+        "layout": ["single"],
+        "picture": [job.records[2].digest],
+    }
+    next_request().continue_()
+    shows(tab, job.records[5])
+
+
+def test_an_address_given_while_a_screen_loads_is_followed(tab, job):
+    next_request = holding(tab, "**/api/queue*")
+    tab.select_option("#label", THREE[2])
+    slow = next_request()
+    tab.evaluate("content => location.hash = `picture=${content}`", job.records[7].digest)
+    slow.continue_()
+    next_request().continue_()
+    shows(tab, job.records[7])
 
 
 def test_clicks_make_complete_and_cut_an_outline(tab, job):

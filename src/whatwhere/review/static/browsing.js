@@ -7,7 +7,13 @@ import { SCREENFUL, page } from "./state.js";
 export const FILTERS = ["label", "state", "order", "search"];
 
 export const stride = () => (page.grid ? SCREENFUL : 1);
-const filters = () => Object.fromEntries(FILTERS.map((id) => [id, byId(id).value]));
+
+async function fetchQueue(first = []) {
+  const filters = Object.fromEntries(FILTERS.map((id) => [id, byId(id).value]));
+  const { pictures, tally } = await server.queue(filters);
+  Object.assign(page, { filters, queue: [...new Set([...first, ...pictures])], place: 0 });
+  page.job.tally = tally;
+}
 
 async function viewOf(content) {
   const draft = page.drafts.get(content);
@@ -42,7 +48,7 @@ export async function show(wanted, grid = page.grid) {
   Object.assign(page, { place, grid, views, unreadable, screen: page.screen + 1, shownAt: performance.now() });
   select(page.selected);
   document.body.classList.remove("bare");
-  const address = { ...filters(), layout: grid ? "grid" : "single", picture: contents[0] ?? "" };
+  const address = { ...page.filters, layout: grid ? "grid" : "single", picture: contents[0] ?? "" };
   history.replaceState(null, "", `#${new URLSearchParams(Object.entries(address).filter(([, value]) => value))}`);
 }
 
@@ -62,9 +68,7 @@ export function reveal(contents, grid = page.grid) {
 
 /** Fetch the queue anew. The pictures in `first` come before all others. */
 export async function filter(first = []) {
-  const { pictures, tally } = await server.queue(filters());
-  Object.assign(page, { queue: [...new Set([...first, ...pictures])], place: 0 });
-  page.job.tally = tally;
+  await fetchQueue(first);
   await show(0);
 }
 
@@ -74,8 +78,8 @@ export function toTheRest() {
   return filter();
 }
 
-export async function followAddress() {
-  const address = new URLSearchParams(location.hash.slice(1));
+export async function followAddress(url) {
+  const address = new URLSearchParams(new URL(url).hash.slice(1));
   for (const id of FILTERS) {
     byId(id).value = address.get(id) ?? "";
     if (byId(id).selectedIndex < 0) byId(id).selectedIndex = 0;
@@ -83,6 +87,6 @@ export async function followAddress() {
   const grid = address.get("layout") === "grid";
   const picture = address.get("picture");
   const known = picture && (await server.picture(picture).catch((error) => say(error.message, true)));
-  Object.assign(page, { queue: (await server.queue(filters())).pictures, place: 0 });
+  await fetchQueue();
   await (known ? reveal([picture], grid) : show(0, grid));
 }

@@ -11,7 +11,7 @@ async function change(call, renamed) {
   const answer = await call();
   const isFilter = renamed !== undefined && byId("label").value === renamed;
   await readJob();
-  if (isFilter) byId("label").value = answer.name;
+  if (isFilter) byId("label").value = page.filters.label = answer.name;
   await show(page.place);
   drawClasses();
   return answer.name;

@@ -146,10 +146,10 @@ byId("search").addEventListener("keydown", ({ key, target }) => key === "Enter" 
 
 byId("rest").onclick = () => inTurn(toTheRest);
 byId("unsaved").onclick = () => inTurn(() => elsewhere().length && reveal(elsewhere().slice(0, 1), false));
-addEventListener("hashchange", () => inTurn(followAddress));
+addEventListener("hashchange", ({ newURL }) => inTurn(() => followAddress(newURL)));
 addEventListener("beforeunload", (event) => page.drafts.size && event.preventDefault());
 
 inTurn(async () => {
   await readJob().finally(watchJob);
-  await followAddress();
+  await followAddress(location.href);
 });

@@ -6,6 +6,7 @@ export const SCREENFUL = 12;
 
 export const page = {
   job: { classes: [] },
+  filters: {}, // those that gave the queue; the controls may be ahead of them
   queue: [], // content hashes
   place: 0,
   grid: false,
