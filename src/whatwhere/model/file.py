@@ -28,7 +28,7 @@ from whatwhere.runtime.atomic import check_writable, write_bytes
 from whatwhere.runtime.tensors import digest, digest_arrays, nest, to_bytes, under
 from whatwhere.runtime.wording import listed
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _HEADER = "whatwhere"
 

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from whatwhere.arrays import Floats
-from whatwhere.methods.deep import examples, selection
+from whatwhere.methods.deep import examples, selection, specks
 from whatwhere.methods.deep.activations import salience
 from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.colocalisation import REFERENCES, Commonness
@@ -111,10 +111,12 @@ class Localisation:
             return source.sparing_parts(lessons[index].pseudo_labels, description, given[index])
 
         drawn = draw_tokens(self._reader, pool, seeds, self._rng()) | self._example_tokens
+        shown = (one for own in self._examples.values() for one in own)
         return replace(
             self._with_classifier(first, list(drawn.values()), TEMPERING_ONCE_TAUGHT),
             shape_model=fit_shape_model(votes, self._classes),
             selectors=np.array([selection.WITH_VOTES, selection.COLOUR_WITH_VOTES]),
+            halos=specks.halos([one.specks for one in lessons.values()], shown, self._classes),
         )
 
     def _with_classifier(

@@ -21,6 +21,7 @@ from whatwhere.methods.deep.proposals import Origin, Proposal, from_segmenter
 from whatwhere.methods.deep.selection import FIRST_ROUND, Contest, Evidence, Selector
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.deep.shape_model import voted_boxes
+from whatwhere.methods.deep.specks import without_halos
 from whatwhere.methods.extractor import identify
 from whatwhere.methods.method import Outline, WorkingPicture
 from whatwhere.segmenters.cached import CachedSegmenter
@@ -50,12 +51,13 @@ def segmenter_for(picture: WorkingPicture, settings: DeepSettings) -> CachedSegm
 
 @dataclass(frozen=True)
 class Found:
-    """The proposal of a contest that was chosen as an object."""
+    """The proposal of a contest that was chosen as an object, and how the user draws its box."""
 
     label: int
     score: float
     contest: Contest
     number: int
+    style: BoxStyle
 
     @property
     def tight_box(self) -> Floats:
@@ -65,9 +67,7 @@ class Found:
     @property
     def box(self) -> Floats:
         """(4,) as the user would draw it."""
-        return self.contest.evidence.style.drawn(
-            self.tight_box, self.contest.voted_box(self.number)
-        )
+        return self.style.drawn(self.tight_box, self.contest.voted_box(self.number))
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class ObjectFinder:
             return list(self._colour.as_in_format_1(self.parameters.treatments.defect))
         outlines = []
         for one in self.found():
-            box = None if one.contest.evidence.style == BoxStyle() else one.box
+            box = None if one.style == BoxStyle() else one.box
             outlines.append(Outline(one.label, one.score, self._drawn(one), box))
         return outlines
 
@@ -97,8 +97,12 @@ class ObjectFinder:
         if stored is not None:
             selector = Selector(*stored[int(self.settings.segmenter == NONE)])
         for label, contest in self.contests():
-            for number, score in contest.choose(selector):
-                yield Found(label, score, contest, number)
+            halo = 0.0 if self.parameters.halos is None else float(self.parameters.halos[label])
+            chosen = contest.choose(selector)
+            for choice in without_halos(contest, chosen, halo):
+                # A style was learned on the masks that are chosen, halos and all.
+                style = contest.evidence.style if choice in chosen else BoxStyle()
+                yield Found(label, choice.score, contest, choice.number, style)
 
     def contests(self) -> Iterator[tuple[int, Contest]]:
         """Each class that shows at all, with its proposals."""
@@ -146,8 +150,8 @@ class ObjectFinder:
         proposals = [Proposal.of_outline(Origin.OUTLINE, inside, shape) for _, inside in things]
         if evidence.defect > MAY_BE_A_DEFECT:
             proposals += [
-                Proposal.of_outline(Origin.TRIMMING if trimmed else Origin.OUTLINE, inside, shape)
-                for _, inside, trimmed in self._colour.defects(row)
+                Proposal.of_outline(origin, inside, shape)
+                for _, inside, origin in self._colour.defects(row)
                 if inside.any()
             ]
         if self.settings.segmenter != NONE:

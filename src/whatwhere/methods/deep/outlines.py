@@ -15,6 +15,7 @@ from whatwhere.methods.deep.anomaly import AnomalyMap
 from whatwhere.methods.deep.class_maps import FAINT_PEAK, FAINTEST, ClassMaps
 from whatwhere.methods.deep.description import Description
 from whatwhere.methods.deep.instances import instances
+from whatwhere.methods.deep.proposals import Origin
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.deep.trimming import trim
 from whatwhere.methods.method import Outline
@@ -53,8 +54,8 @@ class ColourOutlines:
         tokens = self._description.tokens if self._settings.instances else None
         return instances(inside, maps[row], tokens)
 
-    def defects(self, row: int) -> Iterator[tuple[float, Bools, bool]]:
-        """The scored pieces of one map, best first, and whether each was trimmed.
+    def defects(self, row: int) -> Iterator[tuple[float, Bools, Origin]]:
+        """The scored pieces of one map, best first, and how each was trimmed.
 
         The map is taken as it is, since smoothing would wipe out what is this small.
         """
@@ -66,10 +67,10 @@ class ColourOutlines:
         peaks = np.full(count, -np.inf)
         np.maximum.at(peaks, pieces[above], logits[above])
         for piece in np.argsort(-peaks)[: count - 1]:
-            inside = coarse = pieces == piece
+            inside, origin = pieces == piece, Origin.OUTLINE
             if self._settings.refine:
-                inside = trim(inside, self._pixels, width / probability.shape[1])
-            yield float(expit(peaks[piece] / 2)), inside, inside is not coarse
+                inside, origin = trim(inside, self._pixels, width / probability.shape[1])
+            yield float(expit(peaks[piece] / 2)), inside, origin
 
     def as_in_format_1(self, defects: Floats) -> Iterator[Outline]:
         """The objects of a model that has no selector, where a class is a defect or is not."""
@@ -104,4 +105,4 @@ def anomalous_region(anomalies: AnomalyMap, grid: tuple[int, int], pixels: Pixel
     height, width = pixels.shape[:2]
     excess = cv2.resize(anomalies.excess.reshape(grid), (width, height))
     _, pieces = cv2.connectedComponents((excess >= excess.max() / 2).view(np.uint8))
-    return trim(pieces == pieces.flat[excess.argmax()], pixels, width / grid[1])
+    return trim(pieces == pieces.flat[excess.argmax()], pixels, width / grid[1])[0]

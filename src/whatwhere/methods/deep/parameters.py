@@ -52,6 +52,7 @@ class DeepParameters:
         box_styles: (classes, 3), each a ``BoxStyle``.
         by_labels: (classes,) how far picture labels tell where each is. They do not for one that
             every picture shows, or that follows its examples.
+        halos: (classes,) the most tokens of a mask that gives way to the specks in it.
         steady_prompts: False for a model of format 2, which asks the segmenter elsewhere.
     """
 
@@ -69,6 +70,7 @@ class DeepParameters:
     dense_head: DenseHead | None = None
     cascade: Cascade | None = None
     by_labels: Floats | None = None
+    halos: Floats | None = None
     steady_prompts: bool = True
 
     def segment_model(self, label: int) -> Floats | None:
@@ -101,6 +103,7 @@ class DeepParameters:
             "usual_sizes": self.usual_sizes,
             "box_styles": self.box_styles,
             "by_labels": self.by_labels,
+            "halos": self.halos,
             "steady_prompts": np.ones(1, bool) if self.steady_prompts else None,
             "novelty/bank": normal and normal.bank,
             **dict(zip(_CASCADE_KEYS, self.cascade or (), strict=False)),
@@ -133,5 +136,6 @@ class DeepParameters:
             dense_head=DenseHead(*head) if head else None,
             cascade=Cascade(*cascade) if cascade else None,
             by_labels=arrays.get("by_labels"),
+            halos=arrays.get("halos"),
             steady_prompts="steady_prompts" in arrays,
         )

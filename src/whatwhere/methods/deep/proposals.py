@@ -25,10 +25,14 @@ SPECK = 0.1
 
 
 class Origin(Enum):
-    """What made a proposal: an outline, by itself or as a box prompt; its trimming; or a point."""
+    """What made a proposal: an outline, by itself or as a box prompt; its trimming; or a point.
+
+    A trimming that leaves one stark dot is a speck.
+    """
 
     OUTLINE = auto()
     TRIMMING = auto()
+    SPECK = auto()
     POINT = auto()
 
 

@@ -206,8 +206,8 @@ class Contest:
         ious, proposals = self._ious, self.proposals
         quality, prompts = np.array([(one.quality, one.prompt) for one in proposals]).T
         pointed, trimmed = (
-            np.array([one.origin is origin for one in proposals])
-            for origin in (Origin.POINT, Origin.TRIMMING)
+            np.array([one.origin in origins for one in proposals])
+            for origins in ([Origin.POINT], [Origin.TRIMMING, Origin.SPECK])
         )
         is_part = (self._within > 0.85) & (ious > 0.1) & (ious < 0.75)
         nearly_all = (self._within > 0.9) & (ious >= 0.6) & (ious < 0.94)

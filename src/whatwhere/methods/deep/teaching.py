@@ -1,6 +1,6 @@
 """The objects that a model finds in training pictures, for the next model to learn from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -16,6 +16,7 @@ from whatwhere.methods.deep.parameters import DeepParameters
 from whatwhere.methods.deep.pseudo_labels import PseudoLabels, TokenObject, from_objects
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.deep.shape_model import Votes, votes_of
+from whatwhere.methods.deep.specks import LARGEST_HALO, specks_in
 from whatwhere.methods.method import TrainingSet, WorkingPicture
 
 T = TypeVar("T")
@@ -29,11 +30,16 @@ MOST_VOTING = 8
 
 
 class Lesson(NamedTuple):
-    """One picture's objects, and what they teach the token classifier and the shape model."""
+    """One picture's objects, and what they teach the token classifier and the shape model.
+
+    Attributes:
+        specks: By class, whether its best object holds a speck.
+    """
 
     pseudo_labels: PseudoLabels
     votes: list[Votes]
     objects: list[TokenObject]
+    specks: dict[int, bool]
 
 
 def on_workers(
@@ -72,14 +78,17 @@ class Teacher:
         self, picture: WorkingPicture, description: Description, labels: list[int]
     ) -> Lesson:
         finder = self.inference(picture, description).finder(labels)
-        objects = sorted(_trusted(finder.found()), key=lambda one: -one.weight)
+        found = list(finder.found())
+        objects = sorted(_trusted(found), key=lambda one: -one.weight)
         best: Floats = finder.maps.raised[:-1].max(axis=0).ravel()
         seeds = from_objects(objects, best, description.grid, len(self.parameters.tempering))
         votes = [votes_of(description, one) for one in objects[:MOST_VOTING]]
-        return Lesson(seeds, votes, objects)
+        firsts = {one.label: one for one in reversed(found)}.values()
+        specks = {o.label: bool(specks_in(o.contest, o.number, LARGEST_HALO)) for o in firsts}
+        return Lesson(seeds, votes, objects, specks)
 
 
-def _trusted(found: Iterator[Found]) -> Iterator[TokenObject]:
+def _trusted(found: Iterable[Found]) -> Iterator[TokenObject]:
     seen = set()
     for one in found:
         if one.score >= TRUSTED or one.label not in seen:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from whatwhere.arrays import Bools, Pixels
+from whatwhere.methods.deep.proposals import Origin
 
 THINNEST_KEPT = 1.6
 """An outline that holds a disc of this radius, in tokens, is left as it is, but for a speck."""
@@ -20,10 +21,11 @@ LEAST_CONTRAST = 2.5
 SHARE_OF_PEAK = 0.4
 
 
-def trim(inside: Bools, pixels: Pixels, token: float) -> Bools:
-    """A coarse (height, width) outline cut down to what stands out. ``token`` is in pixels.
+def trim(inside: Bools, pixels: Pixels, token: float) -> tuple[Bools, Origin]:
+    """A coarse (height, width) outline cut down to what stands out, and what that made of it.
 
-    The background is the running median over a few tokens, which a thin thing does not move.
+    ``token`` is in pixels. The background is the running median over a few tokens, which a thin
+    thing does not move.
     """
     x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
     margin = round(2 * token) + 1
@@ -32,7 +34,7 @@ def trim(inside: Bools, pixels: Pixels, token: float) -> Bools:
     ]
     coarse = inside[window].astype(np.uint8)
     if coarse.all():
-        return inside
+        return inside, Origin.OUTLINE
     patch = np.ascontiguousarray(pixels[window])
     background = cv2.medianBlur(patch, min(2 * round(1.5 * token) + 1, 255))
     residual = cv2.GaussianBlur(patch.astype(np.float32) - background, (0, 0), max(token / 16, 0.6))
@@ -43,11 +45,12 @@ def trim(inside: Bools, pixels: Pixels, token: float) -> Bools:
     noise = 1.4826 * np.median(np.abs(contrast[~within])) + 0.5
     peak = contrast[within].max()
     area = np.count_nonzero(contrast[within] > SHARE_OF_PEAK * peak)
-    if peak < SPECK_CONTRAST * noise or area > SPECK_AREA * token**2:
+    is_speck = peak >= SPECK_CONTRAST * noise and area <= SPECK_AREA * token**2
+    if not is_speck:
         peak = np.quantile(contrast[within], 0.99)
         depth = cv2.distanceTransform(np.pad(coarse, 1), cv2.DIST_L2, 3).max()
         if depth > THINNEST_KEPT * token or peak < 1.5 * LEAST_CONTRAST * noise:
-            return inside
+            return inside, Origin.OUTLINE
     near = cv2.dilate(coarse, _disc(token / 3)).view(bool)
     stands_out = near & (contrast > max(LEAST_CONTRAST * noise, SHARE_OF_PEAK * peak))
     _, pieces = cv2.connectedComponents(stands_out.view(np.uint8))
@@ -55,7 +58,7 @@ def trim(inside: Bools, pixels: Pixels, token: float) -> Bools:
     kept = np.isin(pieces, strong).view(np.uint8)
     trimmed = np.zeros_like(inside)
     trimmed[window] = cv2.morphologyEx(kept, cv2.MORPH_CLOSE, _disc(token / 4))
-    return trimmed
+    return trimmed, Origin.SPECK if is_speck else Origin.TRIMMING
 
 
 def _disc(radius: float) -> Pixels:
