@@ -6,6 +6,7 @@ Run as a script, this is the command line with that method added.
 """
 
 import csv
+import signal
 import time
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
@@ -165,5 +166,7 @@ def read_rows(path):
 
 
 if __name__ == "__main__":
+    # Ctrl-C is inherited as ignored where a script starts the tests with `&`.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     METHODS["colours"] = "colours:Colours"
     main()
