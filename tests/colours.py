@@ -70,7 +70,6 @@ class Means(NamedTuple):
 class Colours(Method[Settings, Means]):
     name = "colours"
     settings_type = Settings
-    unnamed_settings: ClassVar = {"reach": 0.7, "pause": 9.0}
     parameters_type = Means
     max_pixels = 10_000
     calls: ClassVar[list] = []

@@ -13,13 +13,14 @@ import pytest
 import typer.main
 from quick_settings import QUICK_SETTINGS
 
+import whatwhere
 from benchmarks.screenshots import write_parts, write_survey
 from whatwhere.cli import make_app
 from whatwhere.methods import registry
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 ONLY_PARSED = {"review", "--cluster", "--device", "--backbone"}
 REDIRECTIONS = {"|", ">", "&&"}
 OWN_DATA = {"inspection.md": write_parts, "camera-traps.md": write_survey}
@@ -80,6 +81,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_reference_names_every_command_flag_and_function():
+    reference = (ROOT / "docs" / "commands.md").read_text()
+    found = typer.main.get_command(make_app()).commands
+    flags = {o for c in found.values() for p in c.params for o in p.opts if o.startswith("--")}
+    names = [*(f"whatwhere {name}" for name in found), *flags, *whatwhere.__all__]
+    assert [name for name in names if name not in reference] == []
 
 
 def test_every_screenshot_is_on_a_page():

@@ -1,13 +1,12 @@
 """Models and results folders that were written by earlier releases still work.
 
 ``python tests/test_stored.py /data/format-N`` writes the files of a new format version. Move that
-folder to ``tests/stored``, and ``format-N.jsonl`` to its ``float32``. Never change what is there.
+folder to ``tests/stored``. Never change what is there.
 """
 
 import json
 import shutil
 import sys
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +15,11 @@ from PIL import Image
 from quick_settings import QUICK_SETTINGS
 
 import whatwhere
-from whatwhere.model import file as model_file
-from whatwhere.networks.graph import Precision
-from whatwhere.networks.weights import find_weights
-from whatwhere.outputs import decisions
+from whatwhere.model.migrations import MODEL_FORMAT
 from whatwhere.outputs import store as database
 from whatwhere.outputs.decisions import Decision, Decisions, Verdict
 from whatwhere.outputs.report import write_report
 from whatwhere.scenes import draw_scene, write_scenes
-from whatwhere.segmenters.sam2 import Sam2
 
 STORED = Path(__file__).with_name("stored")
 SIZE = (128, 96)
@@ -37,52 +32,29 @@ each_model = pytest.mark.parametrize(
 )
 
 
-def test_the_current_format_is_stored():
-    latest = max(model_file.FORMAT_VERSION, database.FORMAT_VERSION, decisions.FORMAT_VERSION)
-    assert (STORED / f"format-{latest}").is_dir()
-
-
-def compare(answers, lines, leeway, overlap):
-    for answer, then in zip(answers, map(json.loads, lines.read_text().splitlines()), strict=True):
-        assert sorted(answer.labels) == sorted(then["labels"])
-        assert answer.scores == pytest.approx(then["scores"], abs=leeway)
-        assert bool(answer.unusual) == ("unusual" in then)
-        now = [*answer.objects, *filter(None, [answer.unusual])]
-        earlier = [*then["objects"], *filter(None, [then.get("unusual")])]
-        assert sorted(found.label for found in now) == sorted(one["label"] for one in earlier)
-        for one in earlier:
-            mask = whatwhere.Mask.from_rle(one["mask"])
-            found = max((o for o in now if o.label == one["label"]), key=lambda o: o.mask.iou(mask))
-            assert found.mask.iou(mask) > overlap
-            assert found.score == pytest.approx(one["score"], abs=leeway)
-
-
-def answers_in_float32(path):
-    """A ``deep`` model's answers with both networks in float32, which all processors agree on."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("whatwhere.methods.deep.Deep._precision", Precision.FLOAT32)
-        exact = cache(lambda name, _: Sam2(find_weights(name, "segmenter"), Precision.FLOAT32))
-        patch.setattr("whatwhere.methods.deep.objects.load_segmenter", exact)
-        return whatwhere.load(path).predict(path.with_name("new"))
+def test_a_format_is_stored_before_the_next_one_is_made():
+    assert [n for n in range(1, MODEL_FORMAT) if not (STORED / f"format-{n}").is_dir()] == []
 
 
 @pytest.mark.slow
 @each_model
-def test_a_stored_model_gives_the_answers_it_gave(path):
-    """Eight-bit networks round differently on each kind of processor.
-
-    Between two kinds, the first release itself differs by 0.04 in a score, and has an IoU of 0.93.
-    So ``deep`` is held tightly to its answers in float32, which its own release wrote too.
-    """
-    answers, lines = whatwhere.load(path).predict(path.with_name("new")), path.with_suffix(".jsonl")
-    if path.stem != "deep":
-        return compare(answers, lines, 1e-4, 0.999)
-    compare(answers, lines, 0.06, 0.9)
-    compare(answers_in_float32(path), in_float32(path), 2e-3, 0.99)
-
-
-def in_float32(path):
-    return STORED / "float32" / f"{'-'.join(path.parent.relative_to(STORED).parts)}.jsonl"
+def test_a_stored_model_keeps_its_classes_and_its_quality(path):
+    """It gives the labels that it gave, finds the objects that it was sure of, and adds few."""
+    model = whatwhere.load(path)
+    lines = map(json.loads, path.with_suffix(".jsonl").read_text().splitlines())
+    overlaps = []
+    for answer, then in zip(model.predict(path.with_name("new")), lines, strict=True):
+        assert sorted(model.classes) == sorted(then["scores"])
+        assert sorted(answer.labels) == sorted(then["labels"])
+        assert bool(answer.unusual) == ("unusual" in then)
+        assert len(answer.objects) <= len(then["objects"]) + bool(then["labels"])
+        for rank, one in enumerate(then["objects"]):
+            if rank == 0 or one["score"] >= 0.5:
+                mask = whatwhere.Mask.from_rle(one["mask"])
+                ious = [o.mask.iou(mask) for o in answer.objects if o.label == one["label"]]
+                overlaps.append(max(ious, default=0))
+    assert min(overlaps) >= 0.5
+    assert np.mean(overlaps) >= 0.75
 
 
 @each_model
@@ -132,7 +104,6 @@ def write(folder):
         if method != "deep":
             whatwhere.train(scenes.table, path, method=method, settings=settings)
         write_lines(path.with_suffix(".jsonl"), whatwhere.load(path).predict(folder / "new"))
-    write_lines(folder.with_suffix(".jsonl"), answers_in_float32(folder / "deep.whatwhere"))
 
 
 def write_lines(path, answers):

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 
 import whatwhere
 from whatwhere import UsageError, WhatwhereError
-from whatwhere.methods.registry import METHODS, make_method, settings_of
+from whatwhere.methods.registry import METHODS
 from whatwhere.runtime.tensors import digest, digest_arrays
 
 
@@ -87,16 +87,6 @@ def test_a_model_of_other_features_is_refused(path):
     model = whatwhere.load(rewritten(path, describe_key={"method": "v2", "weights": "plain"}))
     with pytest.raises(WhatwhereError, match="features that this whatwhere does not compute"):
         model.predict(path.with_name("0.png"))
-
-
-def test_a_setting_that_the_file_lacks_means_what_it_meant_then(path):
-    loaded = whatwhere.load(rewritten(path, settings={"pause": 0})).settings
-    assert (loaded["reach"], loaded["pause"]) == (0.7, 0)
-
-
-@pytest.mark.parametrize("method", list(METHODS))
-def test_every_setting_has_a_meaning_for_files_that_lack_it(method):
-    assert make_method(method).unnamed_settings.keys() == settings_of(make_method(method)).keys()
 
 
 def test_only_inference_settings_can_change(path):

@@ -33,7 +33,7 @@ class Parameters(Protocol):
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        """The inverse of ``to_arrays``, for every released format."""
+        """The inverse of ``to_arrays``."""
 
 
 SettingsT = TypeVar("SettingsT")
@@ -185,15 +185,11 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
     """The steps of one method, under a frozen dataclass of int, float, bool and str settings.
 
     Attributes:
-        unnamed_settings: What each setting means in a model file that does not name it. Such a
-            file is older than the setting, so this is the value that gives the behaviour of that
-            time, whatever the default has become. Entries are added, and never changed.
         describes_at_random: If not, jobs of any seed share their cached descriptions.
     """
 
     name: ClassVar[str]
     settings_type: ClassVar[type[Any]]
-    unnamed_settings: ClassVar[Mapping[str, object]]
     describes_at_random: ClassVar[bool] = True
     parameters_type: type[ParametersT]
 

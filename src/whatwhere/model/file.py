@@ -18,17 +18,16 @@ from whatwhere.data.ignore import IgnoredArea
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.method import AnyMethod
-from whatwhere.methods.registry import make_method, method_named, setting_name, settings_of
+from whatwhere.methods.registry import make_method, setting_name, settings_of
 from whatwhere.methods.settings import Kind, of_kind
 from whatwhere.model.calibration import Calibration
 from whatwhere.model.decision import DecisionRule
 from whatwhere.model.exemplars import Exemplar
+from whatwhere.model.migrations import MODEL_FORMAT, migrate_model
 from whatwhere.model.predictor import Predictor
 from whatwhere.runtime.atomic import check_writable, write_bytes
 from whatwhere.runtime.tensors import digest, digest_arrays, nest, to_bytes, under
 from whatwhere.runtime.wording import listed
-
-FORMAT_VERSION = 4
 
 _HEADER = "whatwhere"
 
@@ -38,7 +37,7 @@ def save_model(predictor: Predictor, path: Path) -> None:
     limit, exemplars = predictor.rule.ood_limit, predictor.exemplars
     extractor = predictor.extractor
     header = {
-        "format": FORMAT_VERSION,
+        "format": MODEL_FORMAT,
         "method": predictor.method.name,
         "settings": settings_of(predictor.method),
         "classes": list(predictor.classes),
@@ -48,13 +47,13 @@ def save_model(predictor: Predictor, path: Path) -> None:
         "exclusive": predictor.calibration.exclusive,
         "slope": predictor.calibration.slope,
         "none_logit": predictor.calibration.none_logit,
-        "strangeness_limit": limit if math.isfinite(limit) else None,
+        "ood_limit": limit if math.isfinite(limit) else None,
         "exemplars": [[e.label, e.picture, len(e.jpeg)] for e in exemplars],
     }
     arrays = {
         "biases": predictor.calibration.biases,
         "thresholds": predictor.rule.thresholds,
-        "negative_oddness": predictor.negative_anomaly_scores,
+        "negative_anomaly_scores": predictor.negative_anomaly_scores,
         "exemplar_signatures": np.array([e.signature for e in exemplars], np.float16),
         "exemplar_jpegs": np.frombuffer(b"".join(e.jpeg for e in exemplars), np.uint8),
         **nest("codebook/", extractor.codebook),
@@ -68,13 +67,13 @@ def load_model(path: Path, settings: Mapping[str, object] | None = None) -> Pred
     """Read and check a model file. ``settings`` may hold only inference settings."""
     header, arrays = _read(path)
     try:
-        name = header["method"]
+        migrate_model(header, arrays)
         # The machine that trained a model says nothing about the one that runs it.
-        stored = {key: value for key, value in header["settings"].items() if key != "device"}
-        method = make_method(name, {**method_named(name).unnamed_settings, **stored})
+        stored = {key: "cpu" if key == "device" else v for key, v in header["settings"].items()}
+        method = make_method(header["method"], stored)
     except UsageError as error:
         raise WhatwhereError(f"{path} needs a newer whatwhere. {error}") from error
-    except (KeyError, AttributeError, TypeError) as error:
+    except (KeyError, AttributeError, TypeError, ValueError) as error:
         raise _damaged(path) from error
     method = with_inference_settings(method, settings or {})
     try:
@@ -128,10 +127,10 @@ def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()[_HEADER])
-            if header["format"] > FORMAT_VERSION:
+            if header["format"] > MODEL_FORMAT:
                 raise WhatwhereError(
                     f"{path} has format {header['format']}, and this whatwhere reads up to "
-                    f"{FORMAT_VERSION}. Upgrade whatwhere."
+                    f"{MODEL_FORMAT}. Upgrade whatwhere."
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         sound = header.pop("checksum") == digest(header, digest_arrays(arrays))
@@ -148,7 +147,7 @@ def _assemble(method: AnyMethod, header: dict[str, Any], arrays: Arrays) -> Pred
         raise ValueError("The classes do not match the arrays.")
     if not all(isinstance(label, str) for label in classes):
         raise ValueError("A class is not text.")
-    limit, none_logit = header["strangeness_limit"], header["none_logit"]
+    limit, none_logit = header["ood_limit"], header["none_logit"]
     limit = math.inf if limit is None else float(limit)
     none_logit = None if none_logit is None else float(none_logit)
     jpegs, exemplars, start = arrays["exemplar_jpegs"].tobytes(), [], 0
@@ -165,7 +164,7 @@ def _assemble(method: AnyMethod, header: dict[str, Any], arrays: Arrays) -> Pred
         parameters=method.parameters_type.from_arrays(under("state/", arrays)),
         calibration=Calibration(exclusive, float(header["slope"]), arrays["biases"], none_logit),
         rule=DecisionRule(exclusive, arrays["thresholds"], limit),
-        negative_anomaly_scores=arrays["negative_oddness"],
+        negative_anomaly_scores=arrays["negative_anomaly_scores"],
         exemplars=tuple(exemplars),
     )
 

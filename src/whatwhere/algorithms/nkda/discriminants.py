@@ -91,7 +91,6 @@ class Discriminants:
     @classmethod
     def from_arrays(cls, arrays: Arrays, name: str) -> Self:
         """The inverse of ``to_arrays``."""
-        arrays = {f"{name}.splits": np.zeros(0, np.intp)} | arrays
         return cls(*(arrays[f"{name}.{field.name}"] for field in fields(cls)))
 
     def _lifted(self, rows: Floats) -> Floats:

@@ -73,17 +73,6 @@ class BagSettings:
             raise ValueError(f"{name} must be from {least} to {most}, not {getattr(self, name)}.")
 
 
-BAG_UNNAMED_SETTINGS: dict[str, object] = {
-    "smallest_patch": 20,
-    "words": 100,
-    "softness": 0.25,
-    "scales": 1,
-    "grid": False,
-    "published": False,
-}
-"""See ``Method.unnamed_settings``."""
-
-
 @dataclass(frozen=True)
 class BagParameters:
     """NKDA on whole pictures' bags, which gives P(c | g^I)."""
@@ -142,8 +131,7 @@ class PartsMethod(Method[SettingsT, ParametersT]):
 
     def describe_key(self) -> Mapping[str, object]:
         key = {"parts": "localized histograms", "version": 1, "patch": self.settings.smallest_patch}
-        # Keys of models that are older than an option lack it, so it is named only where it is on.
-        return key | {name: True for name, on in self._detection.items() if on}
+        return key | self._detection
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
         return salient_parts(picture.pixels, self.settings.smallest_patch, **self._detection)
@@ -209,7 +197,6 @@ class Bag(PartsMethod[BagSettings, BagParameters]):
 
     name = "bag"
     settings_type = BagSettings
-    unnamed_settings = BAG_UNNAMED_SETTINGS
     parameters_type = BagParameters
 
     def encode(self, description: Arrays, codebook: Arrays, rng: np.random.Generator) -> Arrays:

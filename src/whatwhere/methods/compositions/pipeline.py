@@ -23,7 +23,7 @@ from whatwhere.methods.compositions.localized_histograms import STRENGTHS, edge_
 from whatwhere.methods.compositions.outcomes import Examples, Outcomes
 from whatwhere.methods.compositions.parameters import CompositionsParameters
 from whatwhere.methods.compositions.published import PublishedBinder
-from whatwhere.methods.compositions.settings import UNNAMED_SETTINGS, CompositionsSettings
+from whatwhere.methods.compositions.settings import CompositionsSettings
 from whatwhere.methods.method import Inference, Outline, Regions, Scores
 
 
@@ -32,7 +32,6 @@ class Compositions(PartsMethod[CompositionsSettings, CompositionsParameters]):
 
     name = "compositions"
     settings_type = CompositionsSettings
-    unnamed_settings = UNNAMED_SETTINGS
     parameters_type = CompositionsParameters
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from whatwhere.methods.compositions.bag import BAG_UNNAMED_SETTINGS, BagSettings
+from whatwhere.methods.compositions.bag import BagSettings
 from whatwhere.methods.settings import feature, training
 
 
@@ -58,20 +58,3 @@ class CompositionsSettings(BagSettings):
         self._require("tempering", 0, 1)
         self._require("landmarks", 1, 1000)
         self._require("layers", 1, 2)
-
-
-UNNAMED_SETTINGS = BAG_UNNAMED_SETTINGS | {
-    "candidates": 30,
-    "reach": 100.0,
-    "prototypes": 1000,
-    "relevant": 0.25,
-    "entropy_weight": 0.5,
-    "shape": True,
-    "context": 0.7,
-    "tempering": 0.0,
-    "landmarks": 64,
-    "layers": 1,
-    "similarity": False,
-    "continuity": False,
-}
-"""See ``Method.unnamed_settings``."""

@@ -28,7 +28,7 @@ from whatwhere.methods.deep.description import (
 from whatwhere.methods.deep.inference import DeepInference
 from whatwhere.methods.deep.parameters import DeepParameters
 from whatwhere.methods.deep.regions import scored_regions
-from whatwhere.methods.deep.settings import MOST_TOKENS, UNNAMED_SETTINGS, DeepSettings
+from whatwhere.methods.deep.settings import MOST_TOKENS, DeepSettings
 from whatwhere.methods.deep.treatments import named_treatments
 from whatwhere.methods.method import Fit, Inference, Method, TrainingSet, WorkingPicture
 from whatwhere.networks.graph import Precision
@@ -46,7 +46,6 @@ class Deep(Method[DeepSettings, DeepParameters]):
 
     name = "deep"
     settings_type = DeepSettings
-    unnamed_settings = UNNAMED_SETTINGS
     describes_at_random = False
     parameters_type = DeepParameters
 

@@ -51,23 +51,3 @@ class DeepSettings:
             raise ValueError(f"tokens must be from {FEWEST_TOKENS} to {MOST_TOKENS:,}.")
         if self.segmenter.lower() == NONE:
             object.__setattr__(self, "segmenter", NONE)
-
-
-UNNAMED_SETTINGS = {
-    "tokens": 600,
-    "backbone": "facebook/dinov2-small",
-    "device": "cpu",
-    "int8": True,
-    "int8_check": False,
-    "salience": True,
-    "novelty": True,
-    "self_training": True,
-    "refine": True,
-    "instances": True,
-    "segmenter": NONE,
-    "things": "",
-    "defects": "",
-    "textures": "",
-    "teaching": False,
-}
-"""See ``Method.unnamed_settings``."""

@@ -22,7 +22,7 @@ from whatwhere.data.pictures import Picture
 from whatwhere.methods.method import Fit, Inference, Method, Outline, Regions, Scores, TrainingSet
 from whatwhere.methods.milss import learning, location
 from whatwhere.methods.milss.sampling import sample_regions
-from whatwhere.methods.milss.settings import UNNAMED_SETTINGS, MilssSettings
+from whatwhere.methods.milss.settings import MilssSettings
 from whatwhere.methods.milss.sift import random_levels, sift
 from whatwhere.methods.milss.stable_cuts import published_cuts, segments_of, stable_cuts
 from whatwhere.methods.milss.vocabulary_tree import count_words, fit_tree, leaves
@@ -59,7 +59,6 @@ class Milss(Method[MilssSettings, MilssParameters]):
 
     name: ClassVar[str] = "milss"
     settings_type: ClassVar[type[Any]] = MilssSettings
-    unnamed_settings = UNNAMED_SETTINGS
     parameters_type = MilssParameters
 
     @property

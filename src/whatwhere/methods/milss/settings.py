@@ -82,22 +82,3 @@ class MilssSettings:
         return Schedule(
             self.stumps, self.learning_rate, self.feature_share, self.search_instances, longest
         )
-
-
-UNNAMED_SETTINGS = {
-    "min_segments": 2,
-    "max_segments": 6,
-    "perturbations": 5,
-    "samples": 5000,
-    "branches": 17,
-    "depth": 3,
-    "stumps": 500,
-    "learning_rate": 0.1,
-    "feature_share": 0.1,
-    "search_instances": 256,
-    "location": "votes",
-    "outlines": 1,
-    "whole_picture": 0.0,
-    "published": False,
-}
-"""See ``Method.unnamed_settings``."""
