@@ -7,7 +7,7 @@ with the far edge excluded.
 import io
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -183,7 +183,8 @@ class Result:
         picture: The name as the user wrote it, with forward slashes.
         labels: The classes that the model sees in the picture, best first.
         scores: A calibrated probability for every class.
-        objects: Best first.
+        objects: Those that were found, best first. Every file, page and export shows these.
+        doubtful: The other objects that were weighed, best first, for a review or a ``min_score``.
         unusual: Where the model has seen negative pictures, the region least like any of them.
             Its score is the share of held-out negatives that look more ordinary.
         time: For a clip or one of its frames, seconds from the clip's start.
@@ -202,6 +203,16 @@ class Result:
     time: float | None = None
     burst: str | None = None
     path: str | None = field(default=None, compare=False)
+    doubtful: tuple[Object, ...] = field(default=(), repr=False)
+
+    def with_min_score(self, min_score: float | None) -> Self:
+        """With all objects from that score found, and the rest doubtful. None changes nothing."""
+        if min_score is None:
+            return self
+        check_min_score(min_score)
+        ranked = sorted((*self.objects, *self.doubtful), key=lambda each: -each.score)
+        count = sum(each.score >= min_score for each in ranked)
+        return replace(self, objects=tuple(ranked[:count]), doubtful=tuple(ranked[count:]))
 
     def to_json(self) -> dict[str, Any]:
         """The JSON line that ``whatwhere predict`` prints."""
@@ -255,3 +266,9 @@ class Result:
         from whatwhere.outputs.drawing import draw_result
 
         return draw_result(self, picture, max_pixels)
+
+
+def check_min_score(min_score: float | None) -> None:
+    """Refuse what is no score."""
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise UsageError(f"--min-score is between 0 and 1, not {min_score:g}.")

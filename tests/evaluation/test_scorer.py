@@ -227,3 +227,31 @@ def test_what_was_not_scored_is_said():
 def test_truth_for_other_pictures_is_refused(results, message):
     with pytest.raises(WhatwhereError, match=message):
         score(results, [annotated("p")])
+
+
+def test_an_object_may_take_any_true_box_that_no_surer_one_took():
+    near, far = (0, 0, 20, 10), (4, 0, 24, 10)
+    truth = [annotated("p", Annotation("a", near), Annotation("a", far))]
+    metrics = score([located("p", found("a", near), found("a", (1, 0, 21, 10), 0.8))], truth)
+    assert (metrics["f1"], metrics["count_error"]) == (100, 0)
+
+
+def test_counts_that_are_too_high_and_too_low_do_not_cancel():
+    one, other = (0, 0, 9, 9), (20, 0, 29, 9)
+    truth = [annotated(name, Annotation("a", one)) for name in "pqrs"]
+    results = [located(name, found("a", one)) for name in "pq"]
+    metrics = score(
+        [*results, located("r"), located("s", found("a", one), found("a", other))], truth
+    )
+    assert (metrics["count_error"], metrics["f1"]) == (50, 75)
+
+
+@pytest.mark.parametrize(
+    ("min_score", "ap50", "recall"), [(None, 100, 50), (0, 100, 100), (0.95, 0, 0)]
+)
+def test_only_ap_ranks_the_doubtful_objects(min_score, ap50, recall):
+    one, other = (0, 0, 9, 9), (20, 0, 29, 9)
+    truth = Truth([annotated("p", Annotation("a", one), Annotation("a", other))])
+    scorer = Scorer(CLASSES, truth, min_score)
+    scorer.add(replace(located("p", found("a", one, 0.3)), doubtful=(found("a", other, 0.2),)))
+    assert (scorer.metrics()["ap50"], scorer.metrics()["object_recall"]) == (ap50, recall)

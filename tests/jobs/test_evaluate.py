@@ -158,19 +158,24 @@ def crowd(tmp_path):
 
 @pytest.mark.parametrize(
     ("min_score", "cat", "dog"),
-    [(0, (200 / 3, 200 / 3, 0), (50, 100, 0.5)), (0.5, (100, 100 / 3, 2), (100, 100, 0))],
+    [
+        (0, (200 / 3, 200 / 3, 200 / 3, 0), (200 / 3, 50, 100, 100)),
+        (0.5, (50, 100, 100 / 3, 200 / 3), (100, 100, 100, 0)),
+    ],
 )
 def test_objects_are_counted_from_the_least_score(crowd, min_score, cat, dog):
     metrics = whatwhere.evaluate(crowd, truth=crowd.parent / "truth.json", min_score=min_score)
-    for at, name in enumerate(("object_precision", "object_recall", "count_error")):
+    for at, name in enumerate(("f1", "object_precision", "object_recall", "count_error")):
         figures = [metrics.per_class[label][name] for label in ("cat", "dog")]
         assert figures == pytest.approx([cat[at], dog[at]])
         assert metrics[name] == pytest.approx((cat[at] + dog[at]) / 2)
 
 
-def test_the_count_error_is_not_shown_as_a_percentage(cli, crowd):
-    out = cli("evaluate", crowd, "--truth", crowd.parent / "truth.json", "--min-score", 0.5).out
-    assert "Count error: 1.00 objects" in out and "not a percentage" in out
+def test_the_command_prints_the_f1_and_the_count_error(cli, crowd):
+    command = "evaluate", crowd, "--truth", crowd.parent / "truth.json", "--min-score", 0.5
+    rows = [line.rsplit(maxsplit=1) for line in cli(*command).out.splitlines()]
+    assert ["F1", "75.0"] in rows and ["Count error", "33.3"] in rows
+    assert json.loads(cli(*command, "--json").out)["f1"] == 75
     assert cli("evaluate", crowd, "--min-score", 50).code == 2
 
 

@@ -29,7 +29,7 @@ def evaluate(
         Path | None,
         typer.Option("--out", "-o", metavar="OUT", help="Also write a report of the mistakes."),
     ] = None,
-    min_score: options.MinScore = 0.0,
+    min_score: options.MinScore = None,
     background: options.Background = None,
     unlabelled: options.Unlabelled = None,
     layout: options.Layout = None,
@@ -51,8 +51,8 @@ def evaluate(
 ) -> None:
     """Score a model on DATA, or the finished job in OUT.
 
-    Labels give accuracy, mAP and calibration; --truth adds CorLoc, IoU, AP50, and the objects'
-    precision, recall and count error. All are in percent, but for the count error.
+    Labels give accuracy, mAP and calibration; --truth adds the objects' F1, precision, recall
+    and count error, CorLoc, IoU and AP50. All are in percent.
     """
     settings = options.settings(set_, backbone, device)
     if set_ and subject.is_dir():

@@ -116,7 +116,13 @@ Format = Annotated[
     Option("--format", metavar="NAME", help="Also export to OUT/NAME; may be repeated."),
 ]
 MinScore = Annotated[
-    float, Option("--min-score", metavar="SCORE", help="Drop objects that score less, from 0 to 1.")
+    float | None,
+    Option(
+        "--min-score",
+        metavar="SCORE",
+        help="Count all objects from this score as found; 0 gives every candidate.  "
+        "[default: the model decides]",
+    ),
 ]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same answers.")]
 Strict = Annotated[

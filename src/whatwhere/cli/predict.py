@@ -32,6 +32,7 @@ def predict(
     bursts: options.Bursts = None,
     frame_rate: options.FrameRate = None,
     ignore: options.Ignore = None,
+    min_score: options.MinScore = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="For random sampling.  [default: the model's]")
     ] = None,
@@ -56,6 +57,7 @@ def predict(
             bursts=bursts,
             frame_rate=frame_rate,
             ignore=ignore,
+            min_score=min_score,
             seed=seed,
             strict=strict,
             jobs=jobs,

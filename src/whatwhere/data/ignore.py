@@ -99,9 +99,12 @@ class IgnoredArea:
             )
             if mask.area:
                 candidates.append(replace(candidate, mask=mask))
-        objects = tuple(filter(None, map(cut, result.objects)))
         return replace(
-            result, objects=objects, unusual=cut(result.unusual), candidates=tuple(candidates)
+            result,
+            objects=tuple(filter(None, map(cut, result.objects))),
+            doubtful=tuple(filter(None, map(cut, result.doubtful))),
+            unusual=cut(result.unusual),
+            candidates=tuple(candidates),
         )
 
     def pixels_and_shares(self) -> list[list[tuple[float, float]]]:

@@ -13,9 +13,6 @@ from whatwhere.runtime.wording import counted
 NONE = "(none)"
 """Stands in tables for a picture with no label, and for the pixels of no class."""
 
-COUNT_ERROR = "count_error"
-"""The one figure that is a number of objects, and no percentage."""
-
 TITLES = {
     "exact_match": "All labels right",
     "labels_found": "Labels found",
@@ -34,9 +31,10 @@ TITLES = {
     "mask_iou": "Mask IoU",
     "miou": "mIoU",
     "ap50": "AP50",
+    "f1": "F1",
     "object_precision": "Object precision",
     "object_recall": "Object recall",
-    COUNT_ERROR: "Count error",
+    "count_error": "Count error",
 }
 _ALSO_POOLED = ("recall", "accuracy")
 
@@ -51,26 +49,24 @@ class Figures:
     def pooled(self, metric: str, shares: ArrayLike) -> None:
         """Enter the mean of some shares."""
         if np.size(shares):
-            self.overall[metric] = _mean(metric, shares)
+            self.overall[metric] = _mean(shares)
 
     def by_class(self, metric: str, shares: Mapping[str, ArrayLike]) -> None:
         """Enter each class's mean, and the mean of those."""
-        means = {name: _mean(metric, own) for name, own in shares.items() if np.size(own)}
+        means = {name: _mean(own) for name, own in shares.items() if np.size(own)}
         for name, mean in means.items():
             self.per_class.setdefault(name, {})[metric] = mean
         if means:
             self.overall[metric] = round(float(np.mean(list(means.values()))), 6)
 
 
-def _mean(metric: str, values: ArrayLike) -> float:
-    return round((1 if metric == COUNT_ERROR else 100) * float(np.asarray(values).mean()), 6)
+def _mean(values: ArrayLike) -> float:
+    return round(100 * float(np.asarray(values).mean()), 6)
 
 
 @dataclass(frozen=True)
 class Metrics:
-    """Figures under the names in ``TITLES``. Those that the data cannot give are absent.
-
-    All are in percent, except ``count_error``, which is a number of objects.
+    """Figures in percent, under the names in ``TITLES``. Those that cannot be had are absent.
 
     Attributes:
         confusion: True class to best class to the number of pictures.
@@ -92,21 +88,15 @@ class Metrics:
         columns = [name for name in TITLES if any(name in row for row in self.per_class.values())]
         classes = [["Class", *(TITLES[name] for name in columns)]]
         for label, row in self.per_class.items():
-            classes.append([label, *(_figure(name, row.get(name)) for name in columns)])
+            classes.append([label, *(_figure(row.get(name)) for name in columns)])
         overall = [[counted(self.pictures, "picture"), "%"]]
         overall += [
-            [title + ", mean of classes" * (name in _ALSO_POOLED), _figure(name, self[name])]
+            [title + ", mean of classes" * (name in _ALSO_POOLED), _figure(self[name])]
             for name, title in TITLES.items()
-            if name in self.overall and name != COUNT_ERROR
+            if name in self.overall
         ]
-        notes = list(self.notes)
-        if COUNT_ERROR in self.overall:
-            notes.insert(
-                0,
-                f"Count error: {self[COUNT_ERROR]:.2f} objects too many or too few, on average, "
-                "for each picture and class in it. It is a count, not a percentage.",
-            )
-        return "\n\n".join(filter(None, [_table(classes), _table(overall), "\n".join(notes)]))
+        notes = "\n".join(self.notes)
+        return "\n\n".join(filter(None, [_table(classes), _table(overall), notes]))
 
     def to_json(self) -> dict[str, Any]:
         """What ``whatwhere evaluate --json`` prints."""
@@ -114,8 +104,8 @@ class Metrics:
         return {"pictures": self.pictures, **self.overall, **tables, "notes": list(self.notes)}
 
 
-def _figure(metric: str, value: float | None) -> str:
-    return "-" if value is None else f"{value:.{2 if metric == COUNT_ERROR else 1}f}"
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}"
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

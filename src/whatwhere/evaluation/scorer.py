@@ -19,11 +19,11 @@ from whatwhere.runtime.wording import listed
 class Scorer:
     """Scores results' labels and, where there is a truth, their boxes and masks.
 
-    Objects that score under ``min_score`` count as not found.
+    A ``min_score`` replaces the decision on which objects are found, and AP then has only those.
     """
 
     def __init__(
-        self, classes: Sequence[str], truth: Truth | None = None, min_score: float = 0.0
+        self, classes: Sequence[str], truth: Truth | None = None, min_score: float | None = None
     ) -> None:
         self._classes, self._truth, self._min_score = tuple(classes), truth, min_score
         self._labels = LabelScorer(classes)
@@ -62,8 +62,13 @@ class Scorer:
         if annotated and self._classes:
             # A class that is said to be there, but not where, makes no object right or wrong.
             unplaced = annotated.labels - {found.label for found in annotated.objects}
-            kept = (o for o in result.objects if o.score >= self._min_score)
-            result = replace(result, objects=tuple(o for o in kept if o.label not in unplaced))
+            if self._min_score is not None:
+                result = replace(result.with_min_score(self._min_score), doubtful=())
+            found, doubtful = (
+                tuple(each for each in objects if each.label not in unplaced)
+                for objects in (result.objects, result.doubtful)
+            )
+            result = replace(result, objects=found, doubtful=doubtful)
             true = annotated.objects_at(result.width, result.height, masks=False)
             self._boxes.add(result, labels, true)
             if annotated.read_outlines:
@@ -122,8 +127,8 @@ class Scorer:
                 f"{self._unmatched[0]} ({len(self._unmatched)} in all)."
             )
         if self._truth:
-            if self._min_score:
-                notes.append(f"Objects that score under {self._min_score:g} were left out.")
+            if self._min_score is not None:
+                notes.append(f"All objects from a score of {self._min_score:g} count as found.")
             boxed = {found.label for picture in self._truth.pictures for found in picture.objects}
             if unboxed := sorted((self._labels_seen & set(self._classes)) - boxed):
                 notes.append(f"The truth has no objects of: {listed(unboxed)}.")

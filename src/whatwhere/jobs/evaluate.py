@@ -10,7 +10,6 @@ from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.evaluation.metrics import Metrics
 from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.destination import Destination
-from whatwhere.jobs.export import check_min_score
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.predict import Model, load, predict_into
 from whatwhere.jobs.prediction import predict_entries
@@ -18,7 +17,7 @@ from whatwhere.jobs.run import RunOptions
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.records import Job, Record
 from whatwhere.outputs.store import Store
-from whatwhere.results import Result
+from whatwhere.results import Result, check_min_score
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
@@ -31,7 +30,7 @@ def evaluate(
     *,
     truth: AnyPath | None = None,
     out: AnyPath | None = None,
-    min_score: float = 0.0,
+    min_score: float | None = None,
     background: str | None = None,
     unlabelled: str | None = None,
     layout: str | None = None,
@@ -48,7 +47,7 @@ def evaluate(
     cache: AnyPath | None = None,
     progress: Progress | None = None,
 ) -> Metrics:
-    """Every metric that the labels and the truth allow: in percent, but for the count error.
+    """Every metric that the labels and the truth allow, in percent.
 
     Args:
         subject: A model or its file, which answers as in ``predict``, blind to the labels; or a
@@ -57,7 +56,8 @@ def evaluate(
         truth: True boxes and outlines, as COCO, VOC or YOLO. It is ``data`` by default, if that
             is one of these.
         out: A results folder for the model's answers, whose report shows its mistakes.
-        min_score: Objects that score less count as not found.
+        min_score: Replaces the model's decision: all objects from this score are found. Without
+            it, AP ranks the doubtful objects too.
 
     The other arguments are those of ``train``.
     """
@@ -102,7 +102,7 @@ def evaluate(
             run.progress.say(hint)
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
         if destination:
-            records = predict_into(destination, model, dataset, run)
+            records = predict_into(destination, model, dataset, run, min_score)
         else:
             records = predict_entries(predictor, dataset.entries, run)
         for record in records:
@@ -135,7 +135,7 @@ def _scorable(dataset: Dataset, truth: Truth | None) -> Dataset:
 
 
 def _evaluate_job(
-    out: Path, truth: AnyPath | None, min_score: float, progress: Progress
+    out: Path, truth: AnyPath | None, min_score: float | None, progress: Progress
 ) -> Metrics:
     with Store(out) as store:
         job, examples = store.job, 0

@@ -23,6 +23,7 @@ from whatwhere.outputs.origin import Origin, read_origin, write_origin
 from whatwhere.outputs.records import Record, count_strong
 from whatwhere.outputs.store import StoreWriter
 from whatwhere.outputs.suspects import Doubts
+from whatwhere.results import check_min_score
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
@@ -50,6 +51,7 @@ def label(
     examples: AnyPath | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
+    min_score: float | None = None,
     format: str | Iterable[str] = (),
     seed: int = 0,
     strict: bool = False,
@@ -63,9 +65,11 @@ def label(
     Labelled pictures get the outlines of their own labels, and unlabelled ones are predicted.
     Pictures among the ``examples`` keep the boxes and masks given there. Review decisions already
     in ``out`` are kept, and learned from. ``format`` names one or more exports, each written to a
-    subfolder of its name. The other arguments are those of ``train``.
+    subfolder of its name. ``min_score`` replaces the model's decision in these results: all objects
+    from that score are found. The other arguments are those of ``train``.
     """
     arguments = {name: value for name, value in locals().items() if name not in _NOT_KEPT}
+    check_min_score(min_score)
     config = TrainingConfig.of(method, settings, seed, ignore, recall)
     destination = Destination.of(out, "label", format)
     earlier = read_origin(destination.out)
@@ -125,7 +129,7 @@ def label_dataset(
     data_classes = origin.data_classes and renaming.labels(origin.data_classes)
     origin = replace(origin, data_classes=data_classes, class_changes=len(changes))
     with destination.writing(training.predictor, dataset.root, run, training.checked) as store:
-        _outline(training, examples, store, run)
+        _outline(training, examples, origin.arguments.get("min_score"), store, run)
         write_origin(store.path.parent, origin)
 
 
@@ -140,7 +144,11 @@ def _classes_of(decisions: Mapping[str, Decision]) -> list[str]:
 
 
 def _outline(
-    training: Training, examples: Mapping[str, Decision], store: StoreWriter, run: Run
+    training: Training,
+    examples: Mapping[str, Decision],
+    min_score: float | None,
+    store: StoreWriter,
+    run: Run,
 ) -> None:
     predictor, pictures, held_out, _ = training
     classes, objects, empty = predictor.classes, 0, []
@@ -149,7 +157,14 @@ def _outline(
     tasks = [
         Task(
             e.path,
-            Request(e.name, e.labels, held_out.anomaly_score(index), True, given.get(file.content)),
+            Request(
+                e.name,
+                e.labels,
+                held_out.anomaly_score(index),
+                candidates=True,
+                examples=given.get(file.content),
+                min_score=min_score,
+            ),
             e.burst,
         )
         for index, (e, file) in enumerate(pictures)

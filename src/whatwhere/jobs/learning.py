@@ -22,7 +22,6 @@ from whatwhere.jobs.training_set import reviewed, training_key, training_set
 from whatwhere.methods.extractor import LEARN, Extractor
 from whatwhere.methods.method import AnyMethod, Fit, TrainingSet
 from whatwhere.methods.registry import make_method, setting_name
-from whatwhere.model.decision import EVEN
 from whatwhere.model.exemplars import Exemplar, choose_pictures, cut_exemplars
 from whatwhere.model.held_out import HeldOut, pack_scores
 from whatwhere.model.predictor import Predictor
@@ -177,8 +176,8 @@ def _fit(
 def _tallies(fitted: Fit[Any], training: TrainingSet) -> Ints:
     """(classes, 3), each a ``Tally`` of the examples that were held out."""
     tallies = np.zeros((len(training.classes), 3), int)
-    for label, score, right in fitted.checked:
-        tallies[label, :2] += np.array([1, right]) * (score >= EVEN)
+    for checked in fitted.checked:
+        tallies[checked.label, :2] += np.array([1, checked.right]) * checked.found
     for index in fitted.checked_examples:
         for one in training.examples[index]:
             tallies[training.classes.index(one.label), 2] += 1

@@ -28,7 +28,7 @@ from whatwhere.model.held_out import STRANGERS
 from whatwhere.model.predictor import Predictor, Request
 from whatwhere.outputs.bursts import clarity
 from whatwhere.outputs.records import ModelUsed, Record
-from whatwhere.results import Given, Result
+from whatwhere.results import Given, Result, check_min_score
 from whatwhere.runtime.arguments import checked
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Writes
@@ -90,6 +90,7 @@ class Model:
         bursts: float | str | None = None,
         frame_rate: float | None = None,
         ignore: AnyPath | None = None,
+        min_score: float | None = None,
         seed: int | None = None,
         strict: bool = False,
         jobs: int | None = None,
@@ -109,11 +110,13 @@ class Model:
             out: A results folder, written once the last answer is taken. It needs files.
             format: Exports to write into subfolders of ``out``.
             ignore: Replaces the area that was ignored in training.
+            min_score: Replaces the model's decision: all objects from this score are found.
             seed: Replaces that of training, for methods that sample a picture at random.
             cache: Files' features are kept only if this names a folder.
 
         The other arguments are those of ``train``.
         """
+        check_min_score(min_score)
         extractor = self.predictor.extractor
         extractor = replace(
             extractor,
@@ -141,12 +144,16 @@ class Model:
             predictor = replace(self.predictor, extractor=extractor)
             if destination:
                 dataset = _listed(_files(list(given)), reading, run, destination.out)
-                records = predict_into(destination, Model(predictor, self.file), dataset, run)
+                model = Model(predictor, self.file)
+                records = predict_into(destination, model, dataset, run, min_score)
                 located = ((record.entry.path, record.result) for record in records)
             else:
                 if not _has_negatives(predictor):
                     run.progress.say(STRANGERS)
-                tasks = _tasks(given, reading, run)
+                tasks = (
+                    task._replace(request=replace(task.request, min_score=min_score))
+                    for task in _tasks(given, reading, run)
+                )
                 located = _answers(
                     predictor, list(tasks) if isinstance(given, Sized) else tasks, run
                 )
@@ -154,13 +161,13 @@ class Model:
 
 
 def predict_into(
-    destination: Destination, model: Model, dataset: Dataset, run: Run
+    destination: Destination, model: Model, dataset: Dataset, run: Run, min_score: float | None
 ) -> Iterator[Record]:
     """A model's answers, as they are stored. The folder is written once the last is taken."""
     predictor = model.predictor
     with destination.writing(predictor, dataset.root, run) as store:
         store.model = ModelUsed(str(model.file) if model.file else None, _has_negatives(predictor))
-        yield from predict_entries(predictor, dataset.entries, run, store)
+        yield from predict_entries(predictor, dataset.entries, run, store, min_score)
 
 
 def _has_negatives(predictor: Predictor) -> bool:

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import tee
 from typing import NamedTuple
 
@@ -76,10 +77,15 @@ def predict_all(
 
 
 def predict_entries(
-    predictor: Predictor, entries: Sequence[Entry], run: Run, store: StoreWriter | None = None
+    predictor: Predictor,
+    entries: Sequence[Entry],
+    run: Run,
+    store: StoreWriter | None = None,
+    min_score: float | None = None,
 ) -> Iterator[Record]:
     """The records of files, whose given labels the model is not told. ``store`` gets them too."""
-    tasks = [Task(e.path, Request(e.name, candidates=store is not None), e.burst) for e in entries]
+    asked = partial(Request, candidates=store is not None, min_score=min_score)
+    tasks = [Task(entry.path, asked(entry.name), entry.burst) for entry in entries]
     for place, prediction in predict_all(predictor, tasks, run, "Predicting"):
         record = Record(entries[place], prediction.content, prediction.result)
         if store is not None:

@@ -107,11 +107,12 @@ class Scores:
 
 
 class Checked(NamedTuple):
-    """An object found in an example by a model that had not learned from it."""
+    """An outline in an example, by a model that had not learned from it."""
 
     label: int
     score: float
     right: bool
+    found: bool = True
 
 
 @dataclass(frozen=True)
@@ -133,13 +134,15 @@ class Outline:
     """One object: its class index, how far to trust the outline, in [0, 1], and its pixels.
 
     The mask spans the whole picture, at any resolution. ``box``, in shares of the picture, is
-    given where the user draws boxes more loosely or tightly than round the mask.
+    given where the user draws boxes more loosely or tightly than round the mask. ``found`` is the
+    method's decision: the other outlines are doubtful, and are kept only for review and for AP.
     """
 
     label: int
     score: float
     inside: Bools
     box: Floats | None = None
+    found: bool = True
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Request:
         candidates: Whether the result should hold the regions that were weighed. A picture
             with no class to outline has none.
         examples: Objects that a person gave, which the result keeps in place of the model's.
+        min_score: Replaces the method's decision on which objects are found.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Request:
     anomaly_score: float | None = None
     candidates: bool = False
     examples: tuple[Object, ...] | None = None
+    min_score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -110,12 +112,11 @@ class Predictor:
             presence = {c: 1.0 for c, label in enumerate(classes) if label in request.labels}
         wanted = list(presence)
         outlined = wanted and not blank and request.examples is None
-        objects = (
-            _object(classes[o.label], o.score * presence[o.label], o.inside, picture, o.box)
-            for o in (inference.outlines(wanted) if outlined else ())
-        )
-        if request.examples is not None:
-            objects = (example for example in request.examples)
+        found: list[Object | None] = list(request.examples or ())
+        doubtful: list[Object | None] = []
+        for o in inference.outlines(wanted) if outlined else ():
+            one = _object(classes[o.label], o.score * presence[o.label], o.inside, picture, o.box)
+            (found if o.found else doubtful).append(one)
         unusual = None
         anomaly = scores.anomaly_score if request.anomaly_score is None else request.anomaly_score
         if anomaly is not None and len(self.negative_anomaly_scores):
@@ -128,10 +129,11 @@ class Predictor:
             height=picture.height,
             labels=tuple(classes[label] for label in predicted),
             scores=dict(zip(classes, probabilities.tolist(), strict=True)),
-            objects=tuple(sorted(filter(None, objects), key=lambda found: -found.score)),
+            objects=_best_first(found),
+            doubtful=_best_first(doubtful),
             unusual=unusual,
             candidates=_candidates(inference.regions(wanted), names) if weighed else (),
-        )
+        ).with_min_score(request.min_score)
         ignored = self.extractor.ignored
         return ignored.clip(result) if ignored else result
 
@@ -148,6 +150,10 @@ def _object(
         corners = box.clip(0, 1) * ([picture.width, picture.height] * 2)
         drawn = Box(*np.r_[np.floor(corners[:2]), np.ceil(corners[2:])].astype(int).tolist())
     return Object(label, float(score), mask, drawn) if mask.area else None
+
+
+def _best_first(objects: Sequence[Object | None]) -> tuple[Object, ...]:
+    return tuple(sorted(filter(None, objects), key=lambda each: -each.score))
 
 
 def _candidates(regions: Regions, wanted: Sequence[str]) -> tuple[Candidate, ...]:

@@ -59,6 +59,7 @@ class Renaming(dict[str, str]):
             labels=self.labels(record.result.labels),
             scores=self._keyed(record.result.scores),
             objects=self.objects(record.result.objects),
+            doubtful=self.objects(record.result.doubtful),
             candidates=tuple(
                 replace(each, scores=self._keyed(each.scores)) for each in record.result.candidates
             ),

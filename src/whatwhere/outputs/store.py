@@ -228,6 +228,7 @@ class Store:
             labels=tuple(row["labels"]),
             scores=self._by_class(scores),
             objects=tuple(map(_object, row["objects"])),
+            doubtful=tuple(map(_object, row.get("doubtful", ()))),
             unusual=_object(row["unusual"]) if row["unusual"] else None,
             candidates=tuple(Candidate(Mask(**c["mask"]), c["scores"]) for c in candidates),
             time=frame.time if frame else None,
@@ -283,6 +284,8 @@ class StoreWriter:
             "objects": [asdict(found) for found in result.objects],
             "unusual": asdict(result.unusual) if result.unusual else None,
         }
+        if result.doubtful:
+            row["doubtful"] = [asdict(each) for each in result.doubtful]
         if record.example:
             row["example"] = True
         if entry.burst:
