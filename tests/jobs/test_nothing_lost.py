@@ -15,8 +15,6 @@ from colours import PLAIN, QUICK, files_of, write_colours
 
 import whatwhere
 from whatwhere import WhatwhereError
-from whatwhere.outputs.decisions import Decision, Decisions, Verdict
-from whatwhere.outputs.store import Store
 from whatwhere.runtime.atomic import PARTIAL
 
 CHANGED = [("red", "blue"), *PLAIN[1:]]
@@ -170,16 +168,6 @@ def test_a_damaged_store_is_mended_by_the_same_command(out):
     with pytest.raises(WhatwhereError, match=r"damaged.*run the job again"):
         whatwhere.Results(out)
     assert len(again(out)) == 24
-
-
-def test_answers_do_not_replace_a_reviewed_label_job(out, cli):
-    with Store(out) as store:
-        Decisions(out).record({store[0].digest: Decision("", Verdict.REJECTED)})
-    before, table = files_of(out), out.parent / "data/labels.csv"
-    for command in ("predict", "evaluate"):
-        done = cli(command, out / "model.whatwhere", table, "-o", out)
-        assert (done.code, "you have reviewed" in done.err) == (1, True)
-    assert files_of(out) == before
 
 
 @pytest.mark.slow

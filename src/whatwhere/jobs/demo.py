@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from whatwhere.errors import UsageError
 from whatwhere.evaluation.metrics import Metrics
 from whatwhere.jobs.evaluate import evaluate
 from whatwhere.jobs.label import label
 from whatwhere.outputs.folder import Results
 from whatwhere.runtime.progress import Progress
-from whatwhere.runtime.staging import staged
+from whatwhere.runtime.staging import staged, written_into
 from whatwhere.scenes import write_scenes
 
 
@@ -25,6 +26,8 @@ def demo(
 ) -> tuple[Results, Metrics]:
     """Draw scenes into ``out/scenes``, label them into ``out``, and score the outlines."""
     folder = out / "scenes"
+    if "results" in written_into(out) and "scenes" not in written_into(folder):
+        raise UsageError(f"{out} holds other results, which stay. Give -o another folder.")
     with staged(folder, "scenes") as stage:
         scenes = write_scenes(stage, per_class=15, negatives=10, unlabelled=5, seed=abs(seed))
     table = folder / scenes.table.name

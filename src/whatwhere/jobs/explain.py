@@ -8,10 +8,11 @@ from whatwhere.errors import UsageError
 from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.model.file import load_model
 from whatwhere.model.predictor import Request
+from whatwhere.outputs.own_files import check_figure_place, write_figure
 from whatwhere.outputs.report.evidence import Explanation
 from whatwhere.outputs.report.evidence_figure import draw_explanation
 from whatwhere.results import Result
-from whatwhere.runtime.atomic import AnyPath, write_bytes
+from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.progress import Progress
@@ -29,10 +30,9 @@ def explain(
 ) -> tuple[Result, Explanation]:
     """Draw the evidence on ``label``, or else on the likeliest class, to the PNG ``out``."""
     source, target = Path(picture), Path(out)
-    if target.suffix.lower() != ".png":
-        raise UsageError(f"-o {target}: the explanation is a PNG, so its name must end in .png.")
     if target.exists() and source.exists() and target.samefile(source):
         raise UsageError(f"-o {target} would overwrite the picture itself. Choose another name.")
+    check_figure_place(target)
     predictor = load_model(Path(model), settings)
     classes = predictor.classes
     if not classes:
@@ -52,5 +52,5 @@ def explain(
         label = label or max(classes, key=lambda name: result.scores[name])
         regions = inference.regions([classes.index(label)])
     explanation = Explanation.of(label, regions, predictor.exemplars)
-    write_bytes(target, draw_explanation(decoded.pixels, result, explanation))
+    write_figure(target, draw_explanation(decoded.pixels, result, explanation))
     return result, explanation

@@ -6,7 +6,6 @@ import numpy as np
 
 from whatwhere.data import DataOptions, list_pictures
 from whatwhere.data.pictures import read_picture
-from whatwhere.errors import UsageError
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.predict import Model
 from whatwhere.jobs.prediction import predict_entries
@@ -18,6 +17,7 @@ from whatwhere.model.file import load_model
 from whatwhere.model.onnx_file import Agreement, build_file, exportable, training_agreement
 from whatwhere.model.predictor import Predictor
 from whatwhere.networks.sessions import start_session
+from whatwhere.outputs.own_files import check_onnx_place
 from whatwhere.runtime.atomic import AnyPath, write_bytes
 from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
@@ -46,8 +46,7 @@ def export_onnx(
         float32: No layer multiplies in eight bits. That suits a GPU.
     """
     target = Path(out)
-    if target.suffix.lower() != ".onnx":
-        raise UsageError(f"-o {target}: the name of an ONNX file must end in .onnx.")
+    check_onnx_place(target)
     predictor = model.predictor if isinstance(model, Model) else load_model(Path(model))
     exportable(predictor)
     predictor.check_features()

@@ -8,12 +8,12 @@ import numpy as np
 from whatwhere.arrays import Arrays
 from whatwhere.data.bursts import one_picture
 from whatwhere.data.pictures import read_picture
-from whatwhere.errors import UsageError
 from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.methods.extractor import CODEBOOK, Extractor
 from whatwhere.methods.registry import make_method
+from whatwhere.outputs.own_files import check_figure_place, write_figure
 from whatwhere.outputs.report.segmentations import draw_segmentations, without_overlap
-from whatwhere.runtime.atomic import AnyPath, write_bytes
+from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.wording import counted
@@ -32,12 +32,9 @@ def segment(
 ) -> list[str]:
     """Draw the segmentations to the PNG ``out``, and return the title of each."""
     source, target = Path(picture), Path(out)
-    if target.suffix.lower() != ".png":
-        raise UsageError(f"-o {target}: the figure is a PNG, so its name must end in .png.")
+    check_figure_place(target)
     chosen = make_method(method, settings)
     shown = read_picture(located := one_picture(source), SHOWN_PIXELS).pixels
-    if target.exists() and source.exists() and target.samefile(source):
-        raise UsageError(f"-o {target} would overwrite the picture itself. Choose another name.")
 
     extractor = Extractor(chosen, seed)
     cached = CachedExtractor.of(extractor, Cache.at(cache, Writes.IF_POSSIBLE))
@@ -51,7 +48,7 @@ def segment(
         counted(len(group), "segment") + _scores(description, place, len(groups))
         for place, group in enumerate(groups)
     ]
-    write_bytes(target, draw_segmentations(shown, groups, titles))
+    write_figure(target, draw_segmentations(shown, groups, titles))
     return titles
 
 

@@ -26,6 +26,7 @@ from whatwhere.model.exemplars import Exemplar
 from whatwhere.model.migrations import MODEL_FORMAT, migrate_model
 from whatwhere.model.predictor import Predictor
 from whatwhere.runtime.atomic import check_writable, write_bytes
+from whatwhere.runtime.staging import written_into
 from whatwhere.runtime.tensors import digest, digest_arrays, nest, to_bytes, under
 from whatwhere.runtime.wording import listed
 
@@ -101,6 +102,11 @@ def check_model_place(path: Path) -> None:
         raise WhatwhereError(
             f"{path} exists and is not a model, so it is left alone. "
             "Give the model another name, such as model.whatwhere."
+        )
+    if path.exists() and path.name in written_into(path.parent).get("results", {}):
+        raise WhatwhereError(
+            f"{path} belongs to the results in its folder, so it is left alone. "
+            "Give the new model another name."
         )
     check_writable(path.parent)
 

@@ -172,10 +172,10 @@ def check_folder(out: Path, kind: str) -> None:
     """Fail before the work, if the files of that kind of job could not be put into ``out``."""
     model = [MODEL] if kind == "label" else []
     check_replaceable(out, "results", [*_FILES, PAGE.as_posix(), *model], _EXCEPTIONS)
-    if Decisions(out).verdicts() and kind != "label" and _holds_label_job(out):
+    if kind != "label" and _holds_label_job(out):
         raise WhatwhereError(
-            f"{out} holds a `label` job that you have reviewed, and {kind} would replace its "
-            "results. Give -o another folder."
+            f"{out} holds a `label` job, and {kind} would replace its results. "
+            "Give -o another folder."
         )
 
 
@@ -184,7 +184,7 @@ def _holds_label_job(out: Path) -> bool:
         with Store(out) as store:
             return store.job.kind == "label"
     except WhatwhereError:
-        return (out / MODEL).exists()
+        return MODEL in written_into(out).get("results", {})
 
 
 @contextmanager
