@@ -83,9 +83,9 @@ def test_every_figure_follows_from_pictures_csv(tmp_path, job):
     for name in results.classes:
         assert percent(metrics.per_class[name]["recall"] / 100) in text_of(results, "labels")
     objects = read_rows(results.out / "objects.csv")
-    likely = sum(int(row["count"]) for row in read_rows(results.out / "counts.csv"))
-    assert f"Of {len(objects)} objects, {likely} score 0.5 or more" in results.verdict
-    assert f"Objects outlined {len(objects)} {likely} with a score" in page
+    assert len(objects) == sum(int(row["count"]) for row in read_rows(results.out / "counts.csv"))
+    assert f"The model found {len(objects)} objects." in results.verdict
+    assert f"Objects outlined {len(objects)} {len(objects)} found by the model" in page
 
 
 def test_bursts_count_once_in_the_report_the_table_and_evaluate(tmp_path):
@@ -140,7 +140,7 @@ def test_a_review_reaches_every_file_at_once_and_is_measured_only_while_it_is_ne
         ("1", "accepted", "green"),
         ("1", "", "?"),
     ]
-    assert "1 of 2 objects that score 0.5 or more was right" in text_of(results)
+    assert "1 of the model&#39;s 2 objects was right" in text_of(results)
 
     again = whatwhere.label(table, results.out, **QUICK)
     assert "0 of 1 object that scores 0.5 or more were right" in again.verdict
@@ -166,7 +166,7 @@ def test_the_report_of_predict_names_the_model_and_counts_the_finds(cli, tmp_pat
     page = text_of(results)
     assert "/careful.whatwhere looked at 6 pictures" in page and str(model) in page
     assert "Pictures with a find 4 of 6" in page
-    assert text_of(results, "by-class").endswith("blue 0 0 0 green 1 1 0 red 3 3 0")
+    assert text_of(results, "by-class").endswith("blue 0 0 green 1 1 red 3 3")
     assert text_of(results, "by-group").endswith("north 4 3 red 2 green 1 south 2 1 red 1")
     assert not re.search("ccuracy|eld-out|negative pictures, so", page)
 

@@ -24,10 +24,12 @@ def records(tmp_path_factory):
 
 
 def scored(records, *scores):
-    return [
+    """Objects are found from a score of 0.3."""
+    changed = (
         with_result(one, objects=(replace(one.result.objects[0], score=scores[n % len(scores)]),))
         for n, one in enumerate(records)
-    ]
+    )
+    return [replace(one, result=one.result.with_min_score(0.3)) for one in changed]
 
 
 def shuffled(records):
@@ -47,11 +49,11 @@ def page(out):
 @pytest.mark.parametrize(
     ("scores", "headline", "figures"),
     [
-        ((0.9,), "Most of the outlines are probably right.", "24 are probably right and 0"),
+        ((0.9,), "Most of the outlines are probably right.", "of 24 objects, expect about 90%"),
         ((0.6, 0.8), "Many of the outlines are probably right", "about 70%"),
-        ((0.9, 0.4), "Many of the outlines are probably right", "For 12 of 24 labels"),
-        ((0.9, 0.1, 0.1, 0.1), "Most of the outlines are probably wrong", "18 probably wrong"),
-        ((0.1,), "Most of the outlines are probably wrong", "0 are probably right"),
+        ((0.9, 0.2), "Many of the outlines are probably right", "For 12 of 24 labels, nothing"),
+        ((0.9, 0.1, 0.1, 0.1), "Most of the outlines are probably wrong", "18 doubtful"),
+        ((0.4,), "Most of the outlines are probably wrong", "of 24 objects, expect about 40%"),
     ],
 )
 def test_probabilities_give_an_estimate(tmp_path, records, scores, headline, figures):
@@ -60,12 +62,18 @@ def test_probabilities_give_an_estimate(tmp_path, records, scores, headline, fig
     assert figures in told and "Estimated" in told and "Measured" not in told
 
 
+def test_a_job_with_only_doubtful_objects_says_so(tmp_path, records):
+    told = verdict(tmp_path, scored(records, 0.1), calibrated=True)
+    assert told.startswith("No object was outlined.") and "For 24 of 24 labels" in told
+    assert "Nothing was found in 24 pictures" in page(tmp_path / "out")
+
+
 def test_one_of_anything_is_singular(tmp_path, records):
     one_likely = scored(records, 0.9, *[0.1] * 23)
-    assert "24 objects, 1 is probably right" in verdict(tmp_path, one_likely, calibrated=True)
+    assert "of 1 object, expect" in verdict(tmp_path, one_likely, calibrated=True)
     told = verdict(tmp_path, one_likely, checked={THREE[0]: Tally(1, 1, 1)})
-    assert "24 objects, 1 scores 0.5" in told and "1 of 1 of yours was found" in told
-    assert "1 of 1 object that scores 0.5 or more was right" in told
+    assert "found 1 object." in told and "1 of 1 of yours was found" in told
+    assert "1 of the model's 1 object was right" in told
     good = [only_unusual(records[0], 0.5, frozenset())]
     assert "1 good picture looks like" in verdict(tmp_path, good, classes=())
     shown = page(stage(tmp_path, records[:1], kind="evaluate"))
@@ -97,7 +105,7 @@ def test_a_review_is_measured_with_its_rejections(tmp_path, records):
     decide(out, records[9], "corrected", (*records[9].result.objects, Object(THREE[1], 1, CORNER)))
     decide(out, records[10], "rejected")
     told = whatwhere.Results(out).verdict
-    assert "9 of 11 objects that score 0.5 or more were right (so likely 52% to 95%)" in told
+    assert "9 of the model's 11 objects were right (so likely 52% to 95%)" in told
     assert "9 of 12 of yours were found" in told
     assert "of 13 unchecked objects" in told
     assert "own outlines for 10 pictures, and none for the 1 that you rejected" in page(out)
@@ -116,7 +124,7 @@ def test_the_interval_is_wilsons():
 def test_examples_are_the_users_own_and_are_not_scored(tmp_path, records):
     wrong = replace(records[0], example=True, held_out=records[1].held_out)
     out = stage(tmp_path, [wrong, *records[1:]], checked={THREE[0]: Tally(1, 0, 1)})
-    assert "Of 23 unchecked objects" in page(out)
+    assert "found 23 unchecked objects" in page(out)
     assert read_rows(out / "pictures.csv")[0]["review"] == "example"
     metrics = whatwhere.evaluate(out)
     assert (metrics.pictures, metrics["exact_match"]) == (23, 100)

@@ -153,3 +153,12 @@ def test_stepping_needs_no_candidates(tmp_path):
     step = {"do": "step", "object": 0, "rank": 0}
     [found] = editing(record.result, record.entry.path)(step).objects
     assert 0 < found.mask.iou(record.result.objects[0].mask) < 0.85
+
+
+def test_doubtful_objects_are_not_accepted_but_can_be_picked_in_turn(tmp_path):
+    record = scene_record(tmp_path, 0, [THREE[0]] * 3)
+    first, *others = record.result.objects
+    after = editing(replace(record.result, objects=(first,), doubtful=others), record.entry.path)
+    assert after().result.objects == (first,)
+    pick = {"do": "step", "label": THREE[0], "rank": 0}
+    assert [each.mask for each in after(pick, pick).objects] == [o.mask for o in (first, *others)]

@@ -10,7 +10,6 @@ from scipy.stats import binomtest
 
 from whatwhere.model.answers import pooled
 from whatwhere.outputs.survey import Survey
-from whatwhere.results import LIKELY
 
 FEWEST_CHECKED = 10
 """The number of checked objects from which a measurement counts for more than an estimate."""
@@ -39,17 +38,18 @@ class Counts:
     """The objects of one class, or of all.
 
     Attributes:
-        vouched: Drawn or approved by a person. With ``likely``, they are those of counts.csv.
-        likely, unlikely: The model's own, with a score of ½ or more, and under it.
-        expected: The sum of the likely ones' scores, for classes that were learned.
+        vouched: Drawn or approved by a person. With ``unchecked``, they are those of counts.csv.
+        unchecked: Found by the model, on pictures that nobody has reviewed.
+        doubtful: Weighed there and not found, so that no file or page shows them.
+        expected: The sum of the unchecked ones' scores, for classes that were learned.
         labels: On pictures that nobody has reviewed, where a burst counts once.
-        unoutlined: Those of the labels that have no likely object.
+        unoutlined: Those of the labels that have no object.
         found, right, true: As in ``Tally``.
     """
 
     vouched: int = 0
-    likely: int = 0
-    unlikely: int = 0
+    unchecked: int = 0
+    doubtful: int = 0
     expected: float = 0.0
     labels: int = 0
     unoutlined: int = 0
@@ -63,21 +63,21 @@ class Counts:
 
     @property
     def objects(self) -> int:
-        return self.vouched + self.likely + self.unlikely
+        return self.vouched + self.unchecked
 
     @property
     def estimate(self) -> float:
-        """The share of the likely objects that are right, if scores are probabilities."""
-        return self.expected / self.likely if self.likely else math.nan
+        """The share of the unchecked objects that are right, if scores are probabilities."""
+        return self.expected / self.unchecked if self.unchecked else math.nan
 
     @property
     def outlined(self) -> Share:
-        """The labels that have a likely object."""
+        """The labels that have an object."""
         return Share(self.labels - self.unoutlined, self.labels)
 
     @property
     def precision(self) -> Share:
-        """On checked pictures, the likely objects that were right."""
+        """On checked pictures, the model's objects that were right."""
         return Share(self.right, self.found)
 
     @property
@@ -111,15 +111,15 @@ class Assessment:
         # Where outlines were checked, that says more of them than the labels do.
         unlearned &= np.array([survey.checked[name].found < FEWEST_CHECKED for name in names], bool)
         vouched = survey.vouched[objects["picture"]]
-        likely = ~vouched & (objects["score"] >= LIKELY)
         counted = [
             np.bincount(objects["label"][chosen], minlength=len(names))
-            for chosen in (vouched, likely, ~vouched & ~likely)
+            for chosen in (vouched, ~vouched)
         ]
-        expected = np.bincount(objects["label"], objects["score"] * likely, len(names)) * ~unlearned
+        scores = objects["score"] * ~vouched
+        expected = np.bincount(objects["label"], scores, len(names)) * ~unlearned
         reviewed = pooled((survey.vouched | survey.rejected)[:, None], survey.bags)
         labels = (pooled(survey.labels, survey.bags) & ~reviewed).sum(axis=0)
-        columns = (*counted, expected, labels, survey.without_object(LIKELY).sum(axis=0))
+        columns = (*counted, survey.doubtful, expected, labels, survey.without_object().sum(axis=0))
         classes = {
             name: Counts(*row, **survey.checked[name]._asdict())
             for name, *row in zip(names, *(column.tolist() for column in columns), strict=True)

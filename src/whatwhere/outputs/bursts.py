@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from whatwhere.outputs.records import Record
-from whatwhere.results import LIKELY, Result
+from whatwhere.results import Result
 
 
 def clarity(result: Result) -> tuple[float, float]:
@@ -23,7 +23,7 @@ class Burst:
         held_out: The same, by models that had not learned from it. None if there are none.
         outlined: The classes that have an object in any frame.
         score: The highest probability of a class in a frame.
-        count: The most objects in one frame that are more likely right than wrong.
+        count: The most objects in one frame.
         best: The name of the best frame.
     """
 
@@ -45,7 +45,7 @@ class Burst:
         self.predicted.update(result.labels)
         self.outlined.update(found.label for found in result.objects)
         self.score = max([self.score, *result.scores.values()])
-        self.count = max(self.count, sum(found.score >= LIKELY for found in result.objects))
+        self.count = max(self.count, len(result.objects))
         if clarity(result) > self._clarity:
             self.best, self._clarity = result.picture, clarity(result)
 

@@ -23,7 +23,8 @@ class Reviewed(NamedTuple):
         result = record.result
         if decision is None or any(o.label not in result.scores for o in decision.objects):
             return cls(record, result, None)
-        return cls(record, replace(result, objects=decision.apply(result).objects), decision)
+        settled = replace(result, objects=decision.apply(result).objects, doubtful=())
+        return cls(record, settled, decision)
 
     @property
     def rejected(self) -> bool:

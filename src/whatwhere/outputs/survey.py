@@ -14,7 +14,6 @@ from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Tally
 from whatwhere.outputs.reviewed import Reviewed, reviewed_pictures
 from whatwhere.outputs.store import Store
-from whatwhere.results import LIKELY
 
 _OBJECT = np.dtype([("picture", int), ("place", int), ("label", int), ("score", float)])
 
@@ -33,6 +32,7 @@ class Survey:
             was given, else the model's.
         unusual: (pictures,) the score of the most unusual region, or NaN.
         objects: A row for each: its ``picture``, its ``place`` there, its ``label`` and ``score``.
+        doubtful: (classes,) how many objects were weighed and not found, where nobody has looked.
         bags: (pictures,) numbers, equal within a burst.
         groups: (pictures,) numbers, equal within a group or burst, and for copies of a file.
         group_names: Each picture's group, as the user named it.
@@ -51,7 +51,7 @@ class Survey:
         self.given, self.answered, self.labels = np.zeros((3, *shape), bool)
         self.probabilities, self.unusual = np.zeros(shape), np.full(count, np.nan)
         self.checked = {name: self.job.checked.get(name, Tally(0, 0, 0)) for name in self._column}
-        self.passed_over = 0
+        self.doubtful, self.passed_over = np.zeros(len(self._column), int), 0
         self.names: list[str] = []
         self.group_names: list[str | None] = []
         bursts, groups, objects, pixels = [], [], [], 0
@@ -96,14 +96,13 @@ class Survey:
             mistaken[self.clearest(self.judged)] = self.answers.wrong
         return mistaken
 
-    def without_object(self, least_score: float = 0.0) -> Bools:
+    def without_object(self) -> Bools:
         """(pictures, classes) labels that have no object, where nobody has reviewed the picture.
 
         A burst counts once, by its clearest picture.
         """
         outlined = np.zeros_like(self.labels)
-        kept = self.objects[self.objects["score"] >= least_score]
-        outlined[kept["picture"], kept["label"]] = True
+        outlined[self.objects["picture"], self.objects["label"]] = True
         settled = outlined | (self.vouched | self.rejected)[:, None]
         missing, clearest = np.zeros_like(self.labels), self.clearest(np.ones(len(self), bool))
         missing[clearest] = pooled(self.labels, self.bags) & ~pooled(settled, self.bags)
@@ -137,6 +136,8 @@ class Survey:
         ):
             matrix[row, [self._column[name] for name in names if name in self._column]] = True
         self.probabilities[row] = list((record.held_out or result.scores).values())
+        for each in result.doubtful:
+            self.doubtful[self._column[each.label]] += 1
         if result.unusual:
             self.unusual[row] = result.unusual.score
 
@@ -147,11 +148,11 @@ class Survey:
         """
         if learned and not picture.rejected:
             return
-        likely = [found for found in picture.record.result.objects if found.score >= LIKELY]
+        own = picture.record.result.objects
         missed = (picture.record.entry.labels or frozenset()) if picture.rejected else frozenset()
-        named = {found.label for found in (*likely, *picture.result.objects)} | missed
+        named = {found.label for found in (*own, *picture.result.objects)} | missed
         for label in named & self._column.keys():
-            found = [each for each in likely if each.label == label]
+            found = [each for each in own if each.label == label]
             true = [each for each in picture.result.objects if each.label == label]
             counts = len(found), count_right(found, true), len(true) + (label in missed)
             self.checked[label] = Tally(*np.add(self.checked[label], counts).tolist())

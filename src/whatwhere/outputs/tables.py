@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -11,7 +12,7 @@ from whatwhere.data.columns import UNKNOWN
 from whatwhere.data.sheet import FORMULA
 from whatwhere.outputs.bursts import Burst
 from whatwhere.outputs.reviewed import Reviewed
-from whatwhere.results import LIKELY, Result
+from whatwhere.results import Result
 
 Table: TypeAlias = tuple[Sequence[str], Iterable[Sequence[object]]]
 """A header and its rows."""
@@ -49,9 +50,19 @@ def pictures_table(pictures: Iterable[Reviewed]) -> Table:
     ``predicted`` and ``score`` are the final model's, which has learned from the picture if it is
     labelled. ``held_out`` and ``held_out_score`` are those of a model that has not.
     """
-    rows = [(_picture_cells(picture), picture.record.entry.columns) for picture in pictures]
+    rows, sought = [], []
+    outlined = defaultdict[str | int, set[str]](set)
+    for place, picture in enumerate(pictures):
+        rows.append((_picture_cells(picture), picture.record.entry.columns))
+        # A burst's label is found if any of its frames has an object of it.
+        found = outlined[picture.record.entry.burst or place]
+        found.update(each.label for each in picture.result.objects)
+        sought.append((_sought(picture), found))
+    for (ours, _), (labels, found) in zip(rows, sought, strict=True):
+        ours["not_found"] = _labels(labels - found)
     names = ["picture", "labels", "predicted", "score", "objects"]
     names += [name for name in _OPTIONAL if any(name in ours for ours, _ in rows)]
+    names.append("not_found")
     others = list(dict.fromkeys(name for _, theirs in rows for name in theirs))
     header = names + [f"{name} (given)" if name.casefold() in names else name for name in others]
     cells = (
@@ -59,6 +70,14 @@ def pictures_table(pictures: Iterable[Reviewed]) -> Table:
         for ours, theirs in rows
     )
     return header, cells
+
+
+def _sought(picture: Reviewed) -> frozenset[str]:
+    """The best known labels: a reviewer's, else the given ones, else the model's."""
+    if decision := picture.decision:
+        return frozenset(decision.labels if decision.approved else ())
+    given = picture.record.entry.given
+    return frozenset(picture.result.labels if given is None else given)
 
 
 def _picture_cells(picture: Reviewed) -> dict[str, object]:
@@ -109,15 +128,14 @@ def objects_table(pictures: Iterable[Reviewed]) -> Table:
 
 
 def counts_table(pictures: Iterable[Reviewed]) -> Table:
-    """A row for each picture and class in it, of the objects that are more likely right."""
+    """A row for each picture and class in it."""
     rows = (row for _, result, _ in pictures for row in _counts(result))
     return ["picture", "label", "count", "area"], rows
 
 
 def _counts(result: Result) -> Iterator[tuple[str, str, int, int]]:
-    likely = [found for found in result.objects if found.score >= LIKELY]
-    for label in sorted({found.label for found in likely}):
-        areas = [found.mask.area for found in likely if found.label == label]
+    for label in sorted({found.label for found in result.objects}):
+        areas = [found.mask.area for found in result.objects if found.label == label]
         yield result.picture, label, len(areas), sum(areas)
 
 

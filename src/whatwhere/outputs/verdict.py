@@ -15,7 +15,6 @@ from typing import NamedTuple
 from whatwhere.model.held_out import STRANGERS
 from whatwhere.outputs.assessment import FEWEST_CHECKED, Assessment, Counts, Share
 from whatwhere.outputs.survey import Survey
-from whatwhere.results import LIKELY
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
 
@@ -78,7 +77,7 @@ def verdict_on(survey: Survey, assessment: Assessment, out: Path) -> JobVerdict:
     alarming = assessment.learned_nothing and not (measured and _tone(total) is not Tone.POOR)
     if alarming:
         reading = _nothing_learned(survey)
-    elif not total.likely + total.unlikely and (total.vouched or not measured):
+    elif not total.unchecked and (total.vouched or not measured):
         reading = _nothing_to_judge(survey, total, folder)
     elif measured or assessment.probable:
         reading = _graded(survey, total, folder, measured=measured)
@@ -121,8 +120,8 @@ def _graded(survey: Survey, total: Counts, folder: str, *, measured: bool) -> _R
     }
     again = ", and run this job again to learn from them" if survey.job.kind == "label" else ""
     advice = {
-        Tone.GOOD: f"take the likely ones with `whatwhere export {folder} --format coco "
-        f"--min-score {LIKELY}`, or first check the least sure with {_review(folder)}.",
+        Tone.GOOD: f"take them with `whatwhere export {folder} --format coco`, "
+        f"or first check the least sure with {_review(folder)}.",
         Tone.FAIR: f"correct the least sure pictures with {_review(folder)}{again}.",
         Tone.POOR: f"do not use them as they are. Correct a few pictures of each class with "
         f"{_review(folder)}{again}.",
@@ -147,14 +146,17 @@ def _nothing_learned(survey: Survey) -> _Reading:
 
 
 def _nothing_to_judge(survey: Survey, total: Counts, folder: str) -> _Reading:
-    if total.vouched:
+    if total.vouched and not total.unoutlined:
         advice = f"take them with `whatwhere export {folder} --format coco`."
         return _Reading(Tone.GOOD, "Every outline was drawn or checked by you.", advice)
-    if survey.job.kind == "label":
+    if total.doubtful:
+        advice = f"pick the right ones among the doubtful candidates, with {_review(folder)}."
+    elif survey.job.kind == "label":
         advice = f"see whether the things are large enough to be seen, with {_review(folder)}."
     else:
         advice = "if you expected some, look at the near misses in the report."
-    return _Reading(Tone.UNKNOWN, "No object was outlined.", advice)
+    other = "other " if total.vouched else ""
+    return _Reading(Tone.UNKNOWN, f"No {other}object was outlined.", advice)
 
 
 def _evidence(assessment: Assessment, *, alarming: bool) -> Iterator[str]:
@@ -167,28 +169,26 @@ def _evidence(assessment: Assessment, *, alarming: bool) -> Iterator[str]:
             "than chance would. So the scores of its outlines mean nothing, however high."
         )
         return
-    if not (count := total.likely + total.unlikely):
-        return
-    own = counted(count, "unchecked object" if total.vouched else "object")
-    if assessment.probable:
-        sentences = [
-            f"Estimated from the model's own scores: of {own}, "
-            f"{counted(total.likely, 'is', 'are')} probably right and "
-            f"{total.unlikely:,} probably wrong."
-        ]
-        if total.likely:
-            sentences.append(f"Expect about {total.estimate:.0%} of the first kind to hold up.")
-    else:
-        sentences = [
-            f"Of {own}, {counted(total.likely, 'scores', 'score')} {LIKELY} or more. These scores "
-            "only rank the outlines: a high one does not mean that an outline is right."
-        ]
-    if total.unoutlined:
+    own, sentences = counted(total.unchecked, "unchecked object" if total.vouched else "object"), []
+    if total.unchecked and assessment.probable:
         sentences.append(
-            f"For {total.unoutlined:,} of {counted(total.labels, 'label')}, no object scores "
-            f"{LIKELY} or more."
+            f"Estimated from the model's own scores: of {own}, expect about {total.estimate:.0%} "
+            "to be right."
         )
-    yield " ".join(sentences)
+    elif total.unchecked:
+        sentences.append(
+            f"The model found {own}. Its scores only rank the outlines: a high one does not mean "
+            "that an outline is right."
+        )
+    if total.unoutlined:
+        labels = counted(total.labels, "label")
+        sentences.append(f"For {total.unoutlined:,} of {labels}, nothing was found.")
+    if total.doubtful:
+        sentences.append(
+            f"Kept only for the review: {counted(total.doubtful, 'doubtful candidate')}."
+        )
+    if sentences:
+        yield " ".join(sentences)
 
 
 def _measurement(total: Counts) -> str:
@@ -196,10 +196,9 @@ def _measurement(total: Counts) -> str:
         (low, high), were = share.interval, "was" if share.part == 1 else "were"
         return f"{share.part:,} of {whole} {were} {what} (so likely {low:.0%} to {high:.0%})"
 
-    right = f"no object scores {LIKELY} or more"
+    right = "the model had found no object"
     if total.found:
-        objects = counted(total.precision.whole, "object that scores", "objects that score")
-        right = of(total.precision, f"{objects} {LIKELY} or more", "right")
+        right = of(total.precision, f"the model's {counted(total.found, 'object')}", "right")
     found = "there was nothing to find"
     if total.true:
         found = of(total.recall, f"{total.recall.whole:,} of yours", "found")

@@ -204,9 +204,13 @@ def _sized(options: Sequence[T], best: int, edit: Edit) -> tuple[T, tuple[int, i
 
 
 def _ranked(draft: Draft, label: str, above: float = -1) -> list[Mask]:
-    """The method's candidates for a class, likeliest first."""
+    """The doubtful objects of a class that are not taken yet, and then the method's regions."""
+    taken = [found.mask for found in draft.objects]
+    doubtful = (each.mask for each in draft.shown.doubtful if each.label == label)
+    free = [mask for mask in doubtful if all(mask.iou(other) < ALIKE for other in taken)]
     scored = [(each.scores.get(label, 0.5), each.mask) for each in draft.shown.candidates]
-    return [mask for score, mask in sorted(scored, key=lambda pair: -pair[0]) if score > above]
+    ranked = sorted(scored, key=lambda pair: -pair[0])
+    return free + [mask for score, mask in ranked if score > above]
 
 
 def _holding(window: Window, corners: Corners) -> Window:

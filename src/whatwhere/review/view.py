@@ -48,6 +48,7 @@ class View:
         result = self.result
         objects = [(found.label, found.mask.counts, found.drawn_box) for found in result.objects]
         candidates = [each.mask.counts for each in result.candidates]
+        candidates += [each.mask.counts for each in result.doubtful]
         return digest(self.record.digest, self.revision, result.labels, objects, candidates)
 
     def draft(self) -> Draft:

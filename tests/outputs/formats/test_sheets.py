@@ -35,9 +35,10 @@ def test_pictures_csv_keeps_the_users_columns_and_reads_back_as_data(tmp_path):
     rows = [unreviewed(entry, Result(entry.name, 9, 9, ("b",), {"b": 0.75})) for entry in entries]
     write_sheet(path := tmp_path / "pictures.csv", *pictures_table(rows))
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+    ours = ["picture", "labels", "predicted", "score", "objects", "group", "not_found"]
     assert cells(path)[:2] == [
-        ["picture", "labels", "predicted", "score", "objects", "group", "site", "Score (given)"],
-        ["'=猫.jpg", "'=1+1;b", "b", "0.75", "0", "g", 'a,"b"\nc', "7"],
+        [*ours, "site", "Score (given)"],
+        ["'=猫.jpg", "'=1+1;b", "b", "0.75", "0", "g", "'=1+1;b", 'a,"b"\nc', "7"],
     ]
     again = read_table(path).entries
     assert [(e.name, e.labels, e.group) for e in again] == [
@@ -45,7 +46,7 @@ def test_pictures_csv_keeps_the_users_columns_and_reads_back_as_data(tmp_path):
     ]
 
 
-def test_every_object_is_listed_and_only_the_likely_ones_are_counted(tmp_path):
+def test_every_object_is_listed_and_counted_whatever_its_score(tmp_path):
     objects = boxed("dog"), boxed("dog", (1, 2, 3, 4), 0.5), boxed("cat", (0, 0, 5, 1), 0.49)
     results = [Result("a.jpg", 61, 47, (), {}, objects), Result("b.jpg", 61, 47, (), {})]
     pictures = [unreviewed(Entry(result.picture, Path(), None), result) for result in results]
@@ -58,4 +59,20 @@ def test_every_object_is_listed_and_only_the_likely_ones_are_counted(tmp_path):
         "a.jpg,cat,0.49,0,0,5,1,5",
     ]
     counts = (tmp_path / "counts.csv").read_text().split()
-    assert counts == ["picture,label,count,area", "a.jpg,dog,2,329"]
+    assert counts == ["picture,label,count,area", "a.jpg,cat,1,5", "a.jpg,dog,2,329"]
+
+
+def test_a_label_without_an_object_is_listed_unless_its_burst_has_one():
+    def picture(given, found=(), predicted=(), burst=None):
+        entry = Entry("p", Path(), given and frozenset(given), burst=burst)
+        return unreviewed(entry, Result("p", 61, 47, predicted, {}, tuple(map(boxed, found))))
+
+    header, rows = pictures_table(
+        [
+            picture(["cat", "dog"], ["dog"]),
+            picture(None, predicted=("cat",)),
+            picture(["cat", "dog"], burst="b"),
+            picture(["cat", "dog"], ["cat"], burst="b"),
+        ]
+    )
+    assert [row[header.index("not_found")] for row in rows] == ["cat", "cat", "dog", "dog"]

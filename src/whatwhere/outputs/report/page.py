@@ -24,7 +24,6 @@ from whatwhere.outputs.report.thumbnails import Show, Thumbnails
 from whatwhere.outputs.store import Store
 from whatwhere.outputs.survey import Survey
 from whatwhere.outputs.verdict import UNUSUAL, JobVerdict, typed, verdict_on
-from whatwhere.results import LIKELY
 from whatwhere.runtime.atomic import write_bytes
 from whatwhere.runtime.wording import counted, duration, listed
 
@@ -100,7 +99,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.globals.update(LIKELY=LIKELY, UNUSUAL=UNUSUAL, Show=Show, colour=colour)
+    templates.globals.update(UNUSUAL=UNUSUAL, Show=Show, colour=colour)
     templates.filters.update(
         number="{:,}".format,
         counted=counted,
