@@ -143,7 +143,7 @@ def test_a_review_reaches_every_file_at_once_and_is_measured_only_while_it_is_ne
     assert "1 of the model&#39;s 2 objects was right" in text_of(results)
 
     again = whatwhere.label(table, results.out, **QUICK)
-    assert "0 of 1 object that scores 0.5 or more were right" in again.verdict
+    assert "0 of the model's 1 object were right" in again.verdict
 
 
 def test_refreshing_spares_a_table_that_was_edited(tmp_path):

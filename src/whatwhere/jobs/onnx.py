@@ -12,7 +12,6 @@ from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import Run, RunOptions
 from whatwhere.methods.deep.dense_boxes import Boxes
 from whatwhere.methods.deep.dense_head import COUNTED_SCORE, count_matches
-from whatwhere.model.decision import EVEN
 from whatwhere.model.file import load_model
 from whatwhere.model.onnx_file import Agreement, build_file, exportable, training_agreement
 from whatwhere.model.predictor import Predictor
@@ -61,7 +60,7 @@ def export_onnx(
             where = f"On {counted(count, 'picture')}"
         run.progress.say(
             f"{where}, it agreed with the full model on the labels of {agreement.labels:.0%} of "
-            f"the pictures. It found {agreement.found:.0%} of the model's likely objects, and "
+            f"the pictures. It found {agreement.found:.0%} of the model's objects, and "
             f"{agreement.right:.0%} of its boxes from a score of {COUNTED_SCORE} were among them."
             + " --check PICTURES measures that on new ones."
             * (check is None)
@@ -77,8 +76,8 @@ def _compare(file: bytes, predictor: Predictor, data: Path, run: Run) -> tuple[A
         pixels = read_picture(record.entry.path).pixels
         scores, boxes, box_scores, labels = session.run(None, {"image": pixels})
         same.append({*classes[predictor.rule.decide(scores, -np.inf)]} == {*record.result.labels})
-        likely = [found for found in record.result.objects if found.score >= EVEN]
-        objects = [(predictor.classes.index(one.label), np.array(one.box)) for one in likely]
+        own = record.result.objects
+        objects = [(predictor.classes.index(one.label), np.array(one.box)) for one in own]
         matches += count_matches(Boxes(boxes, box_scores, labels), objects)
     found, right = (matches[::2] / np.maximum(matches[1::2], 1)).tolist()
     return Agreement(float(np.mean(same)), found, right), len(same)
