@@ -362,3 +362,109 @@ def test_what_a_yolo_description_lacks_or_leaves_out_is_told(tmp_path):
     dataset = read_dataset(tmp_path)
     assert dataset.classes == ("cat",)
     assert "images/v is listed" in dataset.notes[-2] and "images/more/b.jpg" in dataset.notes[-1]
+
+
+def only_box(path):
+    (found,) = read_truth(path).find("a.jpg").objects_at(10, 8)
+    return found.box
+
+
+@pytest.mark.parametrize(
+    ("record", "box"),
+    [
+        ({"bbox": [6, 4, -4, -3]}, SQUARE.box),
+        ({"bbox": [2, 4, 4, -3]}, SQUARE.box),
+        ({"bbox": [2, 3, 6, 2], "attributes": {"rotation": 90.0}}, (4, 1, 6, 7)),
+        ({"bbox": [2, 3, 6, 2], "attributes": {"rotation": 180}}, (2, 3, 8, 5)),
+        ({"bbox": [4, 3, 2, 2], "attributes": {"rotation": 45}}, (3.586, 2.586, 6.414, 5.414)),
+        ({"bbox": [0, 3, 10, 2], "attributes": {"rotation": 270}}, (4, 0, 6, 8)),
+        ({"bbox": [2, 1, 4, 3], "rotation": 90, "segmentation": SQUARE.to_rle()}, SQUARE.box),
+    ],
+)
+def test_cocos_boxes_may_be_dragged_backwards_or_turned(tmp_path, record, box):
+    assert only_box(coco(tmp_path / "t.json", [record])) == pytest.approx(box, abs=1e-3)
+
+
+def edges(*numbers, tags=("xmin", "ymin", "xmax", "ymax"), parent="bndbox"):
+    inner = "".join(f"<{tag}>{n}</{tag}>" for tag, n in zip(tags, numbers, strict=True))
+    return f"<{parent}>{inner}</{parent}>"
+
+
+CVAT = "<source><annotation>Unknown</annotation><image>Unknown</image></source>"
+TURN = "<attributes><attribute><name>rotation</name><value>90.0</value></attribute></attributes>"
+
+
+@pytest.mark.parametrize(
+    ("tool", "shape"),
+    [
+        ("", edges(6, 4, 3, 2)),
+        ("", edges(3, 4, 6, 2)),
+        ("<owner><name>Label Studio</name></owner>", edges(2, 1, 6, 4)),
+        (CVAT, edges(2.0, 1.0, 6.0, 4.0)),
+        (CVAT, edges(2.5, 0.5, 5.5, 4.5) + TURN),
+        (
+            "",
+            edges(4, 2.5, 3, 4, 1.570796, tags=("cx", "cy", "w", "h", "angle"), parent="robndbox"),
+        ),
+    ],
+)
+def test_vocs_boxes_as_each_tool_writes_them(tmp_path, tool, shape):
+    voc(tmp_path, f"{tool}<object><name>cat</name>{shape}</object>")
+    assert only_box(tmp_path) == pytest.approx(SQUARE.box, abs=1e-3)
+
+
+def test_yolos_boxes_may_be_dragged_backwards_but_have_no_angle(tmp_path):
+    fill(tmp_path, {"classes.txt": "cat", "a.jpg": "", "a.txt": "0 0.5 0.5 -0.8 -0.25"})
+    assert only_box(tmp_path) == pytest.approx((1, 3, 9, 5))
+    fill(tmp_path, {"a.txt": "0 0.5 0.5 0.8 0.25 90"})
+    with pytest.raises(WhatwhereError, match="a turned box is given by its four corners"):
+        read_truth(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("lines", "place"),
+    [
+        ("path: ../other\ntrain: images/train", "other"),
+        ("path: {}/other\ntrain: images/train\nval: images/val", "other"),
+        ("path: other\ntrain: images/train", "here/other"),
+        ("path: other\ntrain: images/train", "datasets/other"),
+        ("path: C:\\gone\\other\ntrain: images\\train", "here/other"),
+        ("train: ../images/train", "."),
+        ("train: ../images/train\nroboflow: {{version: 1}}", "here"),
+    ],
+)
+def test_a_description_leads_where_it_says_past_a_neighbouring_set(tmp_path, lines, place):
+    for folder in ("here", ".") if place == "here" else ("here",):
+        others = {"images/train/b.jpg": "", "images/val/b.jpg": "", "labels/train/b.txt": BOX}
+        fill(tmp_path / folder, others if folder != place else {})
+    fill(tmp_path / place, {"images/train/a.jpg": "", "labels/train/a.txt": BOX})
+    fill(tmp_path, {"here/data.yaml": lines.format(tmp_path) + "\nnames: [no, cat]"})
+    for way in ("here/data.yaml", "here"):
+        (entry,) = read_dataset(tmp_path / way).entries
+        assert (entry.path, entry.labels) == (tmp_path / place / "images/train/a.jpg", {"cat"})
+
+
+@pytest.mark.parametrize(
+    ("line", "place"),
+    [("./images/a.jpg", "lists"), ("images/a.jpg", "lists"), ("../images/a.jpg", ".")],
+)
+def test_the_lines_of_a_list_are_relative_to_it(tmp_path, line, place):
+    for folder in ("lists", "."):
+        fill(tmp_path / folder, {"images/a.jpg": "", "labels/a.txt": BOX * (folder == place)})
+    fill(tmp_path, {"data.yaml": "train: lists/t.txt\nnames: [no, cat]", "lists/t.txt": line})
+    (entry,) = read_dataset(tmp_path / "data.yaml").entries
+    assert (entry.path, entry.labels) == (tmp_path / place / "images/a.jpg", {"cat"})
+
+
+@pytest.mark.parametrize("names", [("0/000.png", "0/001.png"), ("0_mask_1.png", "0_mask_2.png")])
+def test_a_flawed_picture_may_have_several_masks(tmp_path, names):
+    fill(tmp_path, {"train/good/0.png": "", "test/dent/0.png": "", "test/dent/000.png": ""})
+    (tmp_path / "ground_truth/dent/0").mkdir(parents=True)
+    with pytest.raises(WhatwhereError, match=r"no mask of test/dent/0\.png"):
+        read_truth(tmp_path)
+    masks = [SQUARE, Mask.from_box(Box(8, 6, 10, 8), 10, 8)]
+    for name, mask in zip(names, masks, strict=True):
+        Image.fromarray(mask.to_array() * np.uint8(240)).save(tmp_path / "ground_truth/dent" / name)
+    truth = read_truth(tmp_path)
+    assert [each.mask for each in truth.find("test/dent/0.png").objects_at(10, 8)] == masks
+    assert truth.find("test/dent/000.png") is None

@@ -76,3 +76,69 @@ def test_headers_may_be_in_any_letter_case(package):
     before, (header, rest) = read_dataset(package), OBSERVATIONS.split("\n", 1)
     (package / "observations.csv").write_text(f"{header.upper()}\n{rest}")
     assert read_dataset(package) == before
+
+
+def observed(package, *rows):
+    """The labels of the first three media, from rows of medium, method, type and name."""
+    header = OBSERVATIONS.partition("\n")[0] + ",classificationMethod"
+    span = "e1,2025-05-04T06:00:00Z,2025-05-04T06:00:02Z"
+    lines = [
+        f"d1,{medium},{span},{'media' if medium else 'event'},{kind},{name},{method}"
+        for medium, method, kind, name in rows
+    ]
+    (package / "observations.csv").write_text("\n".join([header, *lines]))
+    return [entry.labels for entry in read_dataset(package).entries[:3]]
+
+
+MACHINE = [("m0", "machine", "blank", ""), ("m1", "machine", "animal", "cat")]
+
+
+@pytest.mark.parametrize(
+    ("person", "labels"),
+    [
+        (("", "human", "animal", "fox"), [{"fox"}] * 3),
+        (("", "", "animal", "fox"), [{"fox"}] * 3),
+        (("", "human", "blank", ""), [set()] * 3),
+        (("", "human", "unknown", ""), [None] * 3),
+        (("m1", "human", "animal", "fox"), [None, {"fox"}, None]),
+        (("", "", "unclassified", ""), [set(), {"cat"}, None]),
+    ],
+)
+def test_a_machine_never_overrules_a_person_nor_adds_to_their_event(package, person, labels):
+    assert observed(package, *MACHINE, person) == labels
+
+
+def test_labels_that_no_person_gave_are_counted(package):
+    observed(package, *MACHINE)
+    assert read_dataset(package).notes[-1] == "Labelled by a machine alone: 2 files."
+
+
+def two_deployments(package, paths):
+    rows = [f"m{n},d{n},1,{path},IMG.JPG" for n, path in enumerate(paths, 1)]
+    header = "mediaID,deploymentID,sequenceID,filePath,fileName"
+    (package / "media.csv").write_text("\n".join([header, *rows]))
+    (package / "observations.csv").write_text(
+        "deploymentID,sequenceID,observationType\nd1,1,animal\nd2,1,human"
+    )
+
+
+def test_hosted_files_of_one_name_are_never_taken_for_each_other(package):
+    two_deployments(package, ["https://example.org/a/IMG.JPG", "https://example.org/b/IMG.JPG"])
+    (package / "media/d2").mkdir()
+    for name in ("IMG.JPG", "d2/IMG.JPG"):
+        (package / "media" / name).touch()
+    dataset = read_dataset(package)
+    assert [(e.name, e.labels) for e in dataset.entries] == [("media/d2/IMG.JPG", {"human"})]
+    assert "media/d1" in dataset.skipped[0][1]
+    (package / "media/m1.jpg").touch()
+    entries = read_dataset(package).entries
+    assert [(e.name, e.burst) for e in entries] == [
+        ("media/m1.jpg", "d1/1"),
+        ("media/d2/IMG.JPG", "d2/1"),
+    ]
+
+
+def test_one_local_file_in_two_deployments_stops_the_job(package):
+    two_deployments(package, ["media/0.jpg"] * 2)
+    with pytest.raises(WhatwhereError, match="d1 and d2 both have the filePath"):
+        read_dataset(package)

@@ -1,3 +1,6 @@
+from datetime import UTC, datetime
+from fractions import Fraction
+
 import av
 import cv2
 import numpy as np
@@ -5,7 +8,7 @@ import pytest
 from filming import write_clip
 
 from whatwhere.data.clips import nearest_frame, sample_frames
-from whatwhere.data.pictures import content_digest, read_frames, read_picture
+from whatwhere.data.pictures import content_digest, read_frames, read_picture, read_shot
 from whatwhere.errors import PictureError
 
 # A white bar that grows by a pixel a frame, so that a frame shows its own number.
@@ -49,7 +52,7 @@ def test_frames_are_taken_at_a_rate_and_each_has_its_own_digest(tmp_path):
 @pytest.mark.skipif(not hasattr(av.VideoStream, "set_display_rotation"), reason="an old PyAV")
 @pytest.mark.parametrize("rotation", [90, 180, -90])
 def test_a_turned_clip_is_upright_as_opencv_shows_it(tmp_path, rotation):
-    path = write_clip(tmp_path / "p.mp4", BARS[:2], "libx264", rotation=rotation)
+    path = write_clip(tmp_path / "p.mp4", BARS[:2], "libx264", display=[rotation])
     picture, (_, shown) = read_picture(read_frames(path)[0]), cv2.VideoCapture(str(path)).read()
     assert (picture.height, picture.width) == shown.shape[:2]
     assert np.array_equal(picture.pixels > 128, shown > 128)
@@ -71,3 +74,46 @@ def test_what_is_no_clip_is_refused_in_silence(tmp_path, capfd, monkeypatch, con
     with pytest.raises(PictureError, match=r"p\.mp4: "):
         read_frames(tmp_path / "p.mp4")
     assert not capfd.readouterr().err
+
+
+@pytest.mark.skipif(not hasattr(av.VideoStream, "set_display_rotation"), reason="an old PyAV")
+@pytest.mark.parametrize("rotation", [0, 90, 180, -90])
+def test_a_mirrored_clip_is_mirrored_and_not_turned_over(tmp_path, rotation):
+    path = write_clip(tmp_path / "p.mp4", BARS[:2], "libx264", display=[rotation, True])
+    shown = np.rot90(BARS[0], rotation // 90)[:, ::-1]
+    assert np.array_equal(read_picture(read_frames(path)[0]).pixels > 128, shown > 128)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("p.mp4", "libx264"), ("p.avi", "mpeg4")])
+@pytest.mark.parametrize(("aspect", "width"), [(Fraction(3, 2), 96), (Fraction(3, 4), 48)])
+def test_pixels_are_made_square(tmp_path, name, codec, aspect, width):
+    picture = read_picture(read_frames(write_clip(tmp_path / name, BARS, codec, aspect=aspect))[8])
+    assert (picture.width, picture.height) == (width, 32)
+    assert (picture.pixels[4, :, 1] > 128).sum() == 16 * aspect
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("p.avi", "mjpeg"), ("p.avi", "mpeg4"), ("p.mp4", "libx264"), ("p.mkv", "libx264")],
+)
+def test_frames_that_were_dropped_are_counted(tmp_path, name, codec):
+    frames = read_frames(write_clip(tmp_path / name, BARS, codec, dropped=range(3, 9)))
+    kept = [0, 1, 2, *range(9, 25)]
+    assert [frame.tick for frame in frames] == list(map(number_shown, frames)) == kept
+    assert [frame.tick / frame.rate for frame in frames] == [frame.time for frame in frames]
+
+
+@pytest.mark.parametrize(
+    ("name", "tags", "time"),
+    [
+        ("p.mp4", {"creation_time": "2025-05-04T06:00:01Z"}, datetime(2025, 5, 4, 6, 0, 1, 0, UTC)),
+        ("p.mkv", {"creation_time": "2025-05-04T06:00:01Z"}, datetime(2025, 5, 4, 6, 0, 1, 0, UTC)),
+        ("p.avi", {"date": "2025-05-04 06:00:01"}, datetime(2025, 5, 4, 6, 0, 1)),
+        ("p.avi", {"date": "2025-05-04"}, None),
+        ("p.mp4", {"creation_time": "1970-01-01T00:00:09Z"}, None),
+        ("p.mp4", {}, None),
+    ],
+)
+def test_a_clip_says_when_it_began_and_how_long_it_lasts(tmp_path, name, tags, time):
+    shot = read_shot(write_clip(tmp_path / name, BARS, "mpeg4", tags=tags))
+    assert (shot.time, shot.seconds) == (time, 2.5)

@@ -15,7 +15,7 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageOps
 
-from whatwhere.data.pictures import is_plain, read_picture, time_taken
+from whatwhere.data.pictures import is_plain, read_picture, read_shot
 from whatwhere.data.suffixes import PICTURES
 from whatwhere.errors import PictureError
 
@@ -342,4 +342,4 @@ def test_the_time_taken_comes_from_exif(tmp_path, stamp, zone, taken):
     tags = Image.Exif()
     tags.get_ifd(ExifTags.IFD.Exif).update({36867: stamp} | ({36881: zone} if zone else {}))
     Image.fromarray(UPRIGHT).save(tmp_path / "p.jpg", exif=tags)
-    assert time_taken(tmp_path / "p.jpg") == (taken and datetime.fromisoformat(taken))
+    assert read_shot(tmp_path / "p.jpg").time == (taken and datetime.fromisoformat(taken))

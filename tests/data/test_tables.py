@@ -234,7 +234,7 @@ def test_timelapse_keeps_the_folder_in_a_column_of_its_own(read):
     dataset = read("\n".join(["RootFolder,File,RelativePath,DeleteFlag,Species", *rows]))
     assert pairs(dataset) == [
         ("a/card/1.JPG", {"fox"}),
-        ("b/card/1.JPG", set()),
+        ("b/card/1.JPG", None),
         ("2.JPG", {"owl"}),
     ]
     assert "Passed over: RootFolder, DeleteFlag." in dataset.notes[0]

@@ -1,11 +1,14 @@
 """What other tools' files say of a picture, in our geometry."""
 
+import json
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pycocotools import mask as coco
 
 from whatwhere.data.dataset import Entry
@@ -14,6 +17,10 @@ from whatwhere.results import Mask
 
 VOID = ""
 """The class of the pixels that no score counts."""
+
+MAX_JSON_BYTES = 1 << 30
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+"""What reading a document raises if it is not of the expected form."""
 
 Corners: TypeAlias = tuple[float, float, float, float]
 
@@ -101,6 +108,20 @@ class AnnotatedSet:
         return iter(self.pictures)
 
 
+def read_json(path: Path) -> Any:
+    """A JSON file's content. Text that is no JSON raises one of ``MALFORMED``."""
+    try:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise WhatwhereError(
+                f"{path}: JSON files are limited to {MAX_JSON_BYTES >> 20} MB. Split it."
+            )
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise WhatwhereError(f"{path}: cannot be read ({error.strerror}).") from error
+    except MemoryError as error:
+        raise WhatwhereError(f"{path}: too large for the memory that is free. Split it.") from error
+
+
 def polygon_mask(ring: Sequence[float], width: int, height: int) -> Mask:
     """The pixels inside x, y, x, y …, of three corners or more."""
     # pycocotools takes memory in proportion to a polygon's length.
@@ -112,6 +133,35 @@ def polygon_mask(ring: Sequence[float], width: int, height: int) -> Mask:
 def polygon_box(ring: Sequence[float]) -> Corners:
     """The box round x, y, x, y …."""
     return min(ring[::2]), min(ring[1::2]), max(ring[::2]), max(ring[1::2])
+
+
+def turned(points: ArrayLike, degrees: float, about: ArrayLike) -> list[float]:
+    """(n, 2) points as x, y, x, y …, turned clockwise as seen in the picture."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    moved = np.subtract(points, about) @ [[cos, sin], [-sin, cos]] + about
+    ring: list[float] = moved.round(6).ravel().tolist()
+    return ring
+
+
+def turned_box(
+    corners: Corners,
+    degrees: float = 0,
+    size: tuple[int, int] | None = None,
+    about: tuple[float, float] | None = None,
+) -> Corners:
+    """The upright box round a rectangle that has two opposite ``corners`` before it is turned.
+
+    Args:
+        size: That of the picture, past whose edge a turned corner may lie.
+        about: The point that stays in place, which is the middle by default.
+    """
+    x0, y0, x1, y1 = corners
+    if not degrees:
+        return polygon_box(corners)
+    about = about or ((x0 + x1) / 2, (y0 + y1) / 2)
+    x0, y0, x1, y1 = polygon_box(turned([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], degrees, about))
+    width, height = size or (math.inf, math.inf)
+    return max(x0, 0), max(y0, 0), min(x1, width), min(y1, height)
 
 
 def by_class(labels: Sequence[str], masks: Sequence[Mask | None]) -> dict[str, Mask]:

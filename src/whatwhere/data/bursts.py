@@ -1,22 +1,31 @@
 """Pictures that are labelled together: bursts, and the frames of a clip."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from whatwhere.data.clips import FRAME_RATE, nearest_frame, sample_frames
-from whatwhere.data.dataset import Entry, Frame, Location, file_of
-from whatwhere.data.pictures import read_frames, time_taken
+from whatwhere.data.dataset import Entry, Frame, Location, Shot, file_of
+from whatwhere.data.pictures import read_frames, read_shot
 from whatwhere.data.sheet import column_key
 from whatwhere.data.suffixes import CLIPS, suffix_of
 
 AT = "#t="
 """Stands between a clip's name and a frame's time, as in the address of a moment in a video."""
 
-_TIME_KEYS = ("timestamp", "datetime", "datetimeoriginal", "timetaken", "taken")
+TIME_KEYS = ("timestamp", "datetime", "datetimeoriginal", "timetaken", "taken")
+_CAMERAS = ("camera", "cam", "trap", "device", "serial", "cameraserial")
+_PLACES = ("site", "station", "location", "deployment")
+CAMERA_KEYS = tuple(
+    kind + ending for kind in _CAMERAS + _PLACES for ending in ("", "id", "name", "no", "number")
+)
+"""Columns by which pictures are of different cameras."""
+
+_YEAR_FIRST = re.compile(r"^(\d{4})[:/.](\d\d)[:/.](\d\d)")
 
 
 def clip_of(entry: Entry) -> tuple[Path, float | None] | None:
@@ -57,46 +66,80 @@ def one_picture(path: Path) -> Location:
 
 
 def when_taken(entry: Entry) -> datetime | None:
-    """By the table, where people correct their cameras' clocks, or else by the picture's EXIF."""
+    """When a picture was taken, or its clip began."""
+    return _time_in_table(entry) or shot_of(entry).time
+
+
+def shot_of(entry: Entry) -> Shot:
+    """As its file says, but the time of a table wins: there people correct their clocks."""
+    shot = read_shot((clip_of(entry) or [file_of(entry.path)])[0])
+    return shot._replace(time=_time_in_table(entry) or shot.time)
+
+
+def _time_in_table(entry: Entry) -> datetime | None:
     for name, cell in entry.columns.items():
+        text = _YEAR_FIRST.sub(r"\1-\2-\3", cell)
         # A spreadsheet may have dropped the seconds.
-        if column_key(name) in _TIME_KEYS and cell.count(":") >= 2:
+        if column_key(name) in TIME_KEYS and text.count(":") >= 2:
             with suppress(ValueError):
-                return datetime.fromisoformat(cell)
-    return None if isinstance(entry.path, Frame) or clip_of(entry) else time_taken(entry.path)
+                return datetime.fromisoformat(text)
+    return None
 
 
-def bursts_by_time(
-    entries: Sequence[Entry], times: Sequence[datetime | None], seconds: float
-) -> list[Entry]:
-    """Pictures of one group, or else of one folder, with at most ``seconds`` from one to the next.
+def _camera_in_table(entry: Entry) -> dict[str, str]:
+    cells = entry.columns.items()
+    return {name: c.casefold() for name, c in cells if c and column_key(name) in CAMERA_KEYS}
+
+
+def bursts_by_time(entries: Sequence[Entry], shots: Sequence[Shot], seconds: float) -> list[Entry]:
+    """One camera's pictures and clips, with at most ``seconds`` from one to the next.
 
     A burst is named after its first picture. A picture with no time is left as it is.
     """
+    places = [entry.group or file_of(entry.path).parent for entry in entries]
+    signs = [_camera_in_table(e) | {"": s.camera} for e, s in zip(entries, shots, strict=True)]
     cameras = defaultdict(list)
-    for at, (entry, time) in enumerate(zip(entries, times, strict=True)):
-        if time is not None:
+    for at, (camera, shot) in enumerate(zip(_cameras(places, signs), shots, strict=True)):
+        if shot.time is not None:
             # One camera keeps one clock, whether or not each of its files names the zone.
-            cameras[entry.group or file_of(entry.path).parent].append(
-                (time.replace(tzinfo=None), at)
-            )
+            cameras[places[at], camera].append((shot.time.replace(tzinfo=None), at))
     joined = list(entries)
     for taken in cameras.values():
-        last = None
+        end = None
         for time, at in sorted(taken):
-            if last is None or (time - last).total_seconds() > seconds:
-                name = entries[at].name
-            joined[at], last = replace(entries[at], burst=name), time
+            if end is None or (time - end).total_seconds() > seconds:
+                name, end = entries[at].name, time
+            joined[at] = replace(entries[at], burst=name)
+            end = max(end, time + timedelta(seconds=shots[at].seconds))
     return joined
 
 
+def _cameras(places: Sequence[object], signs: Sequence[dict[str, str]]) -> list[tuple[str, ...]]:
+    """For each picture, those of its signs by which the pictures of its place differ.
+
+    So a clip, which has no serial number, stays with the pictures if they are of one camera.
+    """
+    values: dict[object, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for place, own in zip(places, signs, strict=True):
+        for key in filter(own.get, own):
+            values[place][key].add(own[key])
+    return [
+        tuple(own.get(key, "") for key, seen in values[place].items() if len(seen) > 1)
+        for place, own in zip(places, signs, strict=True)
+    ]
+
+
 def named_apart(entries: Sequence[Entry]) -> tuple[Entry, ...]:
-    """Each site may number its bursts from 1, so a name that groups share gets the group's."""
+    """Each site or camera may number its bursts from 1, so a shared name gets theirs before it."""
+    signs = [_camera_in_table(entry) if entry.burst else {} for entry in entries]
+    cameras = _cameras([(entry.group, entry.burst) for entry in entries], signs)
     uses = Counter(burst for _, burst in {(e.group, e.burst) for e in entries if e.burst})
-    return tuple(
-        replace(e, burst=f"{e.group}/{e.burst}") if e.group and uses[e.burst or ""] > 1 else e
-        for e in entries
-    )
+
+    def named(entry: Entry, camera: tuple[str, ...]) -> Entry:
+        owners = [*filter(None, [entry.group if uses[entry.burst or ""] > 1 else None, *camera])]
+        return replace(entry, burst="/".join([*owners, entry.burst or ""])) if owners else entry
+
+    return tuple(map(named, entries, cameras))
 
 
 def share_labels(entries: Sequence[Entry], *, keep_negatives: bool) -> list[Entry]:

@@ -3,15 +3,16 @@
 import json
 import os
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
+from urllib.parse import unquote
 
 from whatwhere.data.dataset import Dataset, Entry
-from whatwhere.data.finder import FileFinder
+from whatwhere.data.finder import FileFinder, folded
 from whatwhere.data.labels import tidy
 from whatwhere.data.sheet import column_key, read_sheet
 from whatwhere.errors import WhatwhereError
@@ -29,6 +30,7 @@ _KEPT_OF_DEPLOYMENTS = ("latitude", "longitude", "deploymentStart", "deploymentE
 _READ = (
     *("locationID", "locationName", "sequenceID", "eventID", "eventStart", "eventEnd", "filePath"),
     *("fileName", "observationLevel", "observationType", "scientificName"),
+    "classificationMethod",
 )
 _KEYS = {column_key(name): name for name in (*_READ, *_KEPT_OF_MEDIA, *_KEPT_OF_DEPLOYMENTS)}
 
@@ -55,7 +57,10 @@ def find_package(path: Path) -> Path | None:
 
 
 def read_package(folder: Path) -> Dataset:
-    """A location is a group, and an event a burst. A medium's own observations come first."""
+    """A location is a group, and an event a burst. A medium's own observations come first.
+
+    A machine's count only where no person has said anything of the medium or its event.
+    """
     paths = _table_paths(folder)
     deployments = {row["deploymentID"]: row for row in _rows(paths["deployments"], "deploymentid")}
     of_media, of_events = defaultdict(list), defaultdict(list)
@@ -72,33 +77,92 @@ def read_package(folder: Path) -> Dataset:
             spans[row["deploymentID"]][event] = _Event(start, end, event)
     timelines = {deployment: _Timeline(own.values()) for deployment, own in spans.items()}
 
-    finder, entries, skipped = FileFinder(folder), [], []
-    for row in _rows(paths["media"], "filepath"):
-        deployment = deployments.get(row["deploymentID"], defaultdict(str))
-        if (name := _local_name(row, finder)) is None:
-            skipped.append((row["filePath"], "an address; download the file into the folder media"))
-            continue
-        own, events = of_media[row["mediaID"]], [*filter(None, [row["sequenceID"]])]
+    media = _rows(paths["media"], "filepath")
+    observed = []
+    for row in media:
+        own = of_media[row["mediaID"]]
+        events = [*(seen["eventID"] for seen in own), row["sequenceID"]]
         if timeline := timelines.get(row["deploymentID"]):
             events += timeline.at(_time(paths["media"], row["timestamp"]))
-        shared = [seen for event in events for seen in of_events[row["deploymentID"], event]]
-        labels = _labels(own)
+        keys = [(row["deploymentID"], event) for event in dict.fromkeys(events) if event]
+        observed.append((own, [seen for key in keys for seen in of_events[key]], keys[:1]))
+    checked = {key for own, _, keys in observed if any(map(_by_person, own)) for key in keys}
+    uses = Counter(event for _, event in {key for *_, keys in observed for key in keys})
+
+    files, entries, skipped, by_machine = _Files(paths["media"], folder, media), [], [], 0
+    for row, (own, shared, keys) in zip(media, observed, strict=True):
+        if (name := files.name_of(row)) is None:
+            skipped.append((row["filePath"], files.why_not(row)))
+            continue
+        if by_person := any(map(_by_person, own + shared)) or not checked.isdisjoint(keys):
+            own, shared = [*filter(_by_person, own)], [*filter(_by_person, shared)]
+        labels = _labels(shared) if (labels := _labels(own)) is None else labels
+        by_machine += labels is not None and not by_person
+        deployment = deployments.get(row["deploymentID"], defaultdict(str))
         columns = {key: row[key] for key in _KEPT_OF_MEDIA}
         entries.append(
             Entry(
                 name=name,
                 path=folder / name,
-                labels=_labels(shared) if labels is None else labels,
+                labels=labels,
                 group=deployment["locationID"] or deployment["locationName"] or row["deploymentID"],
                 columns=columns | {key: deployment[key] for key in _KEPT_OF_DEPLOYMENTS},
-                burst=next(filter(None, [*(seen["eventID"] for seen in own), *events]), None),
+                # Each deployment may number its events from 1.
+                burst=next(("/".join(k) if uses[k[1]] > 1 else k[1] for k in keys), None),
             )
         )
-    note = (
+    notes = [
         f"Read as Camtrap DP, with {counted(len(deployments), 'deployment')}. Labels are the "
         "scientificName, or else the observationType. Locations are groups, and events are bursts."
-    )
-    return Dataset(folder, tuple(entries), (note,), tuple(skipped), BLANK)
+    ]
+    if by_machine:
+        notes.append(f"Labelled by a machine alone: {counted(by_machine, 'file')}.")
+    return Dataset(folder, tuple(entries), tuple(notes), tuple(skipped), BLANK)
+
+
+class _Files:
+    """The media's files. Nothing is ever fetched, but a copy of a hosted file is looked for.
+
+    Cameras all count from IMG_0001, so a name that two media could have is taken for neither.
+    """
+
+    def __init__(self, table: Path, folder: Path, media: Sequence[_Row]) -> None:
+        self._table, self._finder = table, FileFinder(folder)
+        self._claims: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for row in media:
+            for name in self._names(row):
+                self._claims[folded(name)].add((row["deploymentID"], row["filePath"]))
+
+    def name_of(self, row: _Row) -> str | None:
+        names = self._names(row)
+        if _is_hosted(row):
+            return next(filter(None, map(self._finder.find, filter(self._is_own, names))), None)
+        owners = sorted(d for d, path in self._claims[folded(names[0])] if path == row["filePath"])
+        if len(owners) > 1:
+            raise WhatwhereError(
+                f"{self._table}: the deployments {owners[0]} and {owners[1]} both have the "
+                f"filePath {names[0]}. Write each with its folder."
+            )
+        return self._finder.find(names[0]) or names[0]
+
+    def why_not(self, row: _Row) -> str:
+        if all(map(self._is_own, self._names(row))):
+            return "an address; download the file into the folder media"
+        return (
+            "an address, of a file whose name others have too; download it into the folder "
+            f"media/{row['deploymentID']}, or name it after its mediaID"
+        )
+
+    def _is_own(self, name: str) -> bool:
+        return len(self._claims[folded(name)]) == 1
+
+    @staticmethod
+    def _names(row: _Row) -> list[str]:
+        if not _is_hosted(row):
+            return [row["filePath"].replace("\\", "/")]
+        files = [row["fileName"], unquote(row["filePath"].partition("?")[0]).rpartition("/")[2]]
+        within = [f"{row['deploymentID']}/{file}" for file in files if file]
+        return [f"media/{name}" for name in (row["mediaID"], *within, *files) if name]
 
 
 class _Timeline:
@@ -148,13 +212,15 @@ def _time(path: Path, text: str) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _local_name(row: _Row, finder: FileFinder) -> str | None:
-    """Nothing is ever fetched, but a copy of a hosted file is looked for."""
-    name = row["filePath"].replace("\\", "/")
-    if "://" not in name:
-        return finder.find(name) or name
-    copies = (f"media/{row[key]}" for key in ("mediaID", "fileName") if row[key])
-    return next(filter(None, map(finder.find, copies)), None)
+def _is_hosted(medium: _Row) -> bool:
+    return "://" in medium["filePath"]
+
+
+def _by_person(observation: _Row) -> bool:
+    """Whether somebody looked, even if they could not tell what it was."""
+    kind = observation["observationType"].casefold()
+    looked = observation["scientificName"] or kind not in ("unclassified", "")
+    return bool(looked) and observation["classificationMethod"].casefold() != "machine"
 
 
 def _labels(observations: Sequence[_Row]) -> frozenset[str] | None:

@@ -2,15 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+import numpy as np
 from PIL import Image
 
-from whatwhere.data.dataset import Frame
+from whatwhere.data.dataset import Frame, Shot
 from whatwhere.errors import PictureError
 
 if TYPE_CHECKING:
@@ -23,8 +25,22 @@ FRAME_RATE = 2.0
 
 # Of FFmpeg's other formats some are playlists, which open further files and addresses.
 _CONTAINERS = "avi,mov,mp4,matroska,webm"
-# Degrees anticlockwise, as FFmpeg gives them, to EXIF orientations.
-_ORIENTATIONS = {90: 8, 180: 3, 270: 6}
+# A display matrix takes (x, y) to (a x + c y, b x + d y). Its a, b, c, d to EXIF orientations:
+_ORIENTATIONS = {
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
+}
+# Apple's is in the local time, as its photos are. The second is in UTC, and the third AVI's.
+_TIME_TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date")
+# A clock that was never set counts from this year, or from 1904.
+_UNSET_YEAR = 1970
+# No standard's pixels are further from square than this.
+_MOST_ASPECT = 4
 
 
 def all_frames(file: IO[bytes], path: Path) -> list[Frame]:
@@ -34,14 +50,30 @@ def all_frames(file: IO[bytes], path: Path) -> list[Frame]:
         stamps = sorted(
             {s for p in packets if (s := p.dts if p.pts is None else p.pts) is not None}
         )
-        unit, rate = stream.time_base, stream.average_rate or stream.guessed_rate
+        unit, rate = stream.time_base, stream.guessed_rate or stream.average_rate
+        aspect = float(stream.sample_aspect_ratio or 1)
     if not stamps or not unit:
         raise PictureError("a clip with no frames")
+    aspect = aspect if 1 / _MOST_ASPECT <= aspect <= _MOST_ASPECT else 1.0
     times = [round(float((stamp - stamps[0]) * unit), 3) for stamp in stamps]
     return [
-        Frame(path, stamp, time, number, float(rate or 1))
+        Frame(path, stamp, time, number, float(rate or 1), pixel_aspect=aspect)
         for number, (stamp, time) in enumerate(zip(stamps, times, strict=True))
     ]
+
+
+def clip_shot(file: IO[bytes]) -> Shot:
+    """When a clip began, and how long it lasts."""
+    with _video(file) as (container, stream):
+        tags = {
+            key.casefold(): text for key, text in (stream.metadata | container.metadata).items()
+        }
+        seconds = (container.duration or 0) / 1e6
+    for text in (tags.get(tag, "").strip() for tag in _TIME_TAGS):
+        with suppress(ValueError):
+            if ":" in text and (time := datetime.fromisoformat(text)).year > _UNSET_YEAR:
+                return Shot(time, seconds=seconds)
+    return Shot(seconds=seconds)
 
 
 def nearest_frame(frames: list[Frame], time: float) -> Frame:
@@ -60,7 +92,7 @@ def sample_frames(frames: list[Frame], rate: float) -> list[Frame]:
 
 
 def decode_frame(file: IO[bytes], frame: Frame) -> tuple[Image.Image, int]:
-    """The frame as it is stored, and the EXIF orientation that would set it upright.
+    """The frame with square pixels, and the EXIF orientation that would set it upright.
 
     Each is decoded afresh from a key frame, so its pixels never depend on what else was read.
     """
@@ -74,8 +106,18 @@ def decode_frame(file: IO[bytes], frame: Frame) -> tuple[Image.Image, int]:
             found = _seek(container, stream, frame.pts)
         if found is None:
             raise PictureError("a frame that cannot be decoded")
-        pixels = found.to_ndarray(format="rgb24")
-        return Image.fromarray(pixels), _ORIENTATIONS.get(found.rotation % 360, 1)
+        image = Image.fromarray(found.to_ndarray(format="rgb24"))
+        size = max(round(image.width * frame.pixel_aspect), 1), image.height
+        return image.resize(size, Image.Resampling.BICUBIC), _orientation(found)
+
+
+def _orientation(frame: "VideoFrame") -> int:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return 1
+    turn = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].astype(float)
+    a, b, c, d = np.sign(turn).astype(int).tolist()
+    sideways = abs(turn[1]) > abs(turn[0])
+    return _ORIENTATIONS.get((0, b, c, 0) if sideways else (a, 0, 0, d), 1)
 
 
 def _seek(container: "InputContainer", stream: "VideoStream", pts: int) -> "VideoFrame | None":

@@ -1,6 +1,5 @@
 """Read COCO and COCO Camera Traps: boxes, and outlines as polygons or run lengths."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from whatwhere.data.annotations import (
+    MALFORMED,
     AnnotatedPicture,
     AnnotatedSet,
     Annotation,
@@ -16,6 +16,8 @@ from whatwhere.data.annotations import (
     by_class,
     polygon_box,
     polygon_mask,
+    read_json,
+    turned_box,
 )
 from whatwhere.data.dataset import Entry
 from whatwhere.data.finder import FileFinder
@@ -23,23 +25,14 @@ from whatwhere.data.labels import tidy
 from whatwhere.errors import WhatwhereError
 from whatwhere.results import Mask
 
-MAX_BYTES = 1 << 30
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
-
 _Record: TypeAlias = dict[str, Any]
 
 
 def read_coco(path: Path) -> AnnotatedSet:
     """Every image of a COCO file, in its order. Crowds count as difficult."""
-    if path.stat().st_size > MAX_BYTES:
-        raise WhatwhereError(f"{path}: COCO files are limited to {MAX_BYTES >> 20} MB. Split it.")
     try:
-        return _read(path, json.loads(path.read_bytes()))
-    except OSError as error:
-        raise WhatwhereError(f"{path}: cannot be read ({error.strerror}).") from error
-    except MemoryError as error:
-        raise WhatwhereError(f"{path}: too large for the memory that is free. Split it.") from error
-    except _MALFORMED as error:
+        return _read(path, read_json(path))
+    except MALFORMED as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise WhatwhereError(
             f"{path}: not a COCO file with images, annotations and categories ({cause})."
@@ -74,17 +67,18 @@ def _read(path: Path, document: _Record) -> AnnotatedSet:
             unannotated.append(Entry(name, file, None, group, columns, burst))
             continue
         own = [record for record in records[image["id"]] if record["category_id"] != empty]
-        size = int(image.get("width") or 0), int(image.get("height") or 0)
+        width, height = int(image.get("width") or 0), int(image.get("height") or 0)
+        size = (width, height) if width and height else None
         labels, place = [names[record["category_id"]] for record in own], f"{path}, {name}"
         shapes = [record.get("segmentation") for record in own]
-        boxed = [(at, box) for at, record in enumerate(own) if (box := _box(record))]
+        boxed = [(at, box) for at, record in enumerate(own) if (box := _box(record, size))]
         outlined = any_outlines and all(shapes)
         pictures.append(
             AnnotatedPicture(
                 name=name,
                 path=file,
                 labels=frozenset(labels),
-                size=size if all(size) else None,
+                size=size,
                 objects=tuple(
                     Annotation(labels[at], box, _is_difficult(own[at], single)) for at, box in boxed
                 ),
@@ -148,12 +142,17 @@ def _is_difficult(record: _Record, single: Collection[object]) -> bool:
     return is_crowd or flags.get("difficult") in (1, "1", "true")
 
 
-def _box(record: _Record) -> Corners | None:
-    """Its own, or else that of its outline. A damaged outline is named when it is read."""
+def _box(record: _Record, size: tuple[int, int] | None = None) -> Corners | None:
+    """Its own, or else that of its outline. A damaged outline is named when it is read.
+
+    CVAT writes a rectangle as it was before it was turned, but an outline's box as it lies.
+    """
     if record.get("bbox"):
         x, y, width, height = map(float, record["bbox"])
-        return x, y, x + width, y + height
-    with suppress(*_MALFORMED):
+        rotation = (record | (record.get("attributes") or {})).get("rotation")
+        degrees = 0 if record.get("segmentation") else float(rotation or 0)
+        return turned_box((x, y, x + width, y + height), degrees, size)
+    with suppress(*MALFORMED):
         if isinstance(shape := record["segmentation"], dict):
             return _run_lengths(shape).box
         return polygon_box([float(number) for ring in shape for number in ring])
@@ -169,7 +168,7 @@ def _outlines(
 def _masks(place: str, shapes: Sequence[Any], width: int, height: int) -> list[Mask | None]:
     try:
         return [_mask(shape, width, height) for shape in shapes]
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise WhatwhereError(f"{place}: a segmentation cannot be read ({error}).") from error
 
 

@@ -7,9 +7,12 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 
+from whatwhere.data.bursts import CAMERA_KEYS, TIME_KEYS
+from whatwhere.data.label_studio import ANNOTATION_ID
 from whatwhere.data.options import DataOptions
 from whatwhere.data.sheet import Sheet, column_key
 from whatwhere.data.suffixes import MEDIA, suffix_of
+from whatwhere.data.timelapse import EMPTY_FLAGS, SEEN_FLAGS, is_timelapse
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.runtime.wording import listed
 
@@ -67,6 +70,10 @@ class Columns:
         folder: Timelapse's RelativePath, which goes before the picture's name.
         labels: The columns that hold the names of classes.
         classes: The columns that are each a class, and hold ticks or counts.
+        looked_at: In a tool's table that also has rows which nobody has looked at, the columns
+            that are filled where somebody has. None for a table that was made by hand.
+        empty: Of those, the flag that marks a picture as empty.
+        timing: The times and cameras that bursts go by.
     """
 
     picture: int
@@ -75,9 +82,12 @@ class Columns:
     burst: int | None
     labels: tuple[int, ...] = ()
     classes: tuple[int, ...] = ()
+    looked_at: tuple[int, ...] | None = None
+    empty: int | None = None
+    timing: tuple[int, ...] = ()
 
     def others(self, header: Sequence[str]) -> list[int]:
-        """The named columns that are passed over."""
+        """The named columns that come back in the results."""
         used = {self.picture, self.folder, self.group, self.burst, *self.labels, *self.classes}
         return [at for at, name in enumerate(header) if name and at not in used]
 
@@ -88,11 +98,13 @@ class Columns:
             "labels": self.labels,
             "one class each": self.classes,
             "groups": [self.group],
-            "bursts": [self.burst],
+            "bursts": [self.burst, *self.timing],
+            "looked at": self.looked_at or (),
         }
         named = {role: [header[at] for at in own if at is not None] for role, own in roles.items()}
         used = "; ".join(f"{listed(names, 50)} ({role})" for role, names in named.items() if names)
-        others = listed([header[at] for at in self.others(header)], 50)
+        read = {*self.timing, *(self.looked_at or ())}
+        others = listed([header[at] for at in self.others(header) if at not in read], 50)
         return f"Columns used: {used}. Passed over: {others or 'none'}."
 
 
@@ -105,20 +117,33 @@ def choose_columns(path: Path, sheet: Sheet, options: DataOptions, *, labelled: 
     """Take the columns that the user named, and find the rest by their names and cells."""
     table = _Table(path, sheet)
     picture = table.picture(options.picture_column)
-    is_timelapse = column_key(sheet.header[picture]) in ("file", "filename")
-    folder = table.keyed(("relativepath",)) if is_timelapse else []
+    is_file = column_key(sheet.header[picture]) in ("file", "filename")
+    folder = table.keyed(("relativepath",)) if is_file else []
     columns = Columns(
         picture=picture,
         folder=folder[0] if folder else None,
         group=table.one("--group-column", options.group_column, ("group",)),
         burst=table.one("--bursts", options.burst_column, _BURST_KEYS),
     )
+    if options.burst_seconds is not None:
+        timing = set(table.keyed((*TIME_KEYS, *CAMERA_KEYS))) - {columns.group}
+        columns = replace(columns, timing=tuple(sorted(timing)))
     if not labelled:
         return columns
     labels = table.all_named("--label-column", options.label_column)
     classes = table.all_named("--class-column", options.class_column)
+    if is_timelapse(sheet.header):
+        flags = [at for at in table.flags(EMPTY_FLAGS + SEEN_FLAGS) if at not in labels + classes]
+        empty = next((at for at in table.flags(EMPTY_FLAGS) if at in flags), None)
+        columns = replace(columns, looked_at=tuple(flags), empty=empty)
+    elif table.keyed(["leadtime"]) and (ids := table.keyed([column_key(ANNOTATION_ID)])):
+        columns = replace(columns, looked_at=tuple(ids))
+        # The name of the question in Label Studio's template for classification.
+        if not (labels or classes or table.keyed(_LABEL_KEYS)):
+            labels = table.keyed(["choice"])
     if not labels and not classes:
-        labels, classes = table.find_labels(columns.others(sheet.header), options.needs_labels)
+        free = [at for at in columns.others(sheet.header) if at not in (columns.looked_at or ())]
+        labels, classes = table.find_labels(free, options.needs_labels)
     # Nobody means "true" and "false" for the names of classes, nor several columns of numbers.
     for at in [at for at in labels if column_key(sheet.header[at]) not in _LABEL_KEYS]:
         holds = table.holds(at) if options.label_column else None
@@ -137,6 +162,9 @@ class _Table:
 
     def keyed(self, keys: Collection[str]) -> list[int]:
         return [at for at, name in enumerate(self.sheet.header) if column_key(name) in keys]
+
+    def flags(self, keys: Collection[str]) -> list[int]:
+        return [at for at in self.keyed(keys) if all(map(is_tick, self._cells(at)))]
 
     def named(self, option: str, name: str) -> int:
         header = self.sheet.header

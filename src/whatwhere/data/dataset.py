@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 MAX_CLASSES = 5_000
 MAX_PICTURES = 2_000_000
@@ -16,9 +17,10 @@ class Frame:
     Attributes:
         pts: Its presentation timestamp in the clip's own units, by which it is decoded.
         time: Seconds from the clip's first frame.
-        number: Its place among all of the clip's frames, from 0.
-        rate: The clip's mean frames a second.
+        number: Its place among the frames that the clip holds, from 0.
+        rate: The frames a second that the clip was filmed at.
         last: No later frame of the clip is among the job's.
+        pixel_aspect: A stored pixel's width over its height.
     """
 
     clip: Path
@@ -27,9 +29,29 @@ class Frame:
     number: int
     rate: float
     last: bool = True
+    pixel_aspect: float = 1.0
+
+    @property
+    def tick(self) -> int:
+        """Its number as players count, by the clock: a frame that was dropped has one too."""
+        return round(self.time * self.rate)
 
     def __str__(self) -> str:
         return f"{self.clip} at {self.time:g} s"
+
+
+class Shot(NamedTuple):
+    """What a file says of its taking.
+
+    Attributes:
+        time: It has a zone only if the file gives one.
+        camera: The make, model and serial number, as far as they are known.
+        seconds: How long a clip lasts.
+    """
+
+    time: datetime | None = None
+    camera: str = ""
+    seconds: float = 0.0
 
 
 Location: TypeAlias = Path | Frame

@@ -5,9 +5,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePath
 
+from whatwhere.data.listing import list_folder
 from whatwhere.data.suffixes import without_suffix
+from whatwhere.data.uploads import as_uploaded, original_name
 from whatwhere.errors import WhatwhereError
 
 _TRIED_NAMES = 20
@@ -24,6 +27,7 @@ class FileFinder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._listings: dict[PurePath, dict[str, list[str]]] = {}
+        self._uploaded_as: dict[str, str] = {}
 
     @classmethod
     def best(cls, roots: Sequence[Path], names: Sequence[str]) -> "FileFinder":
@@ -33,7 +37,10 @@ class FileFinder:
 
     def find(self, name: str) -> str | None:
         """The name itself, or that of the one file which differs from it only in letter case,
-        Unicode form or by having an extension."""
+        Unicode form or by having an extension, or which Label Studio named so."""
+        return self._find_alike(name) or self._find_original(name)
+
+    def _find_alike(self, name: str) -> str | None:
         path = self.root / name
         if os.path.lexists(path) and not os.path.isdir(path):  # noqa: PTH112
             return name
@@ -58,6 +65,37 @@ class FileFinder:
                 return None
             found /= alike[0]
         return found.as_posix() if parts else None
+
+    def _find_original(self, name: str) -> str | None:
+        """An upload has lost its folders, so it is looked for at any depth."""
+        if (original := original_name(name)) is None:
+            return None
+        *folders, file = folded(original).split("/")
+        copies = self._pictures.get(as_uploaded(name.rpartition("/")[2]), [])
+        found = [
+            other
+            for other in copies or self._pictures.get(as_uploaded(file), [])
+            if all(map(str.__eq__, folders[::-1], folded(other).split("/")[-2::-1]))
+        ]
+        if len(found) > 1:
+            raise WhatwhereError(
+                f"{self.root}: Label Studio's {name} could be {found[0]} or {found[1]}. Export "
+                "from it again in a format with images."
+            )
+        if found and (earlier := self._uploaded_as.setdefault(found[0], name)) != name:
+            raise WhatwhereError(
+                f"{self.root}: {found[0]} could be Label Studio's {earlier} or its {name}. Export "
+                "from it again in a format with images."
+            )
+        return found[0] if found else None
+
+    @cached_property
+    def _pictures(self) -> dict[str, list[str]]:
+        """Every picture under the root, by the name that its file would have as an upload."""
+        pictures = defaultdict(list)
+        for name in list_folder(self.root).pictures if self.root.is_dir() else ():
+            pictures[as_uploaded(name.rpartition("/")[2])].append(name)
+        return pictures
 
     def _listing(self, folder: PurePath) -> dict[str, list[str]]:
         if folder not in self._listings:

@@ -6,7 +6,6 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -17,8 +16,9 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from whatwhere.arrays import Pixels
 from whatwhere.data import jpeg, tiff
-from whatwhere.data.clips import all_frames, decode_frame
-from whatwhere.data.dataset import Frame, Location, file_of
+from whatwhere.data.clips import all_frames, clip_shot, decode_frame
+from whatwhere.data.dataset import Frame, Location, Shot, file_of
+from whatwhere.data.exif import exif_shot
 from whatwhere.data.quiet import no_stderr, no_warnings
 from whatwhere.data.suffixes import CLIPS, suffix_of
 from whatwhere.data.tones import eight_bits, to_rgb
@@ -124,21 +124,14 @@ def read_frames(clip: Path) -> list[Frame]:
         return all_frames(file, clip)
 
 
-def time_taken(path: Path) -> datetime | None:
-    """When a picture was taken, by its EXIF. It has a time zone only if the camera gave one."""
-    base = ExifTags.Base
+def read_shot(path: Path) -> Shot:
+    """When and by which camera a picture or a clip was taken, as far as its file says."""
     with suppress(PictureError), _reasons(path), _opened(path) as file:
+        if suffix_of(path) in CLIPS:
+            return clip_shot(file)
         if image := _open(file):
-            tags = {**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)}
-            for tag in (base.DateTimeOriginal, base.DateTimeDigitized, base.DateTime):
-                text, zone = (
-                    str(tags.get(t, "")).strip("\0 ") for t in (tag, base.OffsetTimeOriginal)
-                )
-                for stamp in (text + zone, text):
-                    with suppress(ValueError):
-                        day, _, time = stamp.partition(" ")
-                        return datetime.fromisoformat(f"{day.replace(':', '-')}T{time}")
-    return None
+            return exif_shot(image)
+    return Shot()
 
 
 def is_plain(path: Path) -> bool:

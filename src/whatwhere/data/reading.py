@@ -18,6 +18,7 @@ from whatwhere.data.options import AS_IT_IS, DataOptions
 from whatwhere.data.sheet import Sheet, read_sheet
 from whatwhere.data.suffixes import MEDIA, TABLES, suffix_of
 from whatwhere.data.tables import read_table
+from whatwhere.data.timelapse import UNTAGGED
 from whatwhere.errors import UsageError, WhatwhereError
 
 _ROBOFLOW_TABLES = ("_classes.csv", "_annotations.csv")
@@ -151,7 +152,10 @@ def _under(folder: Path, entries: Sequence[Entry]) -> list[Entry]:
 
 def _restate(dataset: Dataset, options: DataOptions) -> Dataset:
     """Make one class's pictures negative, and another's unlabelled."""
-    negative = _class_named(dataset, options.background, "--background")
+    name = options.background
+    if name and name.casefold() == UNTAGGED and UNTAGGED not in map(str.casefold, dataset.classes):
+        name = None  # The table's reader has made those rows negative.
+    negative = _class_named(dataset, name, "--background")
     unknown = _class_named(dataset, options.unlabelled, "--unlabelled")
     if negative and negative == unknown:
         raise UsageError("--background and --unlabelled name the same class. Keep one.")

@@ -15,10 +15,13 @@ from whatwhere.data.columns import (
 )
 from whatwhere.data.dataset import MAX_CLASSES, Dataset, Entry
 from whatwhere.data.finder import FileFinder
+from whatwhere.data.label_studio import labels_in
 from whatwhere.data.labels import TYPED_SIGNS, check_classes, split_labels, tidy
 from whatwhere.data.options import AS_IT_IS, DataOptions
 from whatwhere.data.sheet import Sheet, column_key, read_sheet
+from whatwhere.data.timelapse import UNTAGGED, UNTAGGED_NOTE, is_timelapse
 from whatwhere.errors import WhatwhereError
+from whatwhere.runtime.wording import counted
 
 _FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
 
@@ -36,6 +39,7 @@ def read_table(path: Path, options: DataOptions = AS_IT_IS, *, labelled: bool = 
     by_picture: dict[Path, list[tuple[int, Entry]]] = {}
     first_seen: dict[str, str] = {}
     groups: dict[str, str] = {}
+    untagged: dict[Path, tuple[int, Entry]] = {}
     for written, (number, cells) in zip(names, sheet.rows, strict=True):
         name = finder.find(written) or written
         site = "" if columns.group is None else tidy(cells[columns.group])
@@ -51,7 +55,11 @@ def read_table(path: Path, options: DataOptions = AS_IT_IS, *, labelled: bool = 
             first_seen.setdefault(label, f"row {number}")
         if len(first_seen) > MAX_CLASSES:
             break
-        by_picture.setdefault(finder.root / name, []).append((number, entry))
+        rows = by_picture.setdefault(finder.root / name, [])
+        if entry.labels == frozenset() and not _looked_at(cells, columns):
+            untagged.setdefault(finder.root / name, (number, entry))
+        else:
+            rows.append((number, entry))
     for label in filter(_FORMULA_ERROR.fullmatch, first_seen):
         raise WhatwhereError(
             f"{path}, {first_seen[label]}: {label} is a formula's error. Write the label, or ?."
@@ -60,11 +68,18 @@ def read_table(path: Path, options: DataOptions = AS_IT_IS, *, labelled: bool = 
     notes = [*sheet.notes, columns.describe(header)]
     if finder.root != path.parent:
         notes.append(f"The pictures were found in {finder.root}.")
+    all_empty = (options.background or "").casefold() == UNTAGGED
+    bare = {file: row for file, row in untagged.items() if not by_picture[file]}
+    for file, (number, entry) in bare.items():
+        by_picture[file].append((number, entry if all_empty else replace(entry, labels=None)))
+    if bare and not all_empty and is_timelapse(header):
+        notes.append(UNTAGGED_NOTE.format(counted(len(bare), "picture")))
     entries = tuple(_merge(path, rows) for rows in by_picture.values())
     if not options.needs_labels and {entry.labels for entry in entries} == {frozenset()}:
         entries = tuple(replace(entry, labels=None) for entry in entries)
         notes.append("No row has a label, so the pictures are unlabelled, and not negative.")
-    return Dataset(finder.root, entries, tuple(notes))
+    background = None if columns.empty is None or all_empty else header[columns.empty]
+    return Dataset(finder.root, entries, tuple(notes), background=background)
 
 
 def _find_sheet(path: Path, picture_column: str | None) -> Sheet:
@@ -100,10 +115,17 @@ def _finder(path: Path, names: Sequence[str]) -> FileFinder:
 
 
 def _labels(header: Sequence[str], cells: list[str], columns: Columns, separator: str) -> _Labels:
-    labels = {name for at in columns.labels for name in split_labels(cells[at], separator)}
+    labels: set[str] = set()
+    for cell in (cells[at] for at in columns.labels):
+        from_tool = None if columns.looked_at is None else labels_in(cell)
+        labels |= split_labels(cell, separator) if from_tool is None else from_tool
     if UNKNOWN in labels or any(cells[at] == UNKNOWN for at in columns.classes):
         return None
     return frozenset(labels | {tidy(header[at]) for at in columns.classes if is_present(cells[at])})
+
+
+def _looked_at(cells: list[str], columns: Columns) -> bool:
+    return columns.looked_at is None or any(is_present(cells[at]) for at in columns.looked_at)
 
 
 def _merge(path: Path, rows: Sequence[tuple[int, Entry]]) -> Entry:

@@ -1,11 +1,12 @@
 """Read PASCAL VOC, as the challenge, CVAT, labelImg and Roboflow lay it out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from xml.etree import ElementTree
 
-from whatwhere.data.annotations import VOID, AnnotatedPicture, AnnotatedSet, Annotation
+from whatwhere.data.annotations import VOID, AnnotatedPicture, AnnotatedSet, Annotation, turned_box
 from whatwhere.data.class_masks import LabelMap, own_masks, pieces, read_instances, read_values
 from whatwhere.data.dataset import Entry
 from whatwhere.data.finder import FileFinder
@@ -100,7 +101,8 @@ def _read_xml(notes: Path, file: str, finder: FileFinder) -> AnnotatedPicture:
         if root.tag != "annotation":
             raise ValueError(f"it starts with <{root.tag}>, not <annotation>")
         width, height = (int(float(root.findtext(f"size/{s}") or 0)) for s in ("width", "height"))
-        objects = tuple(map(_annotation, root.findall("object")))
+        size, first = (width, height) if width and height else None, _first_pixel(root)
+        objects = tuple(_annotation(each, first, size) for each in root.findall("object"))
     except (ElementTree.ParseError, ValueError, LookupError, OverflowError, OSError) as error:
         raise WhatwhereError(
             f"{path}: not a VOC annotation ({error}). Mend or remove it."
@@ -111,20 +113,39 @@ def _read_xml(notes: Path, file: str, finder: FileFinder) -> AnnotatedPicture:
     names = (stated, given.name if given.anchor else given.as_posix(), file[:-4])
     name = next(filter(None, map(finder.find, names)), None)
     name = name or (stated if suffix_of(stated) in MEDIA else f"{stated}.jpg")
-    size = (width, height) if width and height else None
     labels = frozenset(found.label for found in objects)
     return AnnotatedPicture(name, finder.root / name, labels, size, objects)
 
 
-def _annotation(element: ElementTree.Element) -> Annotation:
-    """VOC counts pixels from 1 and includes the far edge."""
-    corners = [element.findtext(f"bndbox/{edge}", "") for edge in ("xmin", "ymin", "xmax", "ymax")]
+def _first_pixel(root: ElementTree.Element) -> int:
+    """VOC counts pixels from 1 and includes the far edge. Label Studio and CVAT count from 0."""
+    from_cvat = root.findtext("source/annotation") == root.findtext("source/image") == "Unknown"
+    return 0 if from_cvat or root.findtext("owner/name") == "Label Studio" else 1
+
+
+def _annotation(
+    element: ElementTree.Element, first: int, size: tuple[int, int] | None
+) -> Annotation:
+    """A box may have been dragged from any corner, and turned in CVAT or roLabelImg."""
+
+    def numbers(parent: str, *tags: str) -> list[float]:
+        texts = [element.findtext(f"{parent}/{tag}", "") for tag in tags]
+        return list(map(float, texts)) if all(texts) else []
+
     label = tidy(element.findtext("name", ""))
-    if not (label and all(corners)):
+    if label and (oriented := numbers("robndbox", "cx", "cy", "w", "h", "angle")):
+        x, y, width, height, radians = oriented
+        corners = x - width / 2, y - height / 2, x + width / 2, y + height / 2
+        degrees = math.degrees(radians)
+    elif label and (edges := numbers("bndbox", "xmin", "ymin", "xmax", "ymax")):
+        (x0, x1), (y0, y1) = sorted(edges[::2]), sorted(edges[1::2])
+        corners = x0 - first, y0 - first, x1, y1
+        degrees = float(element.findtext("attributes/attribute[name='rotation']/value") or 0)
+    else:
         raise ValueError("an object lacks its name or its bndbox")
-    x0, y0, x1, y1 = map(float, corners)
+    x0, y0, x1, y1 = turned_box(corners, degrees, size)
     difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
-    return Annotation(label, (max(x0 - 1, 0), max(y0 - 1, 0), x1, y1), difficult)
+    return Annotation(label, (max(x0, 0), max(y0, 0), x1, y1), difficult)
 
 
 @dataclass(frozen=True)

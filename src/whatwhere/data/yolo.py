@@ -3,10 +3,10 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,18 +14,21 @@ import numpy as np
 import yaml
 
 from whatwhere.data.annotations import (
+    MALFORMED,
     AnnotatedPicture,
     AnnotatedSet,
     Annotation,
     by_class,
     polygon_box,
     polygon_mask,
+    read_json,
 )
 from whatwhere.data.dataset import Entry
 from whatwhere.data.finder import FileFinder
 from whatwhere.data.labels import tidy
 from whatwhere.data.listing import children, is_split, list_folder, passed_over, subfolders
 from whatwhere.data.suffixes import MEDIA, suffix_of, without_suffix
+from whatwhere.data.uploads import as_uploaded, original_name
 from whatwhere.errors import WhatwhereError
 from whatwhere.results import Mask
 from whatwhere.runtime.wording import counted
@@ -42,8 +45,10 @@ _LEEWAY = 0.5
 def is_yolo(folder: Path) -> bool:
     """Whether a folder is a YOLO data set, or its ``images``, or one of its splits."""
     parts = [sub for sub in subfolders(folder) if _is_part(sub.name)]
-    if _description_in(folder):
+    if found := _description_in(folder):
         parts = subfolders(folder)
+        with suppress(WhatwhereError):
+            parts += [root for root in [_Description.of(found).root] if root]
     elif folder.name == "images" and len(parts) < len(subfolders(folder)):
         return False  # They are class folders.
     return any(_has_label_folder(place) or _has_labels_beside(place) for place in (folder, *parts))
@@ -54,17 +59,19 @@ def read_yolo(path: Path) -> AnnotatedSet:
     description = _Description.of(path)
     root = path if path.is_dir() else path.parent
     sources = description.sources if description.path.parent == root else {}
+    root = (sources and description.root) or root
     pictures, unannotated, skipped, lacking = [], [], [], 0
     seen: set[Path] = set()
+    renamed = cache(_by_original_name)
     for split, source in sources.items() or [("", [root])]:
         files = []
         for place in source:
-            named, unread = _pictures_in(place, description.path.parent)
+            named, unread = _pictures_in(place, root)
             files += [(name, file) for name, file in named if file not in seen]
             seen.update(file for _, file in named)
             skipped += unread
         columns = {"split": split} if split else {}
-        texts = [_label_file(file) for _, file in files]
+        texts = [_label_file(file) or _renamed_label_file(file, renamed) for _, file in files]
         # To trainers a picture with no label file is background, but not if few have one yet.
         negative = bool(sources) and 2 * sum(map(bool, texts)) > len(texts)
         for (name, file), text in zip(files, texts, strict=True):
@@ -76,6 +83,8 @@ def read_yolo(path: Path) -> AnnotatedSet:
     notes = [f"Read as YOLO, with the class names in {description.path}."]
     if not description.names:
         notes = ["Read as YOLO. With no data.yaml or classes.txt, the classes are numbers."]
+    if sources and description.base not in ("", ".", "./"):
+        notes.append(f"For its path {description.base}, the folder {root} was read.")
     if lacking:
         notes.append(f"With no label file, so negative: {counted(lacking, 'picture')}.")
     notes += [f"{name} is listed there, and does not exist." for name in description.missing]
@@ -93,6 +102,7 @@ class _Description:
         sources: For each split, its folders and its lists of pictures.
         missing: Those that it names, and that are not there.
         keypoints: Whether the numbers after a box are keypoints.
+        base, root: Its ``path``, and the folder that was taken for that.
     """
 
     path: Path
@@ -100,6 +110,8 @@ class _Description:
     sources: Mapping[str, Sequence[Path]]
     missing: Sequence[str] = ()
     keypoints: bool = False
+    base: str = ""
+    root: Path | None = None
 
     @classmethod
     def of(cls, path: Path) -> Self:
@@ -111,7 +123,7 @@ class _Description:
             places = (folder, *subfolders(folder))
             for file in (place / name for place in places for name in _NAME_LISTS):
                 if os.path.isfile(file):  # noqa: PTH113
-                    return cls(file, dict(enumerate(map(tidy, _lines(file)))), {})
+                    return cls(file, _numbered(file), {})
             if not _is_part(folder.name):
                 break
         return cls(path, {}, {})
@@ -122,12 +134,19 @@ class _Description:
             fields = _load_yaml(path)
             names = fields.get("names") or [str(number) for number in range(int(fields["nc"]))]
             names = names if isinstance(names, dict) else dict(enumerate([*names]))
-            places = {
-                (key, name): _place(path, fields.get("path", ""), name)
+            splits = [
+                (key, name.replace("\\", "/"))
                 for key in _SPLIT_KEYS
                 for name in _listed(fields.get(key) or [])
                 if name not in ("null", "~")
-            }
+            ]
+            # Roboflow starts each with a ../ that is not meant.
+            if "roboflow" in fields:
+                splits = [(key, name.removeprefix("../")) for key, name in splits]
+            base = fields.get("path", "").replace("\\", "/")
+            roots = _roots(path.parent, base)
+            root = next((r for r in roots if any(_place(r, name) for _, name in splits)), None)
+            places = {split: root and _place(root, split[1]) for split in splits}
             named = {int(number): tidy(name) for number, name in names.items()}
         except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError) as error:
             raise WhatwhereError(
@@ -138,7 +157,7 @@ class _Description:
             if place:
                 sources[key].append(place)
         missing = [name for (_, name), place in places.items() if not place]
-        return cls(path, named, sources, missing, "kpt_shape" in fields)
+        return cls(path, named, sources, missing, "kpt_shape" in fields, base, root)
 
 
 def _load_yaml(path: Path) -> Any:
@@ -150,13 +169,35 @@ def _listed(value: str | list[str]) -> list[str]:
     return value if isinstance(value, list) else [value]
 
 
-def _place(description: Path, base: str, name: str) -> Path | None:
-    """Roboflow starts with a ``../`` that is not meant, and ``path`` may be another machine's."""
-    here, name = description.parent, name.replace("\\", "/")
+def _numbered(names: Path) -> dict[int, str]:
+    """Label Studio lets people number their classes, and then only its notes have the numbers."""
+    with suppress(WhatwhereError, *MALFORMED):
+        notes = read_json(names.with_name("notes.json"))
+        if [category["name"] for category in notes["categories"]] == _lines(names):
+            return {int(category["id"]): tidy(category["name"]) for category in notes["categories"]}
+    return dict(enumerate(map(tidy, _lines(names))))
+
+
+def _roots(here: Path, base: str) -> list[Path]:
+    """Where the ``path`` of a description in ``here`` may lead, the likeliest first.
+
+    A trainer starts from its working folder, or from ``datasets`` in it, which may be this folder
+    or the one above. Failing that, the path is another machine's, and only its end may be here.
+    """
+    starts = (here, here / "datasets", here.parent, here.parent / "datasets")
+    stated = [start / base for start in starts] if base not in ("", ".", "./") else []
+    return [Path(os.path.normpath(root)) for root in (*stated, *_ends(here, base), here)]
+
+
+def _place(root: Path, name: str) -> Path | None:
+    places = (Path(os.path.normpath(root / name)), *_ends(root, name))
+    return next(filter(os.path.exists, places), None)
+
+
+def _ends(root: Path, name: str) -> list[Path]:
+    """Under ``root``, ever shorter ends of a path."""
     parts = [part for part in name.split("/") if part not in ("", ".", "..")]
-    ends = [here.joinpath(*parts[start:]) for start in range(len(parts))]
-    places = [*ends[:1], here / base.replace("\\", "/") / name, *ends[1:]]
-    return next((place for place in places if place.exists()), None)
+    return [root.joinpath(*parts[start:]) for start in range(len(parts))]
 
 
 def _description_in(folder: Path) -> Path | None:
@@ -202,6 +243,28 @@ def _label_file(picture: Path) -> Path | None:
     return next((file for file in files if file and file.is_file()), None)
 
 
+def _renamed_label_file(
+    picture: Path, renamed: Callable[[Path], Mapping[str, list[Path]]]
+) -> Path | None:
+    """Label Studio may export no pictures, and people then put their own into ``images``."""
+    folder = _twin(picture.parent, "images", "labels")
+    files = renamed(folder).get(as_uploaded(without_suffix(picture.name)), []) if folder else []
+    if len(files) > 1:
+        raise WhatwhereError(
+            f"{picture} could have the labels in {files[0].name} or in {files[1].name}. Export "
+            "from Label Studio again in a format with images."
+        )
+    return files[0] if files else None
+
+
+def _by_original_name(folder: Path) -> dict[str, list[Path]]:
+    files = defaultdict(list)
+    for child in children(folder) if folder.is_dir() else ():
+        if suffix_of(child) == ".txt" and (original := original_name(child.name[:-4])):
+            files[as_uploaded(original)].append(Path(child))
+    return files
+
+
 def _pictures_in(place: Path, root: Path) -> tuple[list[tuple[str, Path]], list[tuple[str, str]]]:
     """The names and paths in a folder or a list, and the files that are skipped.
 
@@ -209,10 +272,8 @@ def _pictures_in(place: Path, root: Path) -> tuple[list[tuple[str, Path]], list[
     """
     if not place.is_dir():
         lines = [line.strip().replace("\\", "/") for line in _lines(place) if line.strip()]
-        # Darknet's lists start with the folder that it keeps data sets in.
-        finder = FileFinder(root)
-        names = [finder.find(n) or finder.find(n.removeprefix("data/")) or n for n in lines]
-        return [(_short(name), root / name) for name in names], []
+        finders = [FileFinder(folder) for folder in dict.fromkeys([place.parent, root])]
+        return [_listed_picture(line, finders) for line in lines], []
     listing = list_folder(place)
     names = listing.pictures or [
         name[:-4]
@@ -222,10 +283,23 @@ def _pictures_in(place: Path, root: Path) -> tuple[list[tuple[str, Path]], list[
     return [(_short(name), place / name) for name in names], listing.skipped
 
 
+def _listed_picture(line: str, finders: Sequence[FileFinder]) -> tuple[str, Path]:
+    """A line is relative to its list, or else to the data set.
+
+    Darknet's lists start with the folder that it keeps data sets in.
+    """
+    tries = ((f, name) for name in (line, line.removeprefix("data/")) for f in finders)
+    found = ((f.root, own) for f, name in tries if (own := f.find(name)))
+    folder, name = next(found, (finders[0].root, line))
+    return _short(name), Path(os.path.normpath(folder / name))
+
+
 def _short(name: str) -> str:
     """A name without the folders that only YOLO has, so that other data can be matched to it."""
     *folders, file = name.split("/")
-    return "/".join([*(part for part in folders if part != "." and not _is_part(part)), file])
+    return "/".join(
+        [*(part for part in folders if part not in (".", "..") and not _is_part(part)), file]
+    )
 
 
 def _picture(
@@ -271,6 +345,10 @@ def _parse(line: str, description: _Description) -> tuple[str, list[float]]:
         raise ValueError("a YOLO line holds only numbers, with a point for decimals") from None
     # A detector adds its score at the end.
     shares = numbers[: 4 if description.keypoints else len(numbers) // 2 * 2]
+    if len(shares) == 4:
+        shares[2:] = map(abs, shares[2:])
+    if len(numbers) == 5 and not 0 <= numbers[4] <= 1 and not description.keypoints:
+        raise ValueError(f"{numbers[4]:g} is no score; a turned box is given by its four corners")
     if len(shares) < 4 or not all(-_LEEWAY <= share <= 1 + _LEEWAY for share in shares):
         raise ValueError("a YOLO line is a class and then a box or polygon, in shares from 0 to 1")
     if not (math.isfinite(index) and index.is_integer() and index >= 0):

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 
 from whatwhere.data import DataOptions, Dataset, Entry
-from whatwhere.data.bursts import bursts_by_time, clip_of, frames_of, share_labels, when_taken
+from whatwhere.data.bursts import bursts_by_time, clip_of, frames_of, share_labels, shot_of
 from whatwhere.data.clips import FRAME_RATE
-from whatwhere.data.dataset import MAX_PICTURES, Frame
+from whatwhere.data.dataset import MAX_PICTURES, Frame, Shot
 from whatwhere.errors import PictureError, WhatwhereError
 from whatwhere.jobs.run import Run
 from whatwhere.runtime.wording import counted
@@ -40,9 +39,9 @@ def gather(dataset: Dataset, options: DataOptions, run: Run) -> Dataset:
 
 
 def _timed(entries: list[Entry], seconds: float, run: Run) -> list[Entry]:
-    times = list(run.map(_times, entries, "Reading times", light=True))
-    pairs = zip(entries, times, strict=True)
-    if untimed := [entry.name for entry, time in pairs if time is None and not clip_of(entry)]:
+    shots = list(run.map(_shots, entries, "Reading times", light=True))
+    pairs = zip(entries, shots, strict=True)
+    if untimed := [entry.name for entry, shot in pairs if not shot.time and not clip_of(entry)]:
         if len(untimed) == len(entries):
             raise WhatwhereError(
                 "--bursts: no picture says when it was taken. Keep the cameras' EXIF, or give a "
@@ -51,11 +50,11 @@ def _timed(entries: list[Entry], seconds: float, run: Run) -> list[Entry]:
         run.progress.warn(
             f"With no time taken, so in no burst: {untimed[0]} ({len(untimed)} in all)."
         )
-    return bursts_by_time(entries, times, seconds)
+    return bursts_by_time(entries, shots, seconds)
 
 
-def _times(entries: Sequence[Entry]) -> list[datetime | None]:
-    return list(map(when_taken, entries))
+def _shots(entries: Sequence[Entry]) -> list[Shot]:
+    return list(map(shot_of, entries))
 
 
 def _with_frames(entries: list[Entry], clips: list[Entry], rate: float, run: Run) -> list[Entry]:
