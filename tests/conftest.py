@@ -24,10 +24,12 @@ class Finished(NamedTuple):
 
 @pytest.fixture(scope="session", autouse=True)
 def session_cache(tmp_path_factory):
-    """No test touches the user's own cache."""
+    """No test touches the user's own cache, or their notes of where weights lie."""
     with pytest.MonkeyPatch.context() as patch:
         folder = tmp_path_factory.mktemp("cache")
         patch.setenv("WHATWHERE_CACHE", str(folder))
+        notes = tmp_path_factory.mktemp("notes")
+        patch.setattr("whatwhere.networks.places._note", lambda key: notes / key)
         yield folder
 
 

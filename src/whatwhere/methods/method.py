@@ -268,7 +268,8 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         """Fail if a setting that the user named cannot be followed."""
 
     def ready(self, warn: Callable[[str], None]) -> Self:
-        """The method, once it has what it needs, or without a default that cannot be had."""
+        """The method, once it has all that it needs. It fails rather than answer worse."""
+        self.check_named(of_kind(self.settings))
         return self
 
     def check_labels(self, classes: Sequence[str], targets: Targets) -> None:

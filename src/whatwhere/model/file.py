@@ -6,7 +6,7 @@ never meet a damaged index.
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +25,14 @@ from whatwhere.model.decision import DecisionRule
 from whatwhere.model.exemplars import Exemplar
 from whatwhere.model.migrations import MODEL_FORMAT, migrate_model
 from whatwhere.model.predictor import Predictor
+from whatwhere.networks.places import concealed, revealed
 from whatwhere.runtime.atomic import check_writable, write_bytes
 from whatwhere.runtime.staging import written_into
 from whatwhere.runtime.tensors import digest, digest_arrays, nest, to_bytes, under
 from whatwhere.runtime.wording import listed
 
 _HEADER = "whatwhere"
+_WEIGHTS = ("backbone", "segmenter")
 
 
 def save_model(predictor: Predictor, path: Path) -> None:
@@ -40,7 +42,7 @@ def save_model(predictor: Predictor, path: Path) -> None:
     header = {
         "format": MODEL_FORMAT,
         "method": predictor.method.name,
-        "settings": settings_of(predictor.method),
+        "settings": _portable(settings_of(predictor.method), concealed),
         "classes": list(predictor.classes),
         "seed": extractor.seed,
         "describe_key": dict(predictor.describe_key),
@@ -69,9 +71,7 @@ def load_model(path: Path, settings: Mapping[str, object] | None = None) -> Pred
     header, arrays = _read(path)
     try:
         migrate_model(header, arrays)
-        # The machine that trained a model says nothing about the one that runs it.
-        stored = {key: "cpu" if key == "device" else v for key, v in header["settings"].items()}
-        method = make_method(header["method"], stored)
+        method = make_method(header["method"], _portable(header["settings"], revealed))
     except UsageError as error:
         raise WhatwhereError(f"{path} needs a newer whatwhere. {error}") from error
     except (KeyError, AttributeError, TypeError, ValueError) as error:
@@ -118,6 +118,12 @@ def is_model(path: Path) -> bool:
             return _HEADER in (file.metadata() or {})
     except (OSError, SafetensorError):
         return False
+
+
+def _portable(settings: Mapping[str, Any], place: Callable[[str], str]) -> dict[str, object]:
+    """The machine that trained a model says nothing about the one that runs it."""
+    changed = {name: place(settings[name]) for name in _WEIGHTS if name in settings}
+    return {**settings, **changed} | ({"device": "cpu"} if "device" in settings else {})
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Arrays]:

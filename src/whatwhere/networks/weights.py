@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from whatwhere.arrays import Arrays, Floats
 from whatwhere.errors import WhatwhereError
 from whatwhere.networks.hub import CONFIG, PREPROCESSOR, WEIGHTS, HubError, fetch
+from whatwhere.networks.places import is_concealed
 from whatwhere.runtime.tensors import digest_file
 
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
@@ -67,6 +68,11 @@ class Weights:
 def find_weights(name: str, role: str = "backbone") -> Weights:
     """The model in the folder ``name``, or else of that name on the hub, which is asked once."""
     folder, (option, without) = Path(name).expanduser(), _REMEDIES[role]
+    if is_concealed(name):
+        raise WhatwhereError(
+            f"The model was trained with a {role} from a folder, and does not hold that folder's "
+            f"path. Say where the same weights lie here: {option}."
+        )
     try:
         folder = folder if folder.exists() else fetch(name)
     except HubError as error:

@@ -146,30 +146,23 @@ def test_a_flat_picture_gets_nothing_and_an_empty_one_no_segmenter(labelled, mon
         assert result.labels == result.objects == ()
 
 
-def test_a_default_segmenter_that_cannot_be_had_is_a_warning_and_a_named_one_an_error(
-    scenes, monkeypatch
+def test_a_segmenter_that_cannot_be_had_stops_the_job_unless_it_is_waived(
+    cli, scenes, labelled, monkeypatch, tmp_path
 ):
     def offline(name):
         raise WhatwhereError(f"{name} cannot be fetched.")
 
+    model, png = tmp_path / "model", scenes.folder / "fish/fish_000.jpg"
+    whatwhere.load(labelled / "model.whatwhere", {"segmenter": DEFAULT}).save(model)
     monkeypatch.setattr("whatwhere.methods.deep.check_segmenter", offline)
-    model = whatwhere.train(
-        scenes.table, settings={"tokens": 64}, jobs=1, progress=(heard := Heard())
-    )
-    assert model.settings["segmenter"] == "none" and "follow colour edges" in heard.warned[0]
-    with pytest.raises(WhatwhereError, match="cannot be fetched"):
-        whatwhere.train(scenes.table, settings={"segmenter": DEFAULT})
-
-
-def test_a_warm_model_looks_once_for_a_missing_segmenter(labelled, monkeypatch):
-    asked = []
-
-    def offline(name):
-        asked.append(name)
-        raise WhatwhereError(f"{name} cannot be fetched.")
-
-    model, heard = whatwhere.load(labelled / "model.whatwhere", {"segmenter": DEFAULT}), Heard()
-    monkeypatch.setattr("whatwhere.methods.deep.check_segmenter", offline)
-    pixels = draw_scene(["fish"], np.random.default_rng(3)).pixels
-    assert all(model.predict(pixels, progress=heard)[0].objects for _ in range(3))
-    assert len(asked) == len(heard.warned) == 1 and model.settings["segmenter"] == DEFAULT
+    for command in (
+        ("train", scenes.table, "-o", tmp_path / "other"),
+        ("label", scenes.table, "-o", tmp_path / "out"),
+        ("predict", model, png),
+        ("evaluate", model, scenes.table),
+        ("explain", model, png, "-o", tmp_path / "why.png"),
+    ):
+        done = cli(*command)
+        assert (done.code, done.out, "cannot be fetched" in done.err) == (1, "", True)
+    assert list(tmp_path.iterdir()) == [model]
+    assert '"label": "fish"' in cli("predict", model, png, "--set", "segmenter=none", "-j1").out

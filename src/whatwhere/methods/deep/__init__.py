@@ -4,7 +4,7 @@ picture → tokens → stable normalized cuts → Noisy-OR over segments → pse
         → one token classifier for the data set → masks from colour edges and a segmenter → objects
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
@@ -14,7 +14,7 @@ import numpy as np
 from whatwhere.arrays import Arrays, Bools, Floats, Ints
 from whatwhere.data.pictures import Picture
 from whatwhere.data.targets import Targets
-from whatwhere.errors import UsageError, WhatwhereError
+from whatwhere.errors import UsageError
 from whatwhere.methods.deep import closer_look, frames, learning
 from whatwhere.methods.deep.class_maps import ClassMaps
 from whatwhere.methods.deep.description import (
@@ -36,7 +36,7 @@ from whatwhere.networks.loading import checked_precision, load_backbone, runs_on
 from whatwhere.networks.weights import find_weights
 from whatwhere.networks.windows import grid_features
 from whatwhere.segmenters.cached import CACHED_BYTES
-from whatwhere.segmenters.loading import DEFAULT, NONE, check_segmenter
+from whatwhere.segmenters.loading import NONE, check_segmenter
 
 TOKENS_IN_A_GPU_BATCH = 25_600
 
@@ -101,16 +101,6 @@ class Deep(Method[DeepSettings, DeepParameters]):
     def check_named(self, names: Collection[str]) -> None:
         if "segmenter" in names and self.settings.segmenter != NONE:
             check_segmenter(self.settings.segmenter)
-
-    def ready(self, warn: Callable[[str], None]) -> Self:
-        try:
-            self.check_named(["segmenter"])
-        except WhatwhereError as error:
-            if self.settings.segmenter != DEFAULT:
-                raise
-            warn(f"Outlines will follow colour edges, which is less exact. {error}")
-            return type(self)(replace(self.settings, segmenter=NONE))
-        return self
 
     def check_labels(self, classes: Sequence[str], targets: Targets) -> None:
         named_treatments(classes, self.settings)
