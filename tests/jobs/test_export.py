@@ -9,9 +9,12 @@ from PIL import Image
 from staged_exports import boxed, finished_job, record
 
 from whatwhere.data import read_dataset
+from whatwhere.data.dataset import Frame
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.jobs.export import export
 from whatwhere.outputs.decisions import Decision, Decisions, Verdict
+from whatwhere.outputs.folder import Results
+from whatwhere.outputs.formats.writers import WRITERS
 from whatwhere.outputs.records import Skipped
 
 
@@ -30,7 +33,7 @@ def decide(out, picture, verdict, objects=()):
 
 def test_yolo_leaves_out_and_lists_what_it_would_teach_as_background(tmp_path):
     records = [
-        record(tmp_path, "sure.png", [boxed("dog"), boxed("cat", score=0.2)]),
+        record(tmp_path, "sure.png", [boxed("dog"), boxed("dog", score=0.2)]),
         record(tmp_path, "weak.png", [boxed("cat", score=0.2)]),
         record(tmp_path, "unfound.png", labels=["cat"]),
         record(tmp_path, "guessed.png", [boxed("cat", score=0.2)], labels=None),
@@ -45,7 +48,62 @@ def test_yolo_leaves_out_and_lists_what_it_would_teach_as_background(tmp_path):
     assert listed == dict(done.left_out)
     assert list(listed) == ["weak.png", "unfound.png", "guessed.png", "bad.png"]
     assert "--min-score" in listed["weak.png"] and "--min-score" not in listed["unfound.png"]
-    assert export(out, format="coco", min_score=0.5).pictures == 5
+    assert export(out, format="label-studio", min_score=0.5).pictures == 5
+
+
+@pytest.fixture
+def wanting(tmp_path):
+    records = [
+        record(tmp_path, "whole.png", [boxed("cat"), boxed("dog")]),
+        record(tmp_path, "unfound.png", labels=["cat"]),
+        record(tmp_path, "half.png", [boxed("dog")], labels=["cat", "dog"]),
+        record(tmp_path, "negative.png"),
+    ]
+    return finished_job(tmp_path, records)
+
+
+@pytest.mark.filterwarnings("ignore:No time zone")
+@pytest.mark.parametrize("format", WRITERS)
+def test_no_format_says_that_a_labelled_picture_is_empty(wanting, format):
+    teaches = format.startswith(("coco", "yolo", "voc", "masks"))
+    unfound = ["unfound.png"] * (teaches or format in ("megadetector", "instances"))
+    done = export(wanting, format=format)
+    assert [name for name, _ in done.left_out] == unfound + ["half.png"] * teaches
+    files = {n: b for n, b in files_of(done.folder).items() if not n.startswith("left-out")}
+    assert not (unfound and any("unfound" in n or b"unfound" in b for n, b in files.items()))
+    assert [name for name, _ in export(wanting, format=format, incomplete=True).left_out] == unfound
+
+
+def test_the_results_coco_file_has_every_object_and_no_false_empty_picture(wanting):
+    Results(wanting).refresh()
+    images = json.loads((wanting / "annotations.json").read_text())["images"]
+    assert [(i["id"], i["file_name"], i.get("not_exhaustive_category_ids")) for i in images] == [
+        (1, "whole.png", None),
+        (3, "half.png", [1]),
+        (4, "negative.png", None),
+    ]
+
+
+@pytest.mark.parametrize("given", [frozenset({"cat"}), None])
+def test_a_clip_does_not_pass_for_empty_when_its_only_object_is_dropped(tmp_path, given):
+    def frame(number, objects):
+        still = record(tmp_path, f"{number}.png", objects, labels=given)
+        name, path = f"v.mp4#t={number}", Frame(tmp_path / "v.mp4", number, number, number, 1.0)
+        entry = replace(still.entry, name=name, path=path, burst="v.mp4", burst_labels=given)
+        return replace(still, entry=entry, result=replace(still.result, picture=name))
+
+    records = [frame(0, []), frame(1, [boxed("cat", score=0.2)]), record(tmp_path, "empty.png")]
+    done = export(finished_job(tmp_path, records), format="megadetector", min_score=0.5)
+    images = json.loads((done.folder / "megadetector.json").read_text())["images"]
+    assert [image["file"] for image in images] == ["empty.png"]
+
+
+def test_doubtful_objects_are_exported_only_with_a_min_score(tmp_path):
+    picture = record(tmp_path, "p.png", [boxed("dog")])
+    result = replace(picture.result, doubtful=(boxed("cat", score=0.1),))
+    out = finished_job(tmp_path, [replace(picture, result=result)])
+    assert labels(export(out, format="yolo").folder) == {"p": [1]}
+    assert labels(export(out, format="yolo", min_score=0).folder) == {"p": [1, 0]}
 
 
 def test_weak_objects_are_pointed_out(tmp_path, cli):
@@ -80,7 +138,7 @@ def test_decisions_are_honoured(reviewed, options):
 
 def test_a_rejected_picture_goes_to_label_studio_to_be_drawn_on(reviewed):
     tasks = json.loads((export(reviewed, format="label-studio").folder / "tasks.json").read_text())
-    assert [len(task["predictions"][0]["result"]) for task in tasks] == [2, 4, 0, 0, 2]
+    assert [len(task["predictions"][0]["result"]) for task in tasks] == [1, 2, 0, 0, 1]
 
 
 def test_accepted_before_any_review_says_so(tmp_path):
@@ -143,7 +201,9 @@ def test_a_picture_that_changed_or_went_is_left_out(tmp_path):
 
 def test_an_empty_mask_is_no_object(tmp_path):
     nothing = replace(boxed("cat"), mask=boxed("cat", (0, 0, 0, 0)).mask)
-    out = finished_job(tmp_path, [record(tmp_path, "p.png", [boxed("dog"), nothing])])
+    out = finished_job(
+        tmp_path, [record(tmp_path, "p.png", [boxed("dog"), nothing], labels=["dog"])]
+    )
     assert labels(export(out, format="yolo-seg").folder) == {"p": [1]}
 
 

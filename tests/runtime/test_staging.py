@@ -1,4 +1,5 @@
 import errno
+import threading
 from pathlib import Path
 
 import pytest
@@ -70,10 +71,26 @@ def test_the_next_export_mends_one_that_was_killed_among_its_moves(tmp_path, mon
     assert content(tmp_path) == {"a": "3", "b": "3"}
 
 
+def test_two_exports_at_once_leave_one_of_them_and_no_mixture(tmp_path, monkeypatch):
+    first, second = {"train/a": "1", "val/b": "1"}, {"val/a": "2", "train/b": "2"}
+    rival, replace = threading.Thread(target=export, args=(tmp_path, second)), Path.replace
+
+    def overtaken(source, target):
+        if target.name in "ab" and rival.ident is None:
+            rival.start()
+            rival.join(0.3)
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", overtaken)
+    export(tmp_path, first)
+    rival.join()
+    assert content(tmp_path) == second
+
+
 def test_a_receipt_has_no_say_outside_its_folder(tmp_path):
     export(tmp_path / "to", {"a": "1"})
     (tmp_path / "to/a").rename(tmp_path / "a")
-    (receipt,) = (tmp_path / "to").iterdir()
+    (receipt,) = (tmp_path / "to").glob("*.json")
     receipt.write_text(receipt.read_text().replace('"a"', '"../a"'))
     export(tmp_path / "to", {"b": "1"})
     assert content(tmp_path) == {"a": "1", "to/b": "1"}

@@ -3,8 +3,9 @@
 import html
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import Any, SupportsIndex, overload
@@ -14,7 +15,7 @@ from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.model.file import load_model, save_model
 from whatwhere.model.predictor import UNUSUAL, Predictor
 from whatwhere.outputs.assessment import Assessment
-from whatwhere.outputs.bursts import bursts_of
+from whatwhere.outputs.bursts import Burst, bursts_of
 from whatwhere.outputs.dataframes import dataframe
 from whatwhere.outputs.decisions import Decisions, Verdict
 from whatwhere.outputs.formats.coco import write_coco
@@ -211,17 +212,31 @@ def complete_folder(stage: Path, out: Path, predictor: Predictor) -> JobVerdict:
     return _derive(stage, stage, out, predictor.extractor.ignored)
 
 
+def _for_trainers(picture: Reviewed, bursts: Mapping[str, Burst]) -> Result | None:
+    """With the best known labels, or None if it would wrongly pass for empty."""
+    result, decision, entry = picture.result, picture.decision, picture.record.entry
+    labels = result.labels if entry.labels is None else entry.labels
+    if decision:
+        labels = decision.labels
+    elif entry.burst and entry.burst_labels:
+        labels = bursts[entry.burst].not_found
+    if picture.rejected or (labels and not result.objects):
+        return None
+    return replace(result, labels=tuple(label for label in labels if label in result.scores))
+
+
 def _derive(home: Path, stage: Path, out: Path, ignored: IgnoredArea | None) -> JobVerdict:
     """Write into ``stage`` what follows from the store in ``home`` and the review in ``out``."""
     with Store(home) as store:
         decisions = Decisions(out).all()
         pictures = partial(reviewed_pictures, store, decisions)
-        kept = (None if picture.rejected else picture.result for picture in pictures())
+        bursts = bursts_of((record, result) for record, result, _ in pictures())
+        kept = (_for_trainers(picture, bursts) for picture in pictures())
         write_coco(stage / "annotations.json", store.job.classes or [UNUSUAL], kept)
         write_sheet(stage / "pictures.csv", *pictures_table(pictures()))
         write_sheet(stage / "objects.csv", *objects_table(pictures()))
         write_sheet(stage / "counts.csv", *counts_table(pictures()))
-        if bursts := bursts_of((record, result) for record, result, _ in pictures()):
+        if bursts:
             write_sheet(stage / "bursts.csv", *bursts_table(bursts))
         write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in store.skipped])
         write_suspects_csv(

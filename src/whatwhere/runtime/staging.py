@@ -15,6 +15,8 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
+from filelock import FileLock
+
 from whatwhere.errors import WhatwhereError
 from whatwhere.runtime.atomic import (
     PARTIAL,
@@ -29,6 +31,8 @@ from whatwhere.runtime.tensors import digest_file
 
 ABANDONED_AFTER = 24 * 3600
 """Seconds without a write, after which unfinished files are taken for those of a killed job."""
+
+_LOCK = ".whatwhere-lock"
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ def staged(
     """Yield an empty folder, whose files take the place of the last set if the block ends well.
 
     Up to then ``folder`` is as it was. The move is only renames, which need no space, and is
-    taken back if one of them fails.
+    taken back if one of them fails. Jobs that end at once move in one after the other.
 
     Args:
         kind: Names the receipt. Sets of different kinds can share a folder.
@@ -67,7 +71,8 @@ def staged(
         _sweep(folder)
         with scratch_folder(folder) as stage:
             yield stage
-            _move_in(stage, folder, _receipt(folder, kind), exceptions, durable)
+            with FileLock(folder / _LOCK):
+                _move_in(stage, folder, _receipt(folder, kind), exceptions, durable)
     except OSError as error:
         raise unwritable(folder, error) from error
 

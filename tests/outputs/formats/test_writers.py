@@ -13,7 +13,7 @@ import yaml
 from colours import read_rows
 from globox import AnnotationSet
 from matplotlib.path import Path as Polygon
-from PIL import ExifTags, Image
+from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.mask import decode, frPyObjects
 from staged_exports import HEIGHT, WIDTH, boxed, finished_job, record
@@ -22,6 +22,7 @@ from whatwhere.data import read_dataset
 from whatwhere.data.annotated import read_truth
 from whatwhere.data.sheet import unescape
 from whatwhere.jobs.export import export
+from whatwhere.outputs.formats.masks import painted
 from whatwhere.outputs.formats.writers import WRITERS
 from whatwhere.outputs.records import Skipped
 from whatwhere.results import Mask, Object
@@ -161,6 +162,46 @@ def test_masks_hold_more_classes_than_a_palette_and_the_higher_score_on_top(tmp_
         assert [image.getpixel((at, at)) for at in (6, 12, 30)] == [300, 255, 0]
 
 
+def test_labelmap_has_four_fields_and_the_names_of_the_xml(tmp_path):
+    names = ["defect: crack", "defect_ crack", "#4", "a#b"]
+    out = finished_job(tmp_path, [record(tmp_path, "p.png", list(map(boxed, names)))], names)
+    folder = export(out, format="voc").folder
+    lines = (folder / "labelmap.txt").read_text().splitlines()
+    rows = [line.split(":") for line in lines if not line.startswith("#")]
+    expected = ["defect_ crack_", "defect_ crack", "_4", "a#b"]
+    assert [name for name, _, _, _ in rows[1:]] == expected
+    written = ElementTree.parse(folder / "Annotations/p.xml").iter("name")
+    assert [name.text for name in written] == expected
+
+
+def test_a_label_image_numbers_each_of_many_objects(tmp_path):
+    places = [(x, y) for x in range(0, 60, 3) for y in range(0, 45, 3)]
+    cells = [boxed("cat", (x, y, x + 2, y + 2), 0.5) for x, y in places]
+    objects = [boxed("dog", (0, 0, WIDTH, HEIGHT), 0.9), *cells]
+    out = finished_job(tmp_path, [record(tmp_path, "p.png", objects), record(tmp_path, "no.png")])
+    folder = export(out, format="instances").folder
+    dog, *rows = read_rows(folder / "instances.csv")
+    with Image.open(folder / dog["file"]) as image:
+        assert image.mode == "I;16"
+        numbers = np.asarray(image)
+    for row, cell in zip(rows, cells, strict=True):
+        assert np.array_equal(numbers == int(row["number"]), cell.mask.to_array())
+        assert (row["picture"], row["label"], row["score"]) == ("p.png", "cat", "0.5")
+    assert (dog["number"], dog["label"]) == ("1", "dog")
+    assert int(dog["area"]) == (numbers == 1).sum() == WIDTH * HEIGHT - 4 * 300
+    assert not np.any(Image.open(folder / "instances/no.tif"))
+
+
+def test_painting_by_runs_equals_painting_by_pixels():
+    rng = np.random.default_rng(0)
+    masks = [rng.random((9, 7)) < share for share in (1, 0.9, 0.5, 0.1, 0)]
+    expected = np.zeros((9, 7), np.uint8)
+    for number, inside in enumerate(masks, 1):
+        expected[inside] = number
+    layers = enumerate(map(Mask.from_array, masks), 1)
+    assert np.array_equal(painted(layers, 7, 9, np.uint8), expected)
+
+
 def test_megadetector(out):
     document = json.loads(
         (export(out, format="megadetector").folder / "megadetector.json").read_text()
@@ -194,30 +235,27 @@ def brush_alpha(packed, width, height):
     return np.reshape(values, (height, width, 4))[..., 3]
 
 
-def test_label_studio(out):
-    folder = export(out, format="label-studio", url_prefix="https://example.org/p").folder
-    config = ElementTree.parse(folder / "config.xml").getroot()
+@pytest.mark.parametrize("format", ["label-studio", "label-studio-seg"])
+def test_label_studio_has_one_region_for_each_object(out, format):
+    folder = export(out, format=format, url_prefix="https://example.org/p").folder
+    image, control = ElementTree.parse(folder / "config.xml").getroot()
     tasks = json.loads((folder / "tasks.json").read_text())
     for task, (stem, own) in zip(tasks, TRUE.items(), strict=True):
-        assert task["data"] == {
-            config.find("Image").get("value")[1:]: f"https://example.org/p/{stem}.jpg"
-        }
+        assert task["data"] == {image.get("value")[1:]: f"https://example.org/p/{stem}.jpg"}
         regions = task["predictions"][0]["result"]
-        for box, brush, (label, (x0, y0, x1, y1), mask) in zip(
-            regions[::2], regions[1::2], own, strict=True
-        ):
-            percent = [box["value"][key] for key in ("x", "y", "width", "height")]
-            size = box["original_width"], box["original_height"]
-            assert np.multiply(percent, size * 2) / 100 == pytest.approx([x0, y0, x1 - x0, y1 - y0])
-            assert np.array_equal(brush_alpha(brush["value"]["rle"], *size), 255 * mask)
-            for region in (box, brush):
-                control = config.find(f"*[@name='{region['from_name']}']")
-                assert (control.tag.lower(), control.get("toName")) == (
-                    region["type"],
-                    region["to_name"],
-                )
-                assert region["value"][region["type"]] == [label]
-                assert label in [choice.get("value") for choice in control]
+        assert len({region["id"] for region in regions}) == len(own)
+        for region, (label, (x0, y0, x1, y1), mask) in zip(regions, own, strict=True):
+            size, value = (region["original_width"], region["original_height"]), region["value"]
+            if format == "label-studio":
+                percent = [value[key] for key in ("x", "y", "width", "height")]
+                pixels = np.multiply(percent, size * 2) / 100
+                assert pixels == pytest.approx([x0, y0, x1 - x0, y1 - y0])
+            else:
+                assert np.array_equal(brush_alpha(value["rle"], *size), 255 * mask)
+            assert region["type"] == control.tag.lower()
+            assert (region["from_name"], region["to_name"]) == (control.get("name"), "image")
+            assert value[region["type"]] == [label]
+            assert label in [choice.get("value") for choice in control]
 
 
 def document_root(folder):
@@ -292,30 +330,9 @@ def test_a_brush_run_may_be_longer_than_its_length_field(tmp_path):
     picture = record(
         tmp_path, "p.png", [Object("cat", 1, Mask.from_array(inside))], size=(200, 300)
     )
-    folder = export(finished_job(tmp_path, [picture]), format="label-studio").folder
-    brush = json.loads((folder / "tasks.json").read_text())[0]["predictions"][0]["result"][1]
+    folder = export(finished_job(tmp_path, [picture]), format="label-studio-seg").folder
+    [brush] = json.loads((folder / "tasks.json").read_text())[0]["predictions"][0]["result"]
     assert np.array_equal(brush_alpha(brush["value"]["rle"], 200, 300), 255 * inside)
-
-
-@pytest.mark.parametrize(("format", "images"), [("yolo", "images/train"), ("voc", "JPEGImages")])
-def test_copied_pictures_are_as_the_boxes_see_them(tmp_path, format, images):
-    turns = Image.Transpose
-    stored = [None, turns.FLIP_LEFT_RIGHT, turns.ROTATE_180, turns.FLIP_TOP_BOTTOM]
-    stored += [turns.TRANSPOSE, turns.ROTATE_90, turns.TRANSVERSE, turns.ROTATE_270]
-    upright = Image.fromarray(CORNER.astype(np.uint8) * 255)
-    for orientation, turn in enumerate(stored, 1):
-        (tags := Image.Exif())[ExifTags.Base.Orientation] = orientation
-        image = upright if turn is None else upright.transpose(turn)
-        image.save(tmp_path / f"{orientation}.jpg", exif=tags, quality=95)
-    Image.fromarray(CORNER.astype(np.uint16) * 4095).save(tmp_path / "twelve-bits.png")
-    found = [Object("cat", 0.9, Mask.from_array(CORNER))]
-    out = finished_job(tmp_path, [record(tmp_path, p.name, found) for p in tmp_path.iterdir()])
-    copies = list((export(out, format=format).folder / images).iterdir())
-    assert len(copies) == 9
-    for path in copies:
-        with Image.open(path) as image:
-            assert image.getexif().get(ExifTags.Base.Orientation, 1) == 1
-            assert np.array_equal(np.asarray(image.convert("L")) > 128, CORNER)
 
 
 AWKWARD = ("../x", "<script>&", "=1+1", "007", "no", "a: b", "#1", "猫 'q\"")
@@ -356,15 +373,17 @@ def test_awkward_names_stay_text_and_never_collide(tmp_path, format):
     elif format == "masks":
         lines = (folder / "labelmap.txt").read_text("utf-8").splitlines()[1:]
         numbers = [np.max(Image.open(path)) for path in folder.glob("masks/*")]
-        labels = [lines[number].rsplit(":", 3)[0] for number in numbers]
-    elif format == "label-studio":
+        labels = [lines[number].split(":")[0] for number in numbers]
+    elif format == "instances":
+        rows = read_rows(folder / "instances.csv")
+        labels = [unescape(row["label"]) for row in rows]
+        assert len({(folder / unescape(row["file"])).stat().st_ino for row in rows}) == len(NAMES)
+    elif format.startswith("label-studio"):
         addresses = [t["data"]["image"] for t in json.loads((folder / "tasks.json").read_text())]
         served = [document_root(folder) / unquote(a.partition("?d=")[2]) for a in addresses]
         assert all(path.samefile(root / name) for path, name in zip(served, NAMES, strict=True))
         assert not set("<>#") & set("".join(addresses))
-        labels = [
-            e.get("value") for e in ElementTree.parse(folder / "config.xml").find("BrushLabels")
-        ]
+        labels = [e.get("value") for e in ElementTree.parse(folder / "config.xml").getroot()[1]]
     elif format == "megadetector":
         document = json.loads((folder / "megadetector.json").read_text())
         labels = document["classification_categories"].values()
@@ -375,4 +394,5 @@ def test_awkward_names_stay_text_and_never_collide(tmp_path, format):
         assert len({str(path).casefold() for path in written}) == len(NAMES)
         assert format == "overlays" or len({path.parent.name for path in written}) == len(AWKWARD)
         return
-    assert sorted(labels) == sorted(AWKWARD)
+    in_a_labelmap = {"a: b": "a_ b", "#1": "_1"} if format in ("voc", "masks") else {}
+    assert sorted(labels) == sorted(in_a_labelmap.get(label, label) for label in AWKWARD)

@@ -2,6 +2,8 @@
 
 import json
 import mimetypes
+import re
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -13,10 +15,11 @@ from typing import Any, Self, TypeAlias
 from whatwhere.data.bursts import when_taken
 from whatwhere.data.camtrap_dp import BLANK, DESCRIPTOR
 from whatwhere.data.dataset import file_of
+from whatwhere.data.sheet import FORMULA
+from whatwhere.errors import WhatwhereError
 from whatwhere.outputs.formats.export import Export, Item, write_lines
-from whatwhere.outputs.formats.traps import box_in_shares, kind_of
+from whatwhere.outputs.formats.traps import box_in_shares, kind_of, relative_paths
 from whatwhere.outputs.tables import write_sheet
-from whatwhere.results import LIKELY
 from whatwhere.runtime.wording import counted
 from whatwhere.version import __version__
 
@@ -35,7 +38,15 @@ COLUMNS = {
         bboxWidth bboxHeight classificationMethod classifiedBy classificationTimestamp
         classificationProbability observationTags observationComments""",
 }
-_KINDS = ("animal", "human", "vehicle")
+# The schema's pattern for filePath.
+_FORBIDDEN = re.compile(r"^[./~]|\.\.")
+# Classes that name no taxon, with their observationType.
+_NO_TAXON = {
+    **dict.fromkeys(("animal", "animals", "other", "wildlife"), "animal"),
+    **dict.fromkeys(("unknown", "unidentified", "unidentifiable"), "unknown"),
+    **dict.fromkeys((BLANK, "empty", "nothing"), BLANK),
+    "unclassified": "unclassified",
+}
 
 _Row: TypeAlias = dict[str, Any]
 
@@ -45,17 +56,19 @@ class _Medium:
     """A picture, or a clip with its frames.
 
     Attributes:
+        path: Its ``filePath``.
         zoned: The time was stated, with its zone. Otherwise it is written as if it were UTC.
     """
 
     items: Sequence[Item]
     name: str
+    path: str
     deployment: str
     time: datetime
     zoned: bool
 
     @classmethod
-    def of(cls, items: Sequence[Item]) -> Self:
+    def of(cls, items: Sequence[Item], path: str) -> Self:
         """A file that does not say when it was taken has the time at which it was written."""
         entry, written = items[0].entry, 0.0
         with suppress(OSError):
@@ -63,7 +76,8 @@ class _Medium:
         time = when_taken(entry) or datetime.fromtimestamp(written)
         return cls(
             items=items,
-            name=entry.columns.get("mediaID") or items[0].file_name,
+            name=entry.columns.get("mediaID") or path,
+            path=path,
             deployment=entry.columns.get("deploymentID") or entry.group or "deployment",
             time=time.replace(tzinfo=time.tzinfo or UTC),
             zoned=time.tzinfo is not None,
@@ -75,7 +89,12 @@ class _Medium:
 
 def write_camtrap_dp(folder: Path, export: Export) -> None:
     """Write the descriptor and the three tables. What only the survey's owner knows stays empty."""
-    media = [_Medium.of(items) for items in export.progress.track(export.files, "Reading times")]
+    files = export.files
+    base, paths = relative_paths(export.root, (items[0].file_name for items in files))
+    media = [
+        _Medium.of(items, _allowed(paths[items[0].file_name], items[0], folder))
+        for items in export.progress.track(files, "Reading times")
+    ]
     deployments, events = defaultdict(list), defaultdict(list)
     for medium in media:
         deployments[medium.deployment].append(medium)
@@ -93,14 +112,31 @@ def write_camtrap_dp(folder: Path, export: Export) -> None:
         write_sheet(folder / f"{name}.csv", header, ([*map(row.get, header)] for row in rows))
     write_lines(folder / DESCRIPTOR, [json.dumps(_descriptor(tables), indent=1)])
     export.progress.say(
-        f"The package's paths are relative to {export.root}. Before you publish it, fill in the "
-        "project, the contributors and the coordinates, and check the scientific names."
+        f"The package's paths are relative to {base}, so move its files there. Before you publish "
+        "it, fill in the project, the contributors and the coordinates, and check the scientific "
+        "names."
     )
     if unzoned := sum(not medium.zoned for medium in media):
         export.progress.warn(
             f"No time zone, or no time taken, is known for {counted(unzoned, 'file')}. Such "
             "times are written as UTC, and their deployments are marked with timestampIssues."
         )
+
+
+def _allowed(path: str, item: Item, folder: Path) -> str:
+    """The path or, if the schema forbids it or a table would quote it, a copy's in the package."""
+    if not (_FORBIDDEN.search(path) or FORMULA.match(path)):
+        return path
+    source = file_of(item.entry.path)
+    if not source.is_file():
+        raise WhatwhereError(
+            f"Camtrap DP allows no path such as {path}, and {source} is not there to be copied. "
+            "If pictures have moved, run `whatwhere relink`."
+        )
+    copy = f"media/{item.stem}{source.suffix}"
+    (folder / "media").mkdir(exist_ok=True)
+    shutil.copyfile(source, folder / copy)
+    return copy
 
 
 def _stamp(time: datetime) -> str:
@@ -132,7 +168,7 @@ def _medium(medium: _Medium) -> _Row:
         "mediaID": medium.name,
         "deploymentID": medium.deployment,
         "timestamp": _stamp(medium.time),
-        "filePath": first.file_name,
+        "filePath": medium.path,
         "filePublic": "false",
         "fileName": PurePosixPath(first.file_name).name,
         "fileMediatype": kind or ("video/*" if first.frame else "image/*"),
@@ -163,7 +199,7 @@ def _of_event(name: str, media: Sequence[_Medium]) -> Iterator[_Row]:
     place |= {"eventStart": _stamp(min(m.time for m in media)), "eventEnd": _stamp(_end(media))}
     most = Counter({label: 1 for item in items for label in item.result.labels})
     for item in items:
-        most |= Counter(found.label for found in item.result.objects if found.score >= LIKELY)
+        most |= Counter(found.label for found in item.result.objects)
     by_a_person = all(map(_by_a_person, items))
     for label in sorted(most):
         score = max(item.result.scores.get(label, 0.0) for item in items)
@@ -177,10 +213,14 @@ def _by_a_person(item: Item) -> bool:
 
 
 def _finding(label: str | None, by_a_person: bool, score: float | None, count: int | None) -> _Row:
+    name = (label or BLANK).casefold()
+    kind = _NO_TAXON.get(name) or kind_of(name)
+    is_taxon = name == "homo sapiens" or (kind == "animal" and name not in _NO_TAXON)
     row = {
-        "observationType": kind_of(label) if label else BLANK,
-        "scientificName": None if not label or label.casefold() in _KINDS else label,
-        "count": count,
+        "observationType": kind,
+        "scientificName": label if is_taxon else None,
+        "observationTags": None if is_taxon or name == kind else f"class:{label}",
+        "count": None if kind == BLANK else count,
         "classificationMethod": "human" if by_a_person else "machine",
     }
     machine = {"classifiedBy": f"whatwhere {__version__}", "classificationProbability": score}

@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -19,10 +19,15 @@ def write_coco(
     classes: Sequence[str],
     results: Iterable[Result | None],
     masks: Masks = "run lengths",
+    copies: Mapping[str, str] | None = None,
 ) -> None:
     """Write every picture and its objects, holding one result in memory at a time.
 
-    None stands for a picture that is left out, so that the later ones keep their ids.
+    None stands for a picture that is left out, so that the later ones keep their ids. A label
+    that has no object is listed in its picture's ``not_exhaustive_category_ids``, as in LVIS.
+
+    Args:
+        copies: By a picture's name, the file that stands in for it.
     """
     category_ids = {name: number for number, name in enumerate(classes, 1)}
     categories = [{"id": n, "name": name, "supercategory": ""} for name, n in category_ids.items()]
@@ -37,7 +42,12 @@ def write_coco(
             if result is None:
                 continue
             size = {"width": result.width, "height": result.height}
-            file.write(_item({"id": image_id, "file_name": result.picture, **size}, next(places)))
+            image: dict[str, Any] = {"id": image_id, "file_name": result.picture, **size}
+            if copies and result.picture in copies:
+                image |= {"file_name": copies[result.picture], "original": result.picture}
+            if unfound := set(result.labels) - {found.label for found in result.objects}:
+                image["not_exhaustive_category_ids"] = sorted(category_ids[c] for c in unfound)
+            file.write(_item(image, next(places)))
             for found in result.objects:
                 ids = {
                     "id": next(annotation_ids),

@@ -1,8 +1,7 @@
-"""What every export writes, and the files that several of them share."""
+"""What every export is given, and the text files that several of them write."""
 
 import json
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,18 +9,14 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from PIL import Image
-
-from whatwhere.arrays import Pixels
 from whatwhere.data.bursts import clip_name
 from whatwhere.data.dataset import Entry, Frame, file_of
-from whatwhere.data.pictures import is_plain, read_picture
+from whatwhere.data.own_split import TEST, TRAIN, VAL
 from whatwhere.data.suffixes import suffix_of
 from whatwhere.results import Result
 from whatwhere.runtime.progress import Progress
 
-_JPEG = (".jpg", ".jpeg")
-_PHOTOS = (*_JPEG, ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".avif")
+_PHOTOS = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".heic", ".heif", ".avif")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -32,15 +27,17 @@ class Item:
     Attributes:
         result: With the best known labels, and the scores of those alone.
         stem: Names its exported files. It is safe in a path, and no other item has it.
-        split: "train" or "val".
+        split: "train", "val" or "test".
         reviewed: A person accepted or corrected it.
+        copied: The export holds a copy of it.
     """
 
     result: Result
     entry: Entry
     stem: str
-    split: str = "train"
+    split: str = TRAIN
     reviewed: bool = False
+    copied: bool = False
 
     @property
     def frame(self) -> Frame | None:
@@ -92,40 +89,8 @@ class Export:
     @property
     def splits(self) -> dict[str, list[Item]]:
         """The items of each split that has any."""
-        splits = {name: [i for i in self.items if i.split == name] for name in ("train", "val")}
+        splits = {name: [i for i in self.items if i.split == name] for name in (TRAIN, VAL, TEST)}
         return {name: items for name, items in splits.items() if items}
-
-
-def copy_picture(item: Item, folder: Path, *, jpeg: bool = False) -> str:
-    """Put a picture in ``folder`` as the boxes see it, and return its file name.
-
-    Training tools differ on EXIF orientation, 16 bits and alpha, so such a picture is written
-    anew, upright and in RGB: as JPEG if it is a photo or ``jpeg`` is set, and else as PNG.
-    """
-    source, target = item.entry.path, folder / (item.stem + (".jpg" if jpeg else item.suffix))
-    alike = _JPEG if target.suffix == ".jpg" else (".png",)
-    if isinstance(source, Path) and suffix_of(source) in alike and is_plain(source):
-        shutil.copyfile(source, target)
-    else:
-        save_pixels(read_picture(source).pixels, target)
-    return target.name
-
-
-def write_frames(folder: Path, export: Export) -> dict[str, Path]:
-    """For formats that only name files: write clips' frames, and say by stem where they will be."""
-    frames = [item for item in export.items if item.frame]
-    if frames:
-        (folder / "frames").mkdir()
-    return {
-        item.stem: export.folder / "frames" / copy_picture(item, folder / "frames")
-        for item in export.progress.track(frames, "Writing frames", len(frames))
-    }
-
-
-def save_pixels(pixels: Pixels, path: Path) -> None:
-    """Write a PNG, or a JPEG that loses little."""
-    options = {"quality": 95, "subsampling": 0} if path.suffix == ".jpg" else {"compress_level": 3}
-    Image.fromarray(pixels).save(path, None, **options)
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

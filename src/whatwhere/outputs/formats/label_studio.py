@@ -1,4 +1,8 @@
-"""Write Label Studio tasks with predictions: boxes in percent, and masks as brush strokes."""
+"""Write Label Studio tasks with predictions: boxes in percent, or masks as brush strokes.
+
+An object is one region. Label Studio keeps one shape for each id, and its converters take every
+region for an object of its own, whatever links it to another.
+"""
 
 import os
 from collections.abc import Sequence
@@ -11,13 +15,8 @@ import numpy as np
 
 from whatwhere.data.dataset import file_of
 from whatwhere.errors import UsageError
-from whatwhere.outputs.formats.export import (
-    Export,
-    json_lines,
-    write_frames,
-    write_lines,
-    write_xml,
-)
+from whatwhere.outputs.formats.copies import write_stand_ins
+from whatwhere.outputs.formats.export import Export, json_lines, write_lines, write_xml
 from whatwhere.results import Mask, Object, Result
 
 LOCAL_FILES = "/data/local-files/?d="
@@ -33,30 +32,28 @@ _STEPS_TEXT = """\
    paths. Save it, but do not sync it.{storages}
 4. Import tasks.json."""
 
+_CONTROLS = {False: ("RectangleLabels", "box"), True: ("BrushLabels", "mask")}
 _LENGTH_BITS = (3, 4, 8, 16)
 _LONGEST_RUN = 1 << _LENGTH_BITS[-1]
 
 
-def write_label_studio(folder: Path, export: Export) -> None:
+def write_label_studio(folder: Path, export: Export, *, brushes: bool = False) -> None:
     """Write tasks.json, config.xml with its labelling interface, and the steps to take."""
-    frames = write_frames(folder, export)
+    copies, items = write_stand_ins(folder, export), export.items
     if export.url_prefix is None:
-        files = [frames.get(item.stem) or file_of(item.entry.path) for item in export.items]
+        written = {stem: export.folder / name for stem, name in copies.items()}
+        files = [written.get(item.stem) or file_of(item.entry.path) for item in items]
         addresses = _local_addresses(folder, export, [Path(os.path.normpath(f)) for f in files])
     else:
-        names = [
-            f"frames/{frames[item.stem].name}" if item.frame else item.result.picture
-            for item in export.items
-        ]
+        names = [copies.get(item.stem, item.result.picture) for item in items]
         addresses = [_address(export.url_prefix, name) for name in names]
     pairs = zip(export.each("Writing tasks"), addresses, strict=True)
-    write_lines(folder / "tasks.json", [json_lines(_task(i.result, a) for i, a in pairs)])
-    view = Element("View")
+    write_lines(folder / "tasks.json", [json_lines(_task(i.result, a, brushes) for i, a in pairs)])
+    view, (tag, name) = Element("View"), _CONTROLS[brushes]
     SubElement(view, "Image", name="image", value="$image", zoom="true")
-    for tag, name in (("RectangleLabels", "box"), ("BrushLabels", "mask")):
-        control = SubElement(view, tag, name=name, toName="image")
-        for label in export.classes:
-            SubElement(control, "Label", value=label)
+    control = SubElement(view, tag, name=name, toName="image")
+    for label in export.classes:
+        SubElement(control, "Label", value=label)
     write_xml(folder / "config.xml", view)
 
 
@@ -87,40 +84,42 @@ def _address(prefix: str, name: str) -> str:
     return prefix + ("" if not prefix or prefix.endswith(("/", "=")) else "/") + name
 
 
-def _task(result: Result, address: str) -> dict[str, Any]:
+def _task(result: Result, address: str, brushes: bool) -> dict[str, Any]:
+    is_whole = {found.label for found in result.objects}.issuperset(result.labels)
     prediction = {
         "model_version": "whatwhere",
         # The weakest object, so that sorting tasks by score brings the doubtful ones first.
-        "score": min((found.score for found in result.objects), default=0.0),
-        "result": [region for n, o in enumerate(result.objects) for region in _regions(o, n)],
+        "score": min((found.score for found in result.objects), default=0.0) if is_whole else 0.0,
+        "result": [_region(found, n, brushes) for n, found in enumerate(result.objects)],
     }
     return {"data": {"image": address}, "predictions": [prediction]}
 
 
-def _regions(found: Object, number: int) -> list[dict[str, Any]]:
+def _region(found: Object, number: int, brush: bool) -> dict[str, Any]:
+    tag, name = _CONTROLS[brush]
+    shape = {"format": "rle", "rle": brush_runs(found.mask)} if brush else _rectangle(found)
+    return {
+        "id": f"{name}{number}",
+        "type": tag.lower(),
+        "from_name": name,
+        "to_name": "image",
+        "original_width": found.mask.width,
+        "original_height": found.mask.height,
+        "image_rotation": 0,
+        "score": found.score,
+        "value": {**shape, tag.lower(): [found.label]},
+    }
+
+
+def _rectangle(found: Object) -> dict[str, Any]:
     (x0, y0, x1, y1), width, height = found.box, found.mask.width, found.mask.height
-    box = {
+    return {
         "x": 100 * x0 / width,
         "y": 100 * y0 / height,
         "width": 100 * (x1 - x0) / width,
         "height": 100 * (y1 - y0) / height,
         "rotation": 0,
     }
-    brush = {"format": "rle", "rle": brush_runs(found.mask)}
-    return [
-        {
-            "id": f"{name}{number}",
-            "type": kind,
-            "from_name": name,
-            "to_name": "image",
-            "original_width": width,
-            "original_height": height,
-            "image_rotation": 0,
-            "score": found.score,
-            "value": {**value, kind: [found.label]},
-        }
-        for name, kind, value in (("box", "rectanglelabels", box), ("mask", "brushlabels", brush))
-    ]
 
 
 def brush_runs(mask: Mask) -> list[int]:

@@ -1,17 +1,37 @@
 """What the formats for camera traps share."""
 
+import os
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal
 
+from whatwhere.errors import UsageError
 from whatwhere.results import Object
 
-_PEOPLE = {"human", "humans", "person", "people", "homo sapiens"}
-_VEHICLES = {"vehicle", "vehicles", "car", "truck", "bus", "atv", "bicycle", "motorbike"}
+_PEOPLE = {"human", "humans", "person", "persons", "people", "homo sapiens", "pedestrian", "hiker"}
+_VEHICLES = {"vehicle", "vehicles", "car", "cars", "truck", "trucks", "van", "bus", "tractor"}
+_VEHICLES |= {"atv", "quad", "bicycle", "bike", "motorbike", "motorcycle", "snowmobile"}
 
 
 def kind_of(label: str) -> Literal["animal", "human", "vehicle"]:
     """These formats know three kinds of thing. A class is an animal unless its name says not."""
     name = label.casefold()
     return "human" if name in _PEOPLE else "vehicle" if name in _VEHICLES else "animal"
+
+
+def relative_paths(root: Path, names: Iterable[str]) -> tuple[Path, dict[str, str]]:
+    """A folder that holds all the files, ``root`` if it does, and each name's path below it."""
+    files = {name: Path(os.path.normpath(root.absolute() / name)) for name in names}
+    base = Path(os.path.normpath(root.absolute()))
+    if not all(file.is_relative_to(base) for file in files.values()):
+        try:
+            base = Path(os.path.commonpath([file.parent for file in files.values()]))
+        except ValueError:
+            raise UsageError(
+                "The pictures lie on several drives, and this format names them from one folder. "
+                "Gather them on one drive, and run the job again."
+            ) from None
+    return base, {name: file.relative_to(base).as_posix() for name, file in files.items()}
 
 
 def box_in_shares(found: Object) -> list[float]:

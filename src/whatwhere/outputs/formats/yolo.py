@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from whatwhere.outputs.formats.export import Export, copy_picture, write_lines
+from whatwhere.data.own_split import TEST, TRAIN, VAL
+from whatwhere.outputs.formats.copies import copy_picture
+from whatwhere.outputs.formats.export import Export, write_lines
 from whatwhere.outputs.formats.polygons import to_polygon
 from whatwhere.results import Object
 
@@ -21,10 +23,18 @@ def write_yolo(folder: Path, export: Export, *, polygons: bool = False) -> None:
         copy_picture(item, folder / "images" / item.split)
         lines = (f"{numbers[o.label]} {_shape(o, polygons)}" for o in item.result.objects)
         write_lines(folder / "labels" / item.split / f"{item.stem}.txt", lines)
+    stand_in = next(split for split in (VAL, TEST, TRAIN) if split in splits)
+    if stand_in == TRAIN:
+        export.progress.say(
+            "It validates on its training pictures. To hold some out, export with --val."
+        )
+    elif stand_in == TEST:
+        export.progress.say("It validates on your test pictures. To spare them, export with --val.")
     # With no "path", Ultralytics looks beside this file, so the folder can be moved.
     description = {
-        "train": "images/train",
-        "val": "images/val" if "val" in splits else "images/train",
+        TRAIN: f"images/{TRAIN}",
+        VAL: f"images/{stand_in}",
+        **({TEST: f"images/{TEST}"} if TEST in splits else {}),
         "nc": len(numbers),
         "names": dict(enumerate(export.classes)),
     }
