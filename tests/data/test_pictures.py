@@ -343,3 +343,74 @@ def test_the_time_taken_comes_from_exif(tmp_path, stamp, zone, taken):
     tags.get_ifd(ExifTags.IFD.Exif).update({36867: stamp} | ({36881: zone} if zone else {}))
     Image.fromarray(UPRIGHT).save(tmp_path / "p.jpg", exif=tags)
     assert read_shot(tmp_path / "p.jpg").time == (taken and datetime.fromisoformat(taken))
+
+
+CORNER = np.add(*np.mgrid[:64, :96]) > 130
+
+
+@pytest.mark.parametrize(
+    ("clean", "value", "declared"),
+    [
+        (GREY[..., 0].astype("f4") * 0.8, -9999, True),
+        (GREY[..., 0].astype("f4") * 0.8, -9999, False),
+        (GREY[..., 0].astype("f4") * 0.8, -3.4028235e38, True),
+        (GREY[..., 0].astype("f4") * 0.8, 9.96921e36, False),
+        (GREY[..., 0].astype("f4") * 0.8, -1.1, True),
+        (GREY[..., 0].astype("i2") * 900, -32767, True),
+        (UPRIGHT.astype("u2") * 16, 65535, True),
+        ((UPRIGHT / 255).astype("f4"), 255, True),
+    ],
+)
+def test_missing_data_is_black_and_leaves_the_rest_as_it_is(tmp_path, clean, value, declared):
+    (tile := clean.copy())[CORNER] = value
+    tags = [(42113, "s", 0, str(value), True)] * declared
+    look = "rgb" if tile.ndim == 3 else "minisblack"
+    tifffile.imwrite(tmp_path / "p.tif", tile, photometric=look, extratags=tags)
+    pixels = read_picture(tmp_path / "p.tif").pixels
+    assert np.array_equal(pixels[~CORNER], read_picture(clean).pixels[~CORNER])
+    assert pixels[~CORNER].max() > 200 and not pixels[CORNER].any()
+
+
+def test_a_maps_smaller_copies_are_no_frames(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "p.tif") as tiff:
+        tiff.write(UPRIGHT, metadata=None)
+        tiff.write(UPRIGHT[::2, ::2], subfiletype=1, metadata=None)
+    assert read_picture(tmp_path / "p.tif").note is None
+
+
+def stack(channels, axes):
+    """With zeros at the second place of each further axis."""
+    for _ in axes[3:]:
+        channels = np.stack([channels, 0 * channels], -1)
+    order = "YXC" + "".join(axis for axis in axes if axis not in "YXC")
+    return channels.transpose([order.index(axis) for axis in axes])
+
+
+@pytest.mark.parametrize(("dtype", "factor"), [("u1", 1), ("u2", 257)])
+@pytest.mark.parametrize("count", [2, 3, 5])
+@pytest.mark.parametrize(
+    ("axes", "options"),
+    [
+        ("YXC", {"photometric": "minisblack"}),
+        ("YXC", {"photometric": "minisblack", "planarconfig": "contig"}),
+        ("CYX", {"imagej": True, "metadata": {"axes": "CYX"}}),
+        ("TZCYX", {"imagej": True, "metadata": {"axes": "TZCYX"}}),
+        ("CZYX", {"ome": True, "photometric": "minisblack", "metadata": {"axes": "CZYX"}}),
+    ],
+)
+def test_channels_are_red_green_and_blue_however_they_are_stored(
+    tmp_path, axes, options, count, dtype, factor
+):
+    channels = np.dstack([UPRIGHT, UPRIGHT])[..., :count].astype(dtype) * factor
+    tifffile.imwrite(tmp_path / "p.tif", stack(channels, axes), **options)
+    picture = read_picture(tmp_path / "p.tif")
+    assert np.array_equal(picture.pixels, UPRIGHT * [1, 1, count > 2])
+    said = ["frames" in (picture.note or ""), "bands" in (picture.note or "")]
+    assert said == [len(axes) > 3, count > 3]
+
+
+def test_a_faint_stain_shows_beside_a_bright_one_in_a_file_and_in_its_array(tmp_path):
+    channels = UPRIGHT[..., :2].astype("u2") * np.uint16([257, 4])
+    tifffile.imwrite(tmp_path / "p.tif", channels)
+    for source in (tmp_path / "p.tif", channels):
+        assert differ(read_picture(source).pixels, UPRIGHT * [1, 1, 0]) < 0.5

@@ -20,8 +20,9 @@ from whatwhere.data.clips import all_frames, clip_shot, decode_frame
 from whatwhere.data.dataset import Frame, Location, Shot, file_of
 from whatwhere.data.exif import exif_shot
 from whatwhere.data.quiet import no_stderr, no_warnings
+from whatwhere.data.scale import Scale
 from whatwhere.data.suffixes import CLIPS, suffix_of
-from whatwhere.data.tones import eight_bits, to_rgb
+from whatwhere.data.tones import Toning, is_deep, to_rgb
 from whatwhere.errors import PictureError
 from whatwhere.runtime.tensors import digest, digest_file
 
@@ -47,6 +48,7 @@ _GLIMPSE_PIXELS = 64 * 64
 _TOO_LARGE = f"more than the limit of {MAX_PIXELS // 10**6} megapixels; shrink it or cut it up"
 _FRAMES_NOTE = "only the first of several frames was read"
 _BANDS_NOTE = "only the first of its bands were read, as grey or as red, green and blue"
+_SCALE_NOTE = "its brightness was scaled by itself, as the model has no scale for its depth"
 _SHORT_NOTE = "the file lacks its last few bytes, and was read without them"
 
 
@@ -69,27 +71,53 @@ class Picture:
         return hashlib.sha256(self.pixels.tobytes()).hexdigest()
 
 
-def read_picture(source: Source, max_pixels: int | None = None) -> Picture:
+def read_picture(
+    source: Source, max_pixels: int | None = None, scale: Scale | None = None
+) -> Picture:
     """Decode a picture, shrunk to at most about ``max_pixels`` pixels with its shape kept.
 
     A JPEG is decoded straight to an eighth, a quarter or half of its size where that is enough.
-    An array is (height, width) or has 1 to 4 channels last, in RGB order.
+    An array is (height, width) or has 1 to 4 channels last, in RGB order. A picture of more than
+    eight bits is brought to eight by its job's ``scale``, or else by its own values.
     """
     with _reasons(source):
-        if isinstance(source, np.ndarray):
-            return _finish(Image.fromarray(eight_bits(_checked(source))), max_pixels)
-        if isinstance(source, Image.Image):
-            source.load()
-            return _finish(source, max_pixels, _orientation(source))
-        with _opened(source) as file:
-            if isinstance(source, Frame):
-                image, orientation = decode_frame(file, source)
-                return _finish(image, max_pixels, orientation)
-            if suffix_of(source) in CLIPS:
-                raise PictureError(
-                    "a clip; name one frame of it, with a time such as #t=2.5 after it"
-                )
-            return _read_file(file, max_pixels)
+        picture = _read(source, max_pixels, toning := Toning(scale or {}))
+    if toning.by_itself:
+        return replace(picture, note=", and ".join(filter(None, [picture.note, _SCALE_NOTE])))
+    return picture
+
+
+def read_extremes(path: Path) -> Scale:
+    """A picture's lowest and highest values. Empty if it has eight bits, or cannot be read."""
+    toning = Toning({})
+    with suppress(PictureError), _reasons(path), _opened(path) as file:
+        if file.read(4) in tiff.STARTS:
+            with no_stderr():
+                deep = tiff.is_deep_tiff(file)
+        else:
+            deep = (image := _open(file)) is None or is_deep(image) or _is_deep_colour(image)
+        if deep:
+            _read_file(file, _GLIMPSE_PIXELS, toning)
+    return toning.extremes
+
+
+def _read(source: Source, max_pixels: int | None, toning: Toning) -> Picture:
+    if isinstance(source, np.ndarray):
+        samples = _checked(source)
+        # Grey with alpha is Pillow's, and has eight bits.
+        two_stains = samples.shape[2:] == (2,) and samples.dtype != np.uint8
+        pixels = (toning.stains if two_stains else toning.with_alpha)(samples)
+        return _finish(Image.fromarray(pixels), max_pixels)
+    if isinstance(source, Image.Image):
+        source.load()
+        return _finish(_eight_bits(source, toning), max_pixels, _orientation(source))
+    with _opened(source) as file:
+        if isinstance(source, Frame):
+            image, orientation = decode_frame(file, source)
+            return _finish(image, max_pixels, orientation)
+        if suffix_of(source) in CLIPS:
+            raise PictureError("a clip; name one frame of it, with a time such as #t=2.5 after it")
+        return _read_file(file, max_pixels, toning)
 
 
 def read_size(location: Location) -> tuple[int, int]:
@@ -146,7 +174,7 @@ def is_plain(path: Path) -> bool:
             return False
         # One that had to be mended is read from memory, and one that is short has a note.
         was_mended = getattr(image, "fp", None) is not file
-        return image.format == "PNG" or not (was_mended or _read_file(file, 1).note)
+        return image.format == "PNG" or not (was_mended or _read_file(file, 1, Toning({})).note)
 
 
 def _opened(location: Location) -> IO[bytes]:
@@ -175,48 +203,51 @@ def _reasons(source: Source) -> Iterator[None]:
         raise PictureError(reason, place) from error
 
 
-def _read_file(file: IO[bytes], max_pixels: int | None) -> Picture:
+def _read_file(file: IO[bytes], max_pixels: int | None, toning: Toning) -> Picture:
     file.seek(0)
     start = file.read(4)
     if start in tiff.STARTS:
         with no_stderr():
-            return _read_tiff(file, max_pixels)
+            return _read_tiff(file, max_pixels, toning)
     image = _open(file)
     try:
-        return _decode(image, file, max_pixels)
+        return _decode(image, file, max_pixels, toning)
     except OSError:
         file.seek(0)
         if not (start.startswith(jpeg.START) and jpeg.lacks_little(content := file.read())):
             raise
-    return replace(_decode(jpeg.open_bare(content + jpeg.END), file, max_pixels), note=_SHORT_NOTE)
+    return replace(
+        _decode(jpeg.open_bare(content + jpeg.END), file, max_pixels, toning), note=_SHORT_NOTE
+    )
 
 
-def _read_tiff(file: IO[bytes], max_pixels: int | None) -> Picture:
-    found = tiff.read_tiff(file, _check_size)
+def _read_tiff(file: IO[bytes], max_pixels: int | None, toning: Toning) -> Picture:
+    found = tiff.read_tiff(file, _check_size, toning)
     if found.pixels is None:
-        picture = _decode(_open(file), file, max_pixels)
+        picture = _decode(_open(file), file, max_pixels, toning)
     else:
         picture = _finish(Image.fromarray(found.pixels), max_pixels, found.orientation)
     notes = [_FRAMES_NOTE] * found.several_pages + [_BANDS_NOTE] * found.unused_bands
-    return replace(picture, note=", and ".join(notes) or picture.note)
+    return replace(picture, note=", and ".join(notes) or None)
 
 
-def _decode(image: Image.Image | None, file: IO[bytes], max_pixels: int | None) -> Picture:
+def _decode(
+    image: Image.Image | None, file: IO[bytes], max_pixels: int | None, toning: Toning
+) -> Picture:
     if image is None:
-        return _finish(_decode_deep_colour(file), max_pixels)
+        return _finish(_decode_deep_colour(file, toning), max_pixels)
     # A phone's JPEG carries previews and depth maps as further frames.
     several = image.format != "MPO" and getattr(image, "is_animated", False)
     if _is_deep_colour(image):
         # OpenCV turns a TIFF upright itself.
         orientation = 1 if image.format == "TIFF" else _orientation(image)
-        picture = _finish(_decode_deep_colour(file), max_pixels, orientation)
+        picture = _finish(_decode_deep_colour(file, toning), max_pixels, orientation)
     else:
         size = image.size
         draft = image.draft(None, _shrunk(size, max_pixels))
         image.load()
-        picture = _finish(
-            image, max_pixels, _orientation(image), (size, draft[1]) if draft else None
-        )
+        drafted = (size, draft[1]) if draft else None
+        picture = _finish(_eight_bits(image, toning), max_pixels, _orientation(image), drafted)
     return replace(picture, note=_FRAMES_NOTE) if several else picture
 
 
@@ -263,7 +294,7 @@ def _is_deep_colour(image: Image.Image) -> bool:
     return image.format == "PNG" and ";16" in str(getattr(image, "tile", ""))
 
 
-def _decode_deep_colour(file: IO[bytes]) -> Image.Image:
+def _decode_deep_colour(file: IO[bytes], toning: Toning) -> Image.Image:
     import cv2
 
     file.seek(0)
@@ -271,10 +302,13 @@ def _decode_deep_colour(file: IO[bytes]) -> Image.Image:
         samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if samples is None:
         raise PictureError("damaged, or a kind of TIFF that cannot be read; save it as PNG")
-    pixels = eight_bits(samples)
-    if pixels.ndim == 3 and pixels.shape[2] > 2:
-        pixels[..., [0, 2]] = pixels[..., [2, 0]]
-    return Image.fromarray(pixels)
+    if samples.ndim == 3 and samples.shape[2] > 2:
+        samples[..., [0, 2]] = samples[..., [2, 0]]
+    return Image.fromarray(toning.with_alpha(samples))
+
+
+def _eight_bits(image: Image.Image, toning: Toning) -> Image.Image:
+    return Image.fromarray(toning.colours(np.asarray(image))) if is_deep(image) else image
 
 
 def _checked(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,20 +1,28 @@
 """Samples of any depth and colour mode to 8-bit RGB."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from whatwhere.arrays import Pixels
+from whatwhere.arrays import Floats, Pixels
+from whatwhere.data.scale import FLOAT, INTEGER, Range, Scale, is_ordinary, own_range, white_of
+from whatwhere.errors import PictureError
 
-# The bit depths of sensors, whatever the depth of the file that holds their data.
-_WHITES = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
-# Data that fills less of its range than this, as a thermal camera's does, is stretched.
-_LEAST_SPAN = 1 / 16
 # So few pixels may be stuck at an extreme without setting the range.
 _STUCK_PERCENT = 0.01
+# Maps mark missing data with these, and with a float's largest values, even without saying so.
+_NO_DATA, _LARGEST = (-9999, -32768), 1e30
+# With more than this share of a picture beyond black or white, nothing in it can be judged.
+_MOST_CLIPPED = 0.9
 _STRIP_PIXELS = 1 << 20
+
+
+def is_deep(image: Image.Image) -> bool:
+    """Whether Pillow holds an image in more than eight bits."""
+    return image.mode in ("I", "F") or image.mode.startswith("I;16")
 
 
 def to_rgb(
@@ -23,8 +31,6 @@ def to_rgb(
     box: tuple[float, float, float, float] | None = None,
 ) -> Image.Image:
     """Bring ``box`` of an image to ``size``, in RGB, with anything transparent laid on white."""
-    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        image = Image.fromarray(eight_bits(np.asarray(image)))
     if image.mode not in ("RGB", "L") or image.has_transparency_data:
         # Converting a strip at a time spares a large picture two more copies.
         factor = max(1, min(image.width // size[0], image.height // size[1]) // 2)
@@ -48,43 +54,100 @@ def _flatten(image: Image.Image, factor: int) -> Image.Image:
     return flat
 
 
-def eight_bits(samples: NDArray[Any]) -> Pixels:
-    """Scale (height, width[, channels]) samples to 0…255. The second or fourth channel is alpha.
+@dataclass
+class Toning:
+    """Brings one picture's samples to 0…255, by a scale or else by their own range.
 
-    White is the top of the least bit depth that holds the data, so pictures from one camera are
-    scaled alike. NaN is black.
+    Attributes:
+        no_data: The value that the file gives to missing samples. They become black, as NaN does.
+        extremes: The lowest and highest values that were met.
+        by_itself: The scale did not cover the picture, whose own values then set its brightness.
     """
-    if samples.dtype == np.uint8:
-        return samples
-    if samples.ndim == 3 and samples.shape[2] in (2, 4):
-        colour, alpha = samples[..., :-1], samples[..., -1]
-        return np.dstack([eight_bits(colour), _scale(alpha, 0, _white(alpha.max(), alpha.dtype))])
-    return _scale(samples, *_black_and_white(samples))
+
+    scale: Scale
+    no_data: float | None = None
+    extremes: dict[str, Range] = field(default_factory=dict)
+    by_itself: bool = False
+
+    def colours(self, samples: NDArray[Any]) -> Pixels:
+        """Of (height, width[, channels]) samples, whose channels are all scaled alike."""
+        if samples.ndim == 3 and _kind(samples) not in self.scale and self._has_stains(samples):
+            return self.stains(samples)
+        return self._toned(samples, _kind(samples))
+
+    def with_alpha(self, samples: NDArray[Any]) -> Pixels:
+        """The same, where a second or fourth channel is alpha."""
+        if samples.dtype == np.uint8 or samples.ndim == 2 or samples.shape[2] not in (2, 4):
+            return self.colours(samples)
+        return np.dstack([self.colours(samples[..., :-1]), opacity(samples[..., -1])])
+
+    def stains(self, samples: NDArray[Any]) -> Pixels:
+        """Two or three channels as red, green and blue. Each has a range of its own."""
+        pixels = np.zeros((*samples.shape[:2], 3), np.uint8)
+        for at in range(samples.shape[2]):
+            pixels[..., at] = self._toned(samples[..., at], f"{_kind(samples)} {at + 1}")
+        return pixels
+
+    def _has_stains(self, samples: NDArray[Any]) -> bool:
+        return samples.shape[2] == 3 and f"{_kind(samples)} 3" in self.scale
+
+    def _toned(self, samples: NDArray[Any], kind: str) -> Pixels:
+        if samples.dtype == np.uint8:
+            return samples
+        if samples.dtype == np.bool_:
+            return np.where(samples, 255, 0).astype(np.uint8)
+        step = max(1, int(np.sqrt(samples.size / _STRIP_PIXELS)))
+        some = _numbers(samples[::step, ::step], self.no_data)
+        if not (some := some[~np.isnan(some)]).size:
+            return _scaled(samples, (0, 1), self.no_data)
+        shares = [_STUCK_PERCENT, 100 - _STUCK_PERCENT]
+        low, high = self.extremes[kind] = tuple(
+            np.percentile(some, shares, method="nearest").tolist()
+        )
+        if (ends := self._range(kind, high)) is None:
+            ends = own_range(low, high, kind)
+            self.by_itself |= not is_ordinary(ends, kind)
+        elif np.mean((some < ends[0]) | (some > ends[1])) > _MOST_CLIPPED:
+            raise PictureError(
+                f"its values, {low:g} to {high:g}, lie outside the model's scale of {ends[0]:g} "
+                f"to {ends[1]:g}; check the camera, or train with more such pictures"
+            )
+        return _scaled(samples, ends, self.no_data)
+
+    def _range(self, kind: str, high: float) -> Range | None:
+        """Counts are the same counts in a float's type, but floats up to 1 are not counts."""
+        if kind in self.scale:
+            return self.scale[kind]
+        other = kind.replace(FLOAT, INTEGER) if FLOAT in kind else kind.replace(INTEGER, FLOAT)
+        ends = self.scale.get(other)
+        return ends if ends and min(high, ends[1]) > 1 else None
 
 
-def _black_and_white(samples: NDArray[Any]) -> tuple[float, float]:
-    step = max(1, int(np.sqrt(samples.size / _STRIP_PIXELS)))
-    some = samples[::step, ::step].astype(np.float64)
-    some = some[np.isfinite(some)]
-    if not some.size:
-        return 0, 1
-    low, high = np.percentile(some, [_STUCK_PERCENT, 100 - _STUCK_PERCENT], method="nearest")
-    white = _white(high, samples.dtype)
-    ordinary = white == 1 or (white == 255 and samples.dtype.kind != "f")
-    narrow = high - low < _LEAST_SPAN * white and not ordinary
-    return (low, high) if high > low and (low < 0 or narrow) else (0, white)
+def opacity(alpha: NDArray[Any]) -> Pixels:
+    """An alpha channel as 0…255."""
+    return _scaled(alpha, (0, white_of(alpha.max(), _kind(alpha))), None)
 
 
-def _white(high: float, dtype: np.dtype[Any]) -> float:
-    if high <= 1 and dtype.kind in "bf":
-        return 1
-    return next((white for white in _WHITES if high <= white), high)
+def _kind(samples: NDArray[Any]) -> str:
+    return INTEGER if samples.dtype.kind in "iu" else FLOAT
 
 
-def _scale(samples: NDArray[Any], black: float, white: float) -> Pixels:
-    pixels = np.empty(samples.shape, np.uint8)
+def _numbers(samples: NDArray[Any], no_data: float | None) -> Floats:
+    """With NaN for missing data."""
+    numbers = samples.astype(np.float64)
+    # A file gives its value in a few digits, which are exact only in the samples' own type.
+    if no_data is not None:
+        with np.errstate(over="ignore"):
+            numbers[samples == no_data] = np.nan
+    if samples.dtype.kind != "u":
+        numbers[np.isin(numbers, _NO_DATA) | (np.abs(numbers) >= _LARGEST)] = np.nan
+    return numbers
+
+
+def _scaled(samples: NDArray[Any], ends: Range, no_data: float | None) -> Pixels:
+    (black, white), pixels = ends, np.empty(samples.shape, np.uint8)
     rows = max(1, _STRIP_PIXELS // samples[0].size)
     for top in range(0, len(samples), rows):
-        strip = (samples[top : top + rows].astype(np.float64) - black) / (white - black)
+        strip = (_numbers(samples[top : top + rows], no_data) - black) / (white - black)
         pixels[top : top + rows] = np.rint(255 * np.nan_to_num(strip.clip(0, 1)))
     return pixels
