@@ -251,3 +251,11 @@ def test_folds_never_part_a_burst(tmp_path, colours):
     whatwhere.train(table, **QUICK)
     folds = next(training for step, training in colours if step == "learn").folds
     assert (folds[::3] == folds.reshape(-1, 3).T).all()
+
+
+def test_a_frames_number_leads_to_its_time_though_frames_were_dropped(table, tmp_path):
+    frames = [draw("red" * (number == 6), 50)[0] for number in range(8)]
+    write_clip(table.with_name("V.AVI"), frames, rate=4, dropped=[1, 2, 3], qmin="1", qmax="1")
+    out = whatwhere.label(table, tmp_path / "out", format="megadetector", **QUICK).out
+    clip = json.loads((out / "megadetector/megadetector.json").read_text())["images"][-1]
+    assert [found["frame_number"] / clip["frame_rate"] for found in clip["detections"]] == [1.5]

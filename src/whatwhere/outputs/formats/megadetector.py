@@ -45,9 +45,9 @@ def _image(items: Sequence[Item], ids: Mapping[str, str]) -> dict[str, Any]:
     first, frames = items[0], [item.frame for item in items if item.frame]
     image: dict[str, Any] = {"width": first.result.width, "height": first.result.height}
     if frames:
-        image |= {"frame_rate": frames[0].rate, "frames_processed": [f.number for f in frames]}
+        image |= {"frame_rate": frames[0].rate, "frames_processed": [f.tick for f in frames]}
     detections = [
-        _detection(found, ids) | ({"frame_number": item.frame.number} if item.frame else {})
+        _detection(found, ids) | ({"frame_number": item.frame.tick} if item.frame else {})
         for item in items
         for found in item.result.objects
     ]
