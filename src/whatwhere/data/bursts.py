@@ -1,8 +1,7 @@
 """Pictures that are labelled together: bursts, and the frames of a clip."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -13,6 +12,7 @@ from whatwhere.data.dataset import Entry, Frame, Location, Shot, file_of
 from whatwhere.data.pictures import read_frames, read_shot
 from whatwhere.data.sheet import column_key
 from whatwhere.data.suffixes import CLIPS, suffix_of
+from whatwhere.data.times import day_is_first, read_time
 
 AT = "#t="
 """Stands between a clip's name and a frame's time, as in the address of a moment in a video."""
@@ -24,8 +24,6 @@ CAMERA_KEYS = tuple(
     kind + ending for kind in _CAMERAS + _PLACES for ending in ("", "id", "name", "no", "number")
 )
 """Columns by which pictures are of different cameras."""
-
-_YEAR_FIRST = re.compile(r"^(\d{4})[:/.](\d\d)[:/.](\d\d)")
 
 
 def clip_of(entry: Entry) -> tuple[Path, float | None] | None:
@@ -71,19 +69,26 @@ def when_taken(entry: Entry) -> datetime | None:
 
 
 def shot_of(entry: Entry) -> Shot:
-    """As its file says, but the time of a table wins: there people correct their clocks."""
-    shot = read_shot((clip_of(entry) or [file_of(entry.path)])[0])
-    return shot._replace(time=_time_in_table(entry) or shot.time)
+    """What its file says."""
+    return read_shot((clip_of(entry) or [file_of(entry.path)])[0])
 
 
-def _time_in_table(entry: Entry) -> datetime | None:
-    for name, cell in entry.columns.items():
-        text = _YEAR_FIRST.sub(r"\1-\2-\3", cell)
-        # A spreadsheet may have dropped the seconds.
-        if column_key(name) in TIME_KEYS and text.count(":") >= 2:
-            with suppress(ValueError):
-                return datetime.fromisoformat(text)
-    return None
+def with_table_times(entries: Sequence[Entry], shots: Iterable[Shot]) -> list[Shot]:
+    """A table's times win, since there people correct their cameras' clocks.
+
+    Where no date shows whether the day comes first, either reading gives the gaps within a day.
+    """
+    day_first = day_is_first(cell for entry in entries for cell in _time_cells(entry)) is not False
+    pairs = zip(entries, shots, strict=True)
+    return [shot._replace(time=_time_in_table(e, day_first) or shot.time) for e, shot in pairs]
+
+
+def _time_cells(entry: Entry) -> list[str]:
+    return [cell for name, cell in entry.columns.items() if column_key(name) in TIME_KEYS]
+
+
+def _time_in_table(entry: Entry, day_first: bool | None = None) -> datetime | None:
+    return next(filter(None, (read_time(cell, day_first) for cell in _time_cells(entry))), None)
 
 
 def _camera_in_table(entry: Entry) -> dict[str, str]:

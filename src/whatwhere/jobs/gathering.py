@@ -5,7 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from whatwhere.data import DataOptions, Dataset, Entry
-from whatwhere.data.bursts import bursts_by_time, clip_of, frames_of, share_labels, shot_of
+from whatwhere.data.bursts import (
+    bursts_by_time,
+    clip_of,
+    frames_of,
+    share_labels,
+    shot_of,
+    with_table_times,
+)
 from whatwhere.data.clips import FRAME_RATE
 from whatwhere.data.dataset import MAX_PICTURES, Frame, Shot
 from whatwhere.errors import PictureError, WhatwhereError
@@ -39,7 +46,7 @@ def gather(dataset: Dataset, options: DataOptions, run: Run) -> Dataset:
 
 
 def _timed(entries: list[Entry], seconds: float, run: Run) -> list[Entry]:
-    shots = list(run.map(_shots, entries, "Reading times", light=True))
+    shots = with_table_times(entries, run.map(_shots, entries, "Reading times", light=True))
     pairs = zip(entries, shots, strict=True)
     if untimed := [entry.name for entry, shot in pairs if not shot.time and not clip_of(entry)]:
         if len(untimed) == len(entries):
