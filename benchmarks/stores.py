@@ -18,9 +18,9 @@ def write_store(
 ) -> None:
     with (
         replacing(out / FILE_NAME) as partial,
-        closing(StoreWriter(partial, job.classes, job.root)) as writer,
+        closing(StoreWriter(partial, job.classes, out)) as writer,
     ):
         for record in records:
             writer.add(record, deflate(record.result.candidates))
         writer.suspects += suspects
-        writer.finish(job, out, skipped)
+        writer.finish(job, list(skipped))

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from whatwhere.results import Mask as Mask
     from whatwhere.results import Object as Object
     from whatwhere.results import Result as Result
+    from whatwhere.results import Unreadable as Unreadable
     from whatwhere.runtime.progress import Progress as Progress
 
 _HOMES = {
@@ -47,6 +48,7 @@ _HOMES = {
     "Metrics": "evaluation.metrics",
     "Exported": "jobs.export",
     "Result": "results",
+    "Unreadable": "results",
     "Object": "results",
     "Mask": "results",
     "Box": "results",

@@ -8,7 +8,7 @@ import io
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -190,6 +190,7 @@ class Result:
         time: For a clip or one of its frames, seconds from the clip's start.
         burst: The name of the burst or clip that the picture is part of.
         path: The absolute path of its file, or of its clip. None for a picture in memory.
+        error: None, which tells it from an ``Unreadable``.
     """
 
     picture: str
@@ -204,6 +205,7 @@ class Result:
     burst: str | None = None
     path: str | None = field(default=None, compare=False)
     doubtful: tuple[Object, ...] = field(default=(), repr=False)
+    error: ClassVar[None] = None
 
     def with_min_score(self, min_score: float | None) -> Self:
         """With all objects from that score found, and the rest doubtful. None changes nothing."""
@@ -266,6 +268,30 @@ class Result:
         from whatwhere.outputs.drawing import draw_result
 
         return draw_result(self, picture, max_pixels)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands in the place of a picture that could not be read, and so was never checked.
+
+    It must not pass for a picture with nothing in it. So to ask it for ``labels``, ``objects`` or
+    anything else of a ``Result`` raises a ``PictureError``.
+    """
+
+    picture: str
+    error: str
+
+    def to_json(self) -> dict[str, Any]:
+        """The JSON line that ``whatwhere predict`` prints."""
+        return {"picture": self.picture, "error": self.error}
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name.startswith("_") or name not in {*dir(Result), *Result.__annotations__}:
+                raise AttributeError(name)
+            reason = f"{self.error}. So it has no `{name}`; look at each answer's `error` first."
+            raise PictureError(reason, self.picture)
 
 
 def check_min_score(min_score: float | None) -> None:

@@ -53,7 +53,8 @@ def test_predict_prints_json_lines_in_order_and_lists_skips_even_when_quiet(cli,
     assert cli("train", table, "-o", model, *QUICK).code == 0
     pictures = [data / "3.png", data / "gone.png", data / "0.png"]
     code, out, err = cli("predict", model, *pictures, "--quiet")
-    none, red = map(json.loads, out.splitlines())
+    none, gone, red = map(json.loads, out.splitlines())
+    assert gone.keys() == {"picture", "error"}
     assert (code, none["labels"], none["objects"], len(none["scores"])) == (0, [], [], 3)
     assert (red["picture"], red["labels"]) == (pictures[2].as_posix(), ["red"])
     assert red["objects"][0]["box"] == list(draw("red", 0)[1])

@@ -11,6 +11,7 @@ import whatwhere
 from whatwhere import Box, Mask, Object, PictureError, WhatwhereError
 from whatwhere.outputs.decisions import Decision, Decisions, Verdict
 from whatwhere.outputs.store import Store
+from whatwhere.review.session import ReviewSession
 
 pytestmark = pytest.mark.usefixtures("colours")
 
@@ -42,7 +43,7 @@ def test_each_state_of_picture_gets_its_own_kind_of_answer(tmp_path, colours):
         ("", "red"),
     ]
     assert np.flatnonzero(~last_training(colours).targets.known).tolist() == [24, 25]
-    assert str(results.out) in results.report.read_text()
+    assert "whatwhere report out<" in results.report.read_text()
 
 
 def test_wrong_labels_are_the_suspects_and_get_no_invented_object(tmp_path):
@@ -160,6 +161,7 @@ def test_a_rerun_keeps_review_decisions_and_learns_from_them(tmp_path, colours):
             store[26].digest: Decision("", Verdict.REJECTED),
         }
     Decisions(out).record(verdicts)
+    ReviewSession(out)
     before = (out / "decisions.sqlite").read_bytes()
 
     results = label(tmp_path, rows)

@@ -59,12 +59,6 @@ def test_a_results_folder_holds_the_same_answers(model, tmp_path):
     assert {"voc", "coco", "report"} < {path.name for path in (tmp_path / "out").iterdir()}
 
 
-def test_predicting_into_a_label_folder_keeps_its_model(model, tmp_path):
-    out = whatwhere.label(tmp_path / "data/labels.csv", tmp_path / "out", **QUICK).out
-    model.predict(tmp_path / "data/0.png", out=out)
-    assert whatwhere.load(out / "model.whatwhere").classes == model.classes
-
-
 def test_other_weights_are_refused(model, tmp_path):
     with pytest.raises(WhatwhereError, match="not those that the model was trained with"):
         whatwhere.load(tmp_path / "model", {"backbone": "other"}).predict(draw("red", 0)[0])

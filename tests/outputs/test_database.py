@@ -40,8 +40,9 @@ def test_everything_comes_back(tmp_path):
     records = [
         record(tmp_path),
         record(tmp_path, "caf\udce9.png", frozenset()),
-        record(tmp_path, "/elsewhere/c.png", None),
+        record(tmp_path, "c.png", None),
     ]
+    records[2] = replace(records[2], entry=replace(records[2].entry, path=tmp_path.parent / "c"))
     skipped, suspects = (Skipped("d.png", "empty"),), (Suspect(0, "a/b.png", ("猫",), (), 0.9),)
     write_store(tmp_path / "o?u#t", job(tmp_path), records, skipped, suspects)
     with Store(tmp_path / "o?u#t") as store:

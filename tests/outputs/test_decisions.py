@@ -148,7 +148,7 @@ def test_format_1_is_raised_by_the_first_change_alone_and_keeps_its_decisions(tm
     decisions.name_class("lynx", "cat")
     assert decisions.get("a").labels == ("lynx",)
     with closing(sqlite3.connect(decisions.path)) as log:
-        assert log.execute("PRAGMA user_version").fetchone() == (2,)
+        assert log.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_a_newer_or_damaged_file_is_refused_and_left_alone(tmp_path):

@@ -111,9 +111,9 @@ def test_a_review_is_measured_with_its_rejections(tmp_path, records):
     assert "own outlines for 10 pictures, and none for the 1 that you rejected" in page(out)
 
 
-def test_a_decision_that_cannot_be_applied_is_owned_up_to(tmp_path, records):
+def test_a_decision_on_a_class_that_is_not_learned_is_owned_up_to(tmp_path, records):
     decide(out := stage(tmp_path, records), records[0], "corrected", (Object("new", 1, CORNER),))
-    assert "leaves out your decisions on 1 picture" in page(out)
+    assert "The model has not learned" in page(out)
 
 
 def test_the_interval_is_wilsons():

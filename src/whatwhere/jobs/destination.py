@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from whatwhere.data import Dataset
 from whatwhere.jobs.export import export
+from whatwhere.jobs.following import remember_decided
 from whatwhere.jobs.run import Run
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.predictor import Predictor
 from whatwhere.outputs.folder import check_folder, complete_folder, new_store
 from whatwhere.outputs.formats.writers import format_named
+from whatwhere.outputs.lapses import tell_lapses
 from whatwhere.outputs.origin import FILE_NAME as ORIGIN
 from whatwhere.outputs.records import Job, Tally
 from whatwhere.outputs.store import StoreWriter
@@ -43,17 +46,21 @@ class Destination:
 
     @contextmanager
     def writing(
-        self, predictor: Predictor, root: Path, run: Run, checked: Mapping[str, Tally] | None = None
+        self,
+        predictor: Predictor,
+        dataset: Dataset,
+        run: Run,
+        checked: Mapping[str, Tally] | None = None,
     ) -> Iterator[StoreWriter]:
         """Yield a store to add records to. Earlier results give way if the block ends well."""
-        with new_store(self.out, predictor.classes, root) as store:
+        with new_store(self.out, predictor.classes) as store:
             yield store
             thresholds = predictor.rule.thresholds.tolist()
             job = Job(
                 kind=self.kind,
                 method=predictor.method.name,
                 classes=predictor.classes,
-                root=root,
+                root=dataset.root,
                 thresholds=dict(zip(predictor.classes, thresholds, strict=True)),
                 exclusive=predictor.rule.exclusive,
                 settings=settings_of(predictor.method),
@@ -64,8 +71,10 @@ class Destination:
                 treatments=predictor.treatments,
                 checked=checked or {},
             )
-            store.finish(job, self.out, run.skipped)
+            store.finish(job, run.skipped, dataset.entries)
             verdict = complete_folder(store.path.parent, self.out, predictor)
         verdict.tell(run.progress)
+        remember_decided(self.out)
+        tell_lapses(self.out, run.progress)
         for name in self.formats:
             export(self.out, self.out / name, format=name, progress=run.progress)

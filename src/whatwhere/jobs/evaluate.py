@@ -1,6 +1,6 @@
 """Scores a model on labelled pictures, or a finished job's answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -102,7 +102,8 @@ def evaluate(
             run.progress.say(hint)
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
         if destination:
-            records = predict_into(destination, model, dataset, run, min_score)
+            answers = predict_into(destination, model, dataset, run, min_score)
+            records: Iterator[Record] = (each for each in answers if isinstance(each, Record))
         else:
             records = predict_entries(predictor, dataset.entries, run)
         for record in records:

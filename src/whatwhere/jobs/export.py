@@ -111,7 +111,7 @@ def export(
     choices = choose(pictures, writer, min_score, accepted)
     if store.job.method == NO_MODEL:
         choices = [c if c.reviewed else replace(c, obstacle="not outlined yet") for c in choices]
-    choices = with_files(choices, writer, progress)
+    choices = with_files(choices, writer, Decisions(store.out), progress)
     # Named before any is left out, a picture has the same file name in every export of its job.
     stems = unique_stems([choice.result.picture for choice in choices])
     kept = {stem: c for stem, c in zip(stems, choices, strict=True) if not c.obstacle}

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from whatwhere.data.dataset import Entry, Frame, file_of
-from whatwhere.data.pictures import content_digest
 from whatwhere.errors import PictureError
 from whatwhere.outputs.bursts import bursts_of
-from whatwhere.outputs.decisions import Decision
+from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.formats.writers import Needs, Writer
 from whatwhere.outputs.records import Record
+from whatwhere.outputs.same_pixels import is_unchanged
+from whatwhere.outputs.whereabouts import digest_of
 from whatwhere.results import Result
 from whatwhere.runtime.parallel import Workers, usable_cores
 from whatwhere.runtime.progress import Progress
@@ -95,11 +96,15 @@ def _without_emptied_clips(choices: Sequence[Choice]) -> list[Choice]:
     return [replace(c, obstacle=c.obstacle or why.get(file_of(c.entry.path))) for c in choices]
 
 
-def with_files(choices: Sequence[Choice], writer: Writer, progress: Progress) -> list[Choice]:
+def with_files(
+    choices: Sequence[Choice], writer: Writer, decisions: Decisions, progress: Progress
+) -> list[Choice]:
     """Settle which pictures are copied, and leave out those that cannot be."""
 
     def checked(copies: bool) -> list[Choice]:
-        done = Workers(usable_cores()).map(partial(_with_file, writer, copies), choices, light=True)
+        done = Workers(usable_cores()).map(
+            partial(_with_file, writer, copies, decisions), choices, light=True
+        )
         return list(progress.track(done, "Checking pictures", len(choices)))
 
     if not (writer.copies or writer.unfit):
@@ -108,7 +113,7 @@ def with_files(choices: Sequence[Choice], writer: Writer, progress: Progress) ->
     return checked(True) if writer.pairs and any(choice.copied for choice in some) else some
 
 
-def _with_file(writer: Writer, copies: bool, choice: Choice) -> Choice:
+def _with_file(writer: Writer, copies: bool, decisions: Decisions, choice: Choice) -> Choice:
     """Outlines must not be paired with a picture that they were not drawn on."""
     path = choice.entry.path
     if choice.obstacle:
@@ -119,8 +124,6 @@ def _with_file(writer: Writer, copies: bool, choice: Choice) -> Choice:
                 return choice
         except PictureError:
             return replace(choice, obstacle=_CHANGED)
-    try:
-        is_same = content_digest(path) == choice.digest
-    except PictureError:
-        return replace(choice, obstacle=MOVED)
-    return replace(choice, copied=True) if is_same else replace(choice, obstacle=_CHANGED)
+    if is_unchanged(path, choice.digest, decisions):
+        return replace(choice, copied=True)
+    return replace(choice, obstacle=_CHANGED if digest_of(path) else MOVED)

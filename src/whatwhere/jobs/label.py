@@ -9,7 +9,9 @@ from whatwhere.data import DataOptions, Dataset, read_dataset
 from whatwhere.data.labels import check_classes
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.examples import read_examples
+from whatwhere.jobs.following import follow_pictures
 from whatwhere.jobs.gathering import gather
+from whatwhere.jobs.later_acts import noting_statements, weigh_against_data
 from whatwhere.jobs.learning import Training, TrainingConfig, learn
 from whatwhere.jobs.prediction import Task, predict_all
 from whatwhere.jobs.renamed_classes import follow_renamed_classes
@@ -23,7 +25,7 @@ from whatwhere.outputs.origin import Origin, read_origin, write_origin
 from whatwhere.outputs.records import Record, count_strong
 from whatwhere.outputs.store import StoreWriter
 from whatwhere.outputs.suspects import Doubts
-from whatwhere.results import check_min_score
+from whatwhere.results import Unreadable, check_min_score
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
@@ -91,9 +93,11 @@ def label(
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
         dataset = gather(dataset, reading, run)
         with_examples, given = read_examples(examples, dataset)
-        follow_renamed_classes(dataset, _classes_of(given), earlier, destination.out, run)
-        origin = Origin(str(Path.cwd()), arguments, dataset.stated_classes, 0)
-        label_dataset(with_examples, given, config, origin, destination, run)
+        with noting_statements(destination.out):
+            if contents := follow_pictures(dataset.entries, destination.out, run):
+                follow_renamed_classes(dataset, contents, _classes_of(given), destination.out, run)
+        origin = Origin.of(destination.out, arguments, dataset.stated_classes)
+        label_dataset(with_examples, given, config, origin, destination, run, Path(data), contents)
     return Results(out)
 
 
@@ -104,13 +108,19 @@ def label_dataset(
     origin: Origin,
     destination: Destination,
     run: Run,
+    data: Path | None = None,
+    contents: Sequence[str] | None = None,
 ) -> None:
     """The work of ``label``, once the pictures and their labels are known.
 
     The classes come as they were named after ``origin.class_changes``, and go by the later ones.
+
+    Args:
+        data: The table or folder that the labels were read from, if they were.
+        contents: The digest of each picture's file, if there is a review.
     """
     decisions = Decisions(destination.out)
-    changes, standing = decisions.class_changes(), decisions.all()
+    changes = decisions.class_changes()
     renaming = Renaming()
     # Each source is taken alone too, since one may have a class's new name and another its old.
     for own in (dataset.classes, _classes_of(examples), origin.data_classes or ()):
@@ -118,9 +128,12 @@ def label_dataset(
     if renaming:
         run.note(f"Renamed in the review: {listed([f'{a} to {b}' for a, b in renaming.items()])}.")
     dataset = replace(dataset, entries=tuple(map(renaming.entry, dataset.entries)))
-    examples = {
-        key: each.renamed(renaming) for key, each in examples.items() if key not in standing
-    }
+    examples = {key: each.renamed(renaming) for key, each in examples.items()}
+    if data and contents:
+        pictures = zip(contents, dataset.entries, strict=True)
+        weigh_against_data(pictures, examples, data, destination.out, run)
+    standing = decisions.all()
+    examples = {key: each for key, each in examples.items() if key not in standing}
     corrections = examples | {key: each for key, each in standing.items() if each.approved}
     classes = dict.fromkeys(dataset.classes, "a label of the data")
     check_classes(destination.out, classes | dict.fromkeys(_classes_of(corrections), "the review"))
@@ -128,7 +141,7 @@ def label_dataset(
     training = learn(dataset, config, run, corrections)
     data_classes = origin.data_classes and renaming.labels(origin.data_classes)
     origin = replace(origin, data_classes=data_classes, class_changes=len(changes))
-    with destination.writing(training.predictor, dataset.root, run, training.checked) as store:
+    with destination.writing(training.predictor, dataset, run, training.checked) as store:
         _outline(training, examples, origin.arguments.get("min_score"), store, run)
         write_origin(store.path.parent, origin)
 
@@ -170,6 +183,8 @@ def _outline(
         for index, (e, file) in enumerate(pictures)
     ]
     for index, prediction in predict_all(predictor, tasks, run, "Outlining", notes=False):
+        if isinstance(prediction, Unreadable):
+            continue
         entry, scores = pictures[index].entry, None
         if held_out.targets.known[index]:
             scores = dict(zip(classes, held_out.probabilities[index].tolist(), strict=True))

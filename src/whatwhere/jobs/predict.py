@@ -6,34 +6,36 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
 from itertools import chain, islice, starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
 
 from whatwhere.data import DataOptions, Dataset, list_pictures
-from whatwhere.data.bursts import clip_name
-from whatwhere.data.dataset import Frame, Location, file_of
+from whatwhere.data.dataset import Location
 from whatwhere.data.ignore import ignored_area
 from whatwhere.data.reading import holds_pictures
 from whatwhere.errors import UsageError
 from whatwhere.jobs.destination import Destination
-from whatwhere.jobs.gathering import gather
-from whatwhere.jobs.prediction import Task, predict_all, predict_entries
+from whatwhere.jobs.following import follow_pictures
+from whatwhere.jobs.lining_up import gather_in_place, one_for_each
+from whatwhere.jobs.prediction import Task, predict_all, predict_dataset
 from whatwhere.jobs.run import Run, RunOptions
 from whatwhere.methods.method import AnyMethod
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.file import check_model_place, load_model, save_model
 from whatwhere.model.held_out import STRANGERS
 from whatwhere.model.predictor import Predictor, Request
-from whatwhere.outputs.bursts import clarity
-from whatwhere.outputs.records import ModelUsed, Record
-from whatwhere.results import Given, Result, check_min_score
+from whatwhere.outputs.records import ModelUsed, Record, Unread
+from whatwhere.results import Given, Result, Unreadable, check_min_score
 from whatwhere.runtime.arguments import checked
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted
+
+_Located: TypeAlias = tuple[Location | None, Result | Unreadable]
+"""An answer with the place of its picture, unless that is in memory."""
 
 
 def load(path: AnyPath, settings: Mapping[str, object] | None = None) -> "Model":
@@ -74,7 +76,9 @@ class Model:
         save_model(self.predictor, Path(path))
         self.file = Path(path).absolute()
 
-    def predict(self, pictures: Given | Iterable[Given], **options: Any) -> list[Result]:
+    def predict(
+        self, pictures: Given | Iterable[Given], **options: Any
+    ) -> list[Result | Unreadable]:
         """All the answers of ``stream``, which takes the same arguments, as a list."""
         return list(self.stream(list(_several(pictures)), **options))
 
@@ -97,16 +101,17 @@ class Model:
         cluster: str | None = None,
         cache: AnyPath | None = None,
         progress: Progress | None = None,
-    ) -> Iterator[Result]:
+    ) -> Iterator[Result | Unreadable]:
         """A ``Result`` for each picture, in order, as they are ready.
 
+        One that cannot be read gets an ``Unreadable``, unless ``strict`` stops there.
         A clip gets one: that of its best frame, with its ``time``. ``out`` holds every frame's.
 
         Args:
             pictures: One or many: files, folders, tables, PIL images and RGB arrays. A picture
-                in memory is named by its place, from "0". One that cannot be read is skipped
-                with a warning, unless ``strict``. An iterator may be endless: each picture is
-                answered before the next is taken, unless ``jobs`` or ``cluster`` is given.
+                in memory is named by its place, from "0". An iterator may be endless: each
+                picture is answered before the next is taken, unless ``jobs`` or ``cluster`` is
+                given.
             out: A results folder, written once the last answer is taken. It needs files.
             format: Exports to write into subfolders of ``out``.
             ignore: Replaces the area that was ignored in training.
@@ -136,7 +141,7 @@ class Model:
         )
         destination = None if out is None else Destination.of(out, "predict", format)
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
-        located: Iterable[tuple[Location | None, Result]]
+        located: Iterable[_Located]
         with RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run:
             # Kept, so that a missing segmenter is looked for and warned of once.
             self._ready_method = self._ready_method or extractor.method.ready(run.progress.warn)
@@ -145,8 +150,7 @@ class Model:
             if destination:
                 dataset = _listed(_files(list(given)), reading, run, destination.out)
                 model = Model(predictor, self.file)
-                records = predict_into(destination, model, dataset, run, min_score)
-                located = ((record.entry.path, record.result) for record in records)
+                located = map(_located, predict_into(destination, model, dataset, run, min_score))
             else:
                 if not _has_negatives(predictor):
                     run.progress.say(STRANGERS)
@@ -157,17 +161,19 @@ class Model:
                 located = _answers(
                     predictor, list(tasks) if isinstance(given, Sized) else tasks, run
                 )
-            yield from _one_for_each_clip(located)
+            yield from one_for_each(located)
 
 
 def predict_into(
     destination: Destination, model: Model, dataset: Dataset, run: Run, min_score: float | None
-) -> Iterator[Record]:
+) -> Iterator[Record | Unread]:
     """A model's answers, as they are stored. The folder is written once the last is taken."""
     predictor = model.predictor
-    with destination.writing(predictor, dataset.root, run) as store:
-        store.model = ModelUsed(str(model.file) if model.file else None, _has_negatives(predictor))
-        yield from predict_entries(predictor, dataset.entries, run, store, min_score)
+    follow_pictures(dataset.entries, destination.out, run)
+    with destination.writing(predictor, dataset, run) as store:
+        name = "/".join(model.file.parts[-2:]) if model.file else ""
+        store.model = ModelUsed(name, _has_negatives(predictor))
+        yield from predict_dataset(predictor, dataset, run, store, min_score)
 
 
 def _has_negatives(predictor: Predictor) -> bool:
@@ -177,10 +183,7 @@ def _has_negatives(predictor: Predictor) -> bool:
     return math.isinf(predictor.rule.ood_limit)
 
 
-def _answers(
-    predictor: Predictor, tasks: Iterable[Task], run: Run
-) -> Iterator[tuple[Location | None, Result]]:
-    """Each result with the place of its picture, unless that is in memory."""
+def _answers(predictor: Predictor, tasks: Iterable[Task], run: Run) -> Iterator[_Located]:
     files: dict[int, Location] = {}
 
     def noted(place: int, task: Task) -> Task:
@@ -192,26 +195,13 @@ def _answers(
     for place, answer in predict_all(
         predictor, list(sent) if isinstance(tasks, Sized) else sent, run, "Predicting"
     ):
-        yield files.pop(place, None), answer.result
+        yield files.pop(place, None), answer if isinstance(answer, Unreadable) else answer.result
 
 
-def _one_for_each_clip(answers: Iterable[tuple[Location | None, Result]]) -> Iterator[Result]:
-    """The results of pictures as they are, and of each clip that of its best frame, with files."""
-    best: Result | None = None
-    for source, result in answers:
-        if source is not None:
-            result = replace(result, path=str(file_of(source).absolute()))
-        if isinstance(source, Frame):
-            result = replace(result, picture=clip_name(result.picture))
-        if best and best.picture != result.picture:
-            yield best  # Its last frame could not be read.
-        elif best:
-            result = max(best, result, key=clarity)
-        best = result if isinstance(source, Frame) and not source.last else None
-        if not best:
-            yield result
-    if best:
-        yield best
+def _located(answer: Record | Unread) -> _Located:
+    if isinstance(answer, Unread):
+        return answer.entry.path, Unreadable(answer.entry.name, answer.reason)
+    return answer.entry.path, answer.result
 
 
 def _several(pictures: Given | Iterable[Given]) -> Iterable[Given]:
@@ -232,7 +222,7 @@ def _paths(given: Iterable[Given]) -> list[Path]:
 
 
 def _listed(paths: list[Path], reading: DataOptions, run: Run, out: Path | None = None) -> Dataset:
-    dataset = gather(list_pictures(paths, reading, out=out), reading, run)
+    dataset = gather_in_place(list_pictures(paths, reading, out=out), reading, run)
     for note in dataset.notes:
         run.note(note)
     return dataset
@@ -240,8 +230,11 @@ def _listed(paths: list[Path], reading: DataOptions, run: Run, out: Path | None 
 
 def _tasks(given: Iterable[Given], reading: DataOptions, run: Run) -> Iterator[Task]:
     if isinstance(given, list) and len(paths := _paths(given)) == len(given):
-        entries = _listed(paths, reading, run).entries
-        yield from (Task(entry.path, Request(entry.name), entry.burst) for entry in entries)
+        dataset = _listed(paths, reading, run)
+        errors = dict(dataset.skipped)
+        yield from (
+            Task(e.path, Request(e.name), e.burst, errors.get(e.name)) for e in dataset.entries
+        )
         return
     for place, picture in enumerate(given):
         if isinstance(picture, Image.Image | np.ndarray):

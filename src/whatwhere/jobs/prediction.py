@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import tee
+from pathlib import Path
 from typing import NamedTuple
 
-from whatwhere.data import Entry
+from whatwhere.data import Dataset, Entry
 from whatwhere.data.dataset import Frame, Location
 from whatwhere.data.pictures import Picture, Source, content_digest
 from whatwhere.jobs.extraction import CachedExtractor, try_to_read
@@ -16,17 +17,22 @@ from whatwhere.jobs.forecast import Forecast
 from whatwhere.jobs.run import Run
 from whatwhere.methods.extractor import identify
 from whatwhere.model.predictor import Predictor, Request
-from whatwhere.outputs.records import Record
+from whatwhere.outputs.records import Record, Unread
 from whatwhere.outputs.store import StoreWriter, deflate
-from whatwhere.results import Result
+from whatwhere.results import Result, Unreadable
 
 
 class Task(NamedTuple):
-    """A picture, and what is asked about it."""
+    """A picture, and what is asked about it.
+
+    Attributes:
+        error: Why it cannot be read, where the user has been told so already.
+    """
 
     source: Source
     request: Request
     burst: str | None = None
+    error: str | None = None
 
 
 class Prediction(NamedTuple):
@@ -50,8 +56,8 @@ class Prediction(NamedTuple):
 
 def predict_all(
     predictor: Predictor, tasks: Iterable[Task], run: Run, doing: str, *, notes: bool = True
-) -> Iterator[tuple[int, Prediction]]:
-    """Each task's place and prediction, in order. Pictures that cannot be read are skipped.
+) -> Iterator[tuple[int, Prediction | Unreadable]]:
+    """Each task's place and prediction, in order.
 
     Without ``notes``, the user has been told already how the pictures were read.
     """
@@ -64,7 +70,9 @@ def predict_all(
     replies = run.map(step, sent, doing, predictor.method.batch_size)
     for place, (reply, task) in enumerate(zip(replies, named, strict=True)):
         if isinstance(reply, str):
-            run.skip(task.request.name, reply)
+            if not task.error:
+                run.skip(task.request.name, reply)
+            yield place, Unreadable(task.request.name, reply)
             continue
         forecast.add(reply.seconds)
         answered += 1
@@ -76,21 +84,31 @@ def predict_all(
         raise run.nothing_read()
 
 
-def predict_entries(
+def predict_dataset(
     predictor: Predictor,
-    entries: Sequence[Entry],
+    dataset: Dataset,
     run: Run,
     store: StoreWriter | None = None,
     min_score: float | None = None,
-) -> Iterator[Record]:
-    """The records of files, whose given labels the model is not told. ``store`` gets them too."""
+) -> Iterator[Record | Unread]:
+    """An answer for each entry, whose labels the model is not told. ``store`` gets the records."""
     asked = partial(Request, candidates=store is not None, min_score=min_score)
-    tasks = [Task(entry.path, asked(entry.name), entry.burst) for entry in entries]
+    entries, errors, read = dataset.entries, dict(dataset.skipped), 0
+    tasks = [Task(e.path, asked(e.name), e.burst, errors.get(e.name)) for e in entries]
     for place, prediction in predict_all(predictor, tasks, run, "Predicting"):
-        record = Record(entries[place], prediction.content, prediction.result)
+        if isinstance(prediction, Unreadable):
+            yield Unread(entries[place], prediction.error, read)
+            continue
+        record, read = Record(entries[place], prediction.content, prediction.result), read + 1
         if store is not None:
             store.add(record, prediction.candidates)
         yield record
+
+
+def predict_entries(predictor: Predictor, entries: Sequence[Entry], run: Run) -> Iterator[Record]:
+    """The records of the files that can be read."""
+    answers = predict_dataset(predictor, Dataset(Path(), tuple(entries)), run)
+    return (answer for answer in answers if isinstance(answer, Record))
 
 
 @dataclass(frozen=True)
@@ -104,7 +122,7 @@ class _Predicting:
         started, predictor = time.perf_counter(), self.predictor
         has_files = any(isinstance(task.source, Location) for task in tasks)
         cache = self.cached.cache if has_files else None
-        read = [try_to_read(predictor.extractor, task.source, cache) for task in tasks]
+        read = [t.error or try_to_read(predictor.extractor, t.source, cache) for t in tasks]
         pictures = [picture for picture in read if isinstance(picture, Picture)]
         if has_files:
             fresh = sum(not self.cached.has(identify(picture)) for picture in pictures)

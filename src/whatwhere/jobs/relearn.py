@@ -1,21 +1,27 @@
 """Runs the ``label`` job of a results folder again, as the review's button does."""
 
-from contextlib import chdir
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
-from whatwhere.data import Dataset
+from whatwhere.data import DataOptions, Dataset, Entry, read_dataset
 from whatwhere.errors import WhatwhereError
 from whatwhere.jobs.destination import Destination
+from whatwhere.jobs.following import contents_of, follow_pictures
+from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.label import label, label_dataset
+from whatwhere.jobs.later_acts import noting_statements
 from whatwhere.jobs.learning import TrainingConfig
-from whatwhere.jobs.run import RunOptions
+from whatwhere.jobs.run import Run, RunOptions
 from whatwhere.model.file import load_model
-from whatwhere.outputs.decisions import Decision, Verdict
+from whatwhere.outputs.decisions import Decision, Decisions, Verdict
 from whatwhere.outputs.folder import MODEL
-from whatwhere.outputs.origin import Origin, read_origin
+from whatwhere.outputs.origin import INPUTS, WEIGHTS, Origin, read_origin
 from whatwhere.outputs.records import Job
 from whatwhere.outputs.store import Store
+from whatwhere.outputs.whereabouts import exists
+from whatwhere.runtime.paths import joined
 from whatwhere.runtime.progress import Progress
 
 
@@ -33,48 +39,122 @@ def why_not_learnable(job: Job) -> str | None:
 def relearn(out: Path, jobs: int | None = None, progress: Progress | None = None) -> None:
     """Learn from the decisions so far, and replace the results.
 
-    It works in the job's own folder for a while, so it needs a process to itself. If the job's
-    arguments are unknown, or its data has moved, it goes by the pictures and labels in the store.
+    It reads the job's data again, if that is at hand and is still mostly the same pictures.
+    Otherwise it goes by the pictures and labels in the store.
     """
     out = out.absolute()
-    if (origin := read_origin(out)) and _is_in_place(origin):
-        with chdir(origin.folder):
-            label(out=out, jobs=jobs, progress=progress, **origin.arguments)
+    with Store(out) as store:
+        if reason := why_not_learnable(store.job):
+            raise WhatwhereError(reason)
+        bases, contents = store.whereabouts.bases, {record.digest for record in store.records()}
+        is_relinked = any(content in store.moved for content in contents)
+    origin = read_origin(out) or Origin({}, {}, store.job.classes)
+    others = _found({k: path for k, path in origin.paths.items() if k not in INPUTS}, bases)
+    weights = {name: others.pop(name) for name in WEIGHTS if name in others}
+    arguments = {**origin.arguments, **_inputs(origin, bases), **others}
+    arguments["settings"] = {**arguments.get("settings", {}), **weights}
+    try:
+        is_same = "data" in arguments and _has_the_pictures(arguments, contents, out, jobs)
+    except WhatwhereError:
+        if not is_relinked:
+            raise
+        is_same = False
+    if is_same:
+        label(out=out, jobs=jobs, progress=progress, **arguments)
     else:
-        _from_store(out, origin, jobs, progress)
+        _from_store(out, origin, weights, jobs, progress)
 
 
-def _is_in_place(origin: Origin) -> bool:
-    paths = [origin.arguments.get("data"), *filter(None, [origin.arguments.get("examples")])]
-    folder = Path(origin.folder)
-    return folder.is_dir() and all(path and (folder / path).exists() for path in paths)
+def _found(paths: Mapping[str, str], bases: Sequence[str]) -> dict[str, str]:
+    """Those that exist, each under the first of the bases that has it."""
+    tried = ((name, joined(base, path)) for base in bases[::-1] for name, path in paths.items())
+    return {name: path for name, path in tried if exists(Path(path))}
+
+
+def _inputs(origin: Origin, bases: Sequence[str]) -> dict[str, str]:
+    """All of the job's files where the folder is, or all where it was, or none.
+
+    Another project may have taken the old place, so the two are never mixed.
+    """
+    paths = {name: path for name, path in origin.paths.items() if name in INPUTS}
+    found = _found(paths, bases)
+    is_whole = (found == {name: joined(b, path) for name, path in paths.items()} for b in bases)
+    return found if any(is_whole) else {}
+
+
+class _Silent(Progress):
+    def warn(self, message: str) -> None:
+        """The job itself will say it."""
+
+
+def _has_the_pictures(
+    arguments: Mapping[str, Any], contents: set[str], out: Path, jobs: int | None
+) -> bool:
+    """Whether the data has most of the job's pictures, or little else, or most that were decided.
+
+    The last holds where all files have been given new tags.
+    """
+    named = {field.name for field in fields(DataOptions)} & arguments.keys() - {"bursts"}
+    reading = DataOptions(**{name: arguments[name] for name in named}, needs_labels=False)
+    with RunOptions(jobs=jobs, progress=_Silent()).start() as run:
+        entries = gather(read_dataset(arguments["data"], reading, out=out), reading, run).entries
+        now = set(follow_pictures(entries, out, run) or contents_of(entries, run))
+    latest = Decisions(out).latest()
+    then_decided, now_decided = (
+        {latest[content].decision.revision for content in some & latest.keys()}
+        for some in (contents, now)
+    )
+    return 2 * len(now & contents) > min(len(now), len(contents)) or (
+        2 * len(now_decided & then_decided) > len(then_decided)
+    )
 
 
 def _from_store(
-    out: Path, origin: Origin | None, jobs: int | None, progress: Progress | None
+    out: Path,
+    origin: Origin,
+    weights: Mapping[str, str],
+    jobs: int | None,
+    progress: Progress | None,
 ) -> None:
-    entries, examples = [], {}
+    examples = {}
     with Store(out) as store:
-        job, skipped = store.job, store.skipped
-        if reason := why_not_learnable(job):
-            raise WhatwhereError(reason)
+        job, skipped, pictures = store.job, store.skipped, []
         for record in store.records():
             entry, result = record.entry, record.result
-            entries.append(entry)
+            pictures.append((record.digest, entry))
             if record.example:
                 labels = tuple(sorted(entry.labels or ()))
                 examples[record.digest] = Decision(
                     entry.name, Verdict.CORRECTED, labels, result.objects
                 )
-    dataset = Dataset(job.root, tuple(entries))
-    origin = origin or Origin("", {}, job.classes, 0)
-    kept = origin.arguments.get
-    config = TrainingConfig.of(job.method or "deep", job.settings, job.seed, None, kept("recall"))
+    kept, settings = origin.arguments.get, {**job.settings, **weights}
+    config = TrainingConfig.of(job.method or "deep", settings, job.seed, None, kept("recall"))
     if (out / MODEL).exists():
         ignored = load_model(out / MODEL).extractor.ignored
         config = replace(config, extractor=replace(config.extractor, ignored=ignored))
     destination = Destination.of(out, "label", kept("format", ()))
     with RunOptions(jobs=jobs, progress=progress).start() as run:
         run.skipped += skipped
+        with noting_statements(out):
+            dataset = Dataset(job.root, _unchanged(pictures, out, run))
         run.note("The pictures and their labels are taken from the earlier results.")
         label_dataset(dataset, examples, config, origin, destination, run)
+
+
+def _unchanged(pictures: Sequence[tuple[str, Entry]], out: Path, run: Run) -> tuple[Entry, ...]:
+    """A label must never go to another picture that has since taken the name."""
+    entries = [entry for _, entry in pictures]
+    contents = follow_pictures(entries, out, run) or contents_of(entries, run)
+    pixels, kept, lost = Decisions(out).pixels(), list[Entry](), list[Entry]()
+    for (then, entry), now in zip(pictures, contents, strict=True):
+        is_same = pixels.get(now, now) == pixels.get(then, then)
+        (kept if is_same else lost).append(entry)
+    if len(lost) >= len(kept):
+        raise WhatwhereError(
+            f"{len(lost):,} of the job's {len(entries):,} pictures have moved or changed, such as "
+            f"{lost[0].name}. Nothing was replaced. If they have moved, run `whatwhere relink "
+            f"{out} FOLDER`. To learn from other pictures, run `whatwhere label`."
+        )
+    for entry in lost:
+        run.skip(entry.name, "the file has moved or changed since the earlier job read it")
+    return tuple(kept)

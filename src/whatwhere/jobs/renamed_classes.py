@@ -4,13 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from whatwhere.data import Dataset, Entry
-from whatwhere.data.pictures import content_digest
-from whatwhere.errors import PictureError, WhatwhereError
+from whatwhere.data import Dataset
+from whatwhere.errors import WhatwhereError
 from whatwhere.jobs.run import Run
 from whatwhere.outputs.class_names import Renaming, added_classes
 from whatwhere.outputs.decisions import Decisions
-from whatwhere.outputs.origin import Origin, renaming_of
+from whatwhere.outputs.origin import read_origin, renaming_of
 from whatwhere.outputs.records import Job
 from whatwhere.outputs.store import Store
 from whatwhere.runtime.wording import counted
@@ -19,13 +18,13 @@ _Labels = Mapping[str, frozenset[str]]
 
 
 def follow_renamed_classes(
-    dataset: Dataset, others: Collection[str], origin: Origin | None, out: Path, run: Run
+    dataset: Dataset, contents: Sequence[str], others: Collection[str], out: Path, run: Run
 ) -> None:
     """Rename in the decisions each class whose pictures the data now has under another name.
 
     Args:
+        contents: The digest of each picture's file.
         others: The classes of the examples.
-        origin: That of the results in ``out``.
 
     Raises:
         WhatwhereError: Decisions name a class that has left the data, and where to is not clear.
@@ -37,14 +36,13 @@ def follow_renamed_classes(
     if not (gone := named - set(names.labels(dataset.classes))):
         return
     job, then = _earlier_labels(out)
-    if origin:
+    if origin := read_origin(out):
         earlier = origin.data_classes or ()
         gone &= set(renaming_of(out, earlier, changes).labels(earlier))
     else:
         gone -= gone if job and job.kind != "label" else set(added_classes(changes))
     if not gone:
         return
-    contents = run.map(_contents, dataset.entries, "Following classes", light=True)
     pairs = zip(contents, map(names.entry, dataset.entries), strict=True)
     now = {content: entry.given or frozenset() for content, entry in pairs}
     for old in sorted(gone):
@@ -84,10 +82,3 @@ def _new_name(old: str, then: _Labels, now: _Labels, decided: Collection[str]) -
     gained = [gain for gain in gains if gain]
     common = frozenset.intersection(*gained) if 2 * len(gained) > len(gains) else frozenset()
     return min(common) if len(common) == 1 else None
-
-
-def _contents(entries: Sequence[Entry]) -> list[str]:
-    (entry,) = entries
-    with suppress(PictureError):
-        return [content_digest(entry.path)]
-    return [""]

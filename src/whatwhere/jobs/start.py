@@ -12,7 +12,7 @@ from whatwhere.jobs.run import RunOptions
 from whatwhere.outputs.folder import new_store
 from whatwhere.outputs.origin import NO_MODEL, Origin, read_origin, write_origin
 from whatwhere.outputs.records import Job, Record
-from whatwhere.outputs.store import FILE_NAME, deflate
+from whatwhere.outputs.store import FILE_NAME, Store, deflate
 from whatwhere.outputs.tables import write_skipped_csv
 from whatwhere.results import Result
 from whatwhere.runtime.progress import Progress
@@ -21,11 +21,7 @@ from whatwhere.runtime.progress import Progress
 def start(data: Path, out: Path, progress: Progress | None = None) -> None:
     """List the pictures of ``data`` in ``out``. If it has results of that data, they stay."""
     if (out / FILE_NAME).exists():
-        origin = read_origin(out)
-        if (
-            origin
-            and Path(origin.folder, origin.arguments.get("data", "")).resolve() == data.resolve()
-        ):
+        if _is_of(out, data):
             return
         raise UsageError(
             f"{out} holds other results. Open them with `whatwhere review {out}`, or give -o "
@@ -39,7 +35,7 @@ def start(data: Path, out: Path, progress: Progress | None = None) -> None:
         dataset = gather(dataset, reading, run)
         for note in dataset.notes:
             run.note(note)
-        with new_store(out, classes, dataset.root) as store:
+        with new_store(out, classes) as store:
             files = run.map(_identify, dataset.entries, "Reading", light=True)
             for entry, file in zip(dataset.entries, files, strict=True):
                 if isinstance(file, str):
@@ -51,10 +47,18 @@ def start(data: Path, out: Path, progress: Progress | None = None) -> None:
             if not len(store):
                 raise run.nothing_read()
             job = Job("label", NO_MODEL, classes, dataset.root, notes=tuple(run.notes))
-            store.finish(job, out, run.skipped)
+            store.finish(job, run.skipped, dataset.entries)
             stage = store.path.parent
             write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in run.skipped])
-            write_origin(stage, Origin(str(Path.cwd()), {"data": data}, dataset.stated_classes, 0))
+            write_origin(stage, Origin.of(out, {"data": data}, dataset.stated_classes))
+
+
+def _is_of(out: Path, data: Path) -> bool:
+    """Whether a results folder was made of that data, wherever the two have gone since."""
+    if not ((origin := read_origin(out)) and "data" in origin.paths):
+        return False
+    with Store(out) as store:
+        return store.whereabouts.beside_pictures(origin.paths["data"]).resolve() == data.resolve()
 
 
 def _identify(entries: Sequence[Entry]) -> list[tuple[str, tuple[int, int]] | str]:

@@ -1,19 +1,32 @@
 """All that is known of earlier formats. What was stored in one is turned into today's on loading.
 
 A model keeps its classes and its quality, not each pixel. A step takes one format to the next, and
-``tests/stored`` holds files of every released format.
+``tests/stored`` holds files of every released format. A results folder is migrated as it is read,
+and its files stay as they are.
 """
 
+import json
+import sqlite3
 from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from whatwhere.arrays import Arrays
+from whatwhere.runtime.paths import climb, is_absolute, joined, naming_folders, plain, relative
+from whatwhere.runtime.staging import written_into
+from whatwhere.runtime.tensors import digest_file
 
 Header = dict[str, Any]
 
+Query = Callable[[str], list[Any]]
+"""Gives the rows that answer some SQL."""
+
 MODEL_FORMAT = 5
+STORE_FORMAT = 3
+DECISIONS_FORMAT = 3
 
 
 def migrate_model(header: Header, arrays: Arrays) -> None:
@@ -56,3 +69,116 @@ def _model_from_4(header: Header, arrays: Arrays) -> None:
 
 _MODEL_STEPS: Mapping[int, Callable[[Header, Arrays], None]] = {1: _model_from_1, 4: _model_from_4}
 """In order, by the last format that needs the step."""
+
+
+def store_has_checksums(version: int) -> bool:
+    """Where it has none, ``is_as_written`` stands in for them."""
+    return version > 1
+
+
+def is_as_written(store: Path) -> bool:
+    """By the digest of the whole file in its folder's receipt, if there is one."""
+    digests = written_into(store.parent).get("results", {}).get(store.name)
+    return not digests or digest_file(store) in digests
+
+
+def migrate_store(version: int, summary: Header, query: Query) -> Callable[[Header], Header]:
+    """Change a store's summary in place, and return the step that its pictures' rows need."""
+    if version >= STORE_FORMAT:
+        return lambda row: row
+    job = summary["job"]
+    if version == 1:
+        # It does not say which pictures a person had corrected, so that is all of them or none.
+        learned = any(note.startswith("Learning from the review") for note in job["notes"])
+        digests = query("SELECT digest FROM pictures") if learned else []
+        summary |= {"corrections": [digest for (digest,) in digests], "model": None}
+        job["checked"] = {}
+    if summary["model"]:
+        file = (summary["model"].pop("file") or "").replace("\\", "/")
+        summary["model"]["name"] = "/".join(PurePosixPath(file).parts[-2:])
+
+    [(read,)] = query("SELECT coalesce(max(id) + 1, 0) FROM pictures")
+    summary["skipped"] = [
+        {"name": each["picture"], "reason": each["reason"], "columns": {}, "place": read}
+        for each in summary["skipped"]
+    ]
+
+    home, root = _home_of(job), joined(job["root"], ".")
+    ends = "id IN (0, (SELECT max(id) FROM pictures))"
+    names = [json.loads(row)["name"] for (row,) in query(f"SELECT json FROM pictures WHERE {ends}")]
+    if any(map(is_absolute, names)):
+        names = [json.loads(row)["name"] for (row,) in query("SELECT json FROM pictures")]
+    starts, named_from = naming_folders(names, root)
+    summary |= {"home": home, "name_starts": starts}
+    job["root"] = relative(home, named_from)
+    del job["root_from_out"]
+    return lambda row: row | {"path": relative(home, joined(root, row["path"]))}
+
+
+def _home_of(job: Header) -> str:
+    """Where a store of format 1 or 2 was written. The names that it does not tell are made up."""
+    root, way = job["root"], job["root_from_out"]
+    if is_absolute(way):
+        return "/"
+    down = len(PurePosixPath(way).parts) - climb(way)
+    return joined(root, "../" * down + "_/" * climb(way) or ".")
+
+
+def migrate_origin(origin: Header, out: Path) -> Header:
+    """``label-job.json`` had a working folder, which the paths among its arguments were under."""
+    if "folder" not in origin:
+        return origin
+    folder, arguments = origin.pop("folder"), origin["arguments"]
+    paths: dict[str, str] = {}
+    if not (folder and (home := _stored_home(out))):
+        return origin | {"paths": paths}
+    for given, names in (
+        (arguments, ("data", "examples", "ignore", "cache")),
+        (arguments.get("settings", {}), ("backbone", "segmenter")),
+    ):
+        for name in filter(given.get, names):
+            path = relative(home, joined(folder, given[name]))
+            # Margins have the form "top=8%", and weights may be named as on the hub.
+            is_there = any(Path(joined(base, path)).exists() for base in (plain(out), home))
+            if is_there or (given is arguments and (name != "ignore" or "=" not in given[name])):
+                paths[name] = path
+                del given[name]
+    return origin | {"paths": paths}
+
+
+def _stored_home(out: Path) -> str | None:
+    if not (store := out / "results.sqlite").is_file():
+        return None
+    try:
+        with closing(sqlite3.connect(store)) as connection:
+            [(job,)] = connection.execute("SELECT json FROM summary WHERE name = 'job'")
+        return _home_of(json.loads(job))
+    except (sqlite3.Error, ValueError, LookupError):
+        return None
+
+
+def migrate_moved(moved: Header, home: str) -> Header:
+    """``moved-pictures.json`` was absolute paths by digest. ``home`` is that of its store."""
+    if "pictures" in moved:
+        return moved
+    return {"home": home, "pictures": {key: relative(home, file) for key, file in moved.items()}}
+
+
+_DECISIONS_TABLES_NEW_IN = {
+    2: ["classes (old TEXT, new TEXT NOT NULL, revision INTEGER)"],
+    3: [
+        "pixels (content TEXT PRIMARY KEY, digest TEXT NOT NULL)",
+        "twins (content TEXT PRIMARY KEY, logged_as TEXT NOT NULL)",
+        "statements (content TEXT PRIMARY KEY, json TEXT NOT NULL)",
+        "overruled (revision INTEGER PRIMARY KEY, json TEXT NOT NULL)",
+    ],
+}
+
+
+def migrate_decisions(log: sqlite3.Connection, version: int, *, for_good: bool) -> None:
+    """Add the tables that a file lacks. Unless ``for_good``, only this connection has them."""
+    for new_in, tables in _DECISIONS_TABLES_NEW_IN.items():
+        for table in tables * (version < new_in):
+            log.execute(f"CREATE {'' if for_good else 'TEMP'} TABLE {table}")
+    if for_good and version < DECISIONS_FORMAT:
+        log.execute(f"PRAGMA user_version = {DECISIONS_FORMAT}")

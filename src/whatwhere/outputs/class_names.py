@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from whatwhere.data import Entry
-from whatwhere.outputs.records import Record
+from whatwhere.outputs.records import Job, Record, Suspect
 from whatwhere.results import Object
 
 T = TypeVar("T")
@@ -65,7 +65,24 @@ class Renaming(dict[str, str]):
             ),
         )
         held_out = record.held_out and self._keyed(record.held_out)
-        return replace(record, entry=self.entry(record.entry), result=result, held_out=held_out)
+        answered = record.held_out_labels and self.labels(record.held_out_labels)
+        entry = self.entry(record.entry)
+        return replace(
+            record, entry=entry, result=result, held_out=held_out, held_out_labels=answered
+        )
+
+    def job(self, job: Job) -> Job:
+        return replace(
+            job,
+            classes=self.labels(job.classes),
+            thresholds=self._keyed(job.thresholds),
+            treatments=self._keyed(job.treatments),
+            checked=self._keyed(job.checked),
+        )
+
+    def suspect(self, suspect: Suspect) -> Suspect:
+        labels, suggested = map(self.labels, (suspect.labels, suspect.suggested))
+        return replace(suspect, labels=labels, suggested=suggested)
 
     def _keyed(self, by_class: Mapping[str, T]) -> dict[str, T]:
         return {self[name]: value for name, value in by_class.items()}

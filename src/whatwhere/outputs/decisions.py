@@ -2,11 +2,13 @@
 
 The file is a log in SQLite: verdicts are appended in steps, undoing marks a step, and nothing is
 ever deleted. A verdict is keyed by its picture's content and carries its own masks, so it
-outlives renamed files and new models. A second table lists the classes that were added or renamed,
-and verdicts are read under the names that their classes have now.
+outlives renamed files and new models. The other tables are:
 
-Format 1 has neither that table nor objects' drawn boxes. Such a file is read as it is, and becomes
-format 2 with the first change to it.
+- ``classes``: those added or renamed. Verdicts are read under the names that they have now.
+- ``pixels``: the digest of each decided picture's pixels.
+- ``twins``: later files with those same pixels, for which its verdicts hold too.
+- ``statements``: what the data last said of each decided picture.
+- ``overruled``: verdicts that a later change to the data has set aside, with what it said before.
 """
 
 import json
@@ -14,18 +16,20 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from whatwhere.errors import WhatwhereError
+from whatwhere.model.migrations import DECISIONS_FORMAT, migrate_decisions
 from whatwhere.outputs.class_names import ClassChange, Renaming, added_classes, name_after
+from whatwhere.outputs.statements import Statement
 from whatwhere.results import Box, Mask, Object, Result
 from whatwhere.runtime.atomic import scratch_folder
 
 FILE_NAME = "decisions.sqlite"
-FORMAT_VERSION = 2
 LOCK_WAIT_SECONDS = 30
 
 _SCHEMA = (
@@ -41,14 +45,21 @@ _SCHEMA = (
         undone INTEGER NOT NULL DEFAULT 0
     )""",
     "CREATE INDEX standing ON log (content, revision, verdict) WHERE NOT undone",
-)
-_TO_FORMAT_2 = (
     "CREATE TABLE classes (old TEXT, new TEXT NOT NULL, revision INTEGER)",
-    "PRAGMA user_version = 2",
+    "CREATE TABLE pixels (content TEXT PRIMARY KEY, digest TEXT NOT NULL)",
+    "CREATE TABLE twins (content TEXT PRIMARY KEY, logged_as TEXT NOT NULL)",
+    "CREATE TABLE statements (content TEXT PRIMARY KEY, json TEXT NOT NULL)",
+    "CREATE TABLE overruled (revision INTEGER PRIMARY KEY, json TEXT NOT NULL)",
+    f"PRAGMA user_version = {DECISIONS_FORMAT}",
 )
+_STANDS = "NOT undone AND revision NOT IN (SELECT revision FROM overruled)"
+_LOGGED_AS = "coalesce((SELECT logged_as FROM twins WHERE content = ?1), ?1)"
 # Beside max(), SQLite takes the other columns from the row that holds the maximum.
-_STANDING = "SELECT content, max(revision), {} FROM log WHERE NOT undone {} GROUP BY content"
+_LATEST = "SELECT content, max(revision), {} FROM log WHERE {} GROUP BY content"
 _DECISION = "picture, verdict, labels, objects"
+_NOW = "strftime('%Y-%m-%d %H:%M:%f')"
+
+T = TypeVar("T")
 
 
 class Verdict(StrEnum):
@@ -103,6 +114,21 @@ class Decision:
         }
 
 
+class Logged(NamedTuple):
+    """The latest decision on a picture, whether or not it stands.
+
+    Attributes:
+        made: When, in seconds since 1970.
+        statement: What the data said of the picture at the last job, if that is known.
+        overruled: If a change to the data has set it aside, what the data said before.
+    """
+
+    decision: Decision
+    made: float
+    statement: Statement | None
+    overruled: Statement | None
+
+
 class Decisions:
     """The decisions of one results folder. Any number of threads and processes may share them.
 
@@ -114,17 +140,17 @@ class Decisions:
 
     def get(self, content: str) -> Decision | None:
         """The decision that stands on one picture."""
-        return self._standing("AND content = ?", content).get(content)
+        return next(iter(self._standing(f"AND content = {_LOGGED_AS}", content).values()), None)
 
     def all(self) -> dict[str, Decision]:
         """Every decision that stands."""
-        return self._standing("")
+        return self._with_twins(self._standing(""))
 
     def verdicts(self) -> dict[str, Verdict]:
         """Every verdict that stands, without reading any mask."""
-        rows = self._read(_STANDING.format("verdict", ""))
+        rows = self._read(_LATEST.format("verdict", _STANDS))
         with self._sound():
-            return {content: Verdict(verdict) for content, _, verdict in rows}
+            return self._with_twins({content: Verdict(verdict) for content, _, verdict in rows})
 
     def corrections(self) -> dict[str, Decision]:
         """What a job can learn from: all but the rejections."""
@@ -139,17 +165,19 @@ class Decisions:
         with self._writing() as log:
             (step,) = log.execute("SELECT coalesce(max(revision), 0) + 1 FROM log").fetchone()
             for content, decision in decisions.items():
+                content = _logged_as(log, content)
                 if _standing_revision(log, content) != decision.revision:
                     raise _decided_elsewhere(decision.picture)
                 log.execute(
-                    f"INSERT INTO log (step, content, {_DECISION}) VALUES (?, ?, ?, ?, ?, ?)",
+                    f"INSERT INTO log (step, content, {_DECISION}, made) "
+                    f"VALUES (?, ?, ?, ?, ?, ?, {_NOW})",
                     (step, content, *_encode(decision)),
                 )
         return int(step)
 
     def last_step(self) -> int:
         """The number of the latest step that stands, or 0."""
-        rows = self._read("SELECT coalesce(max(step), 0) FROM log WHERE NOT undone")
+        rows = self._read(f"SELECT coalesce(max(step), 0) FROM log WHERE {_STANDS}")
         return int(rows[0][0]) if rows else 0
 
     def undo(self, step: int | None = None) -> list[str]:
@@ -166,8 +194,6 @@ class Decisions:
 
     def class_changes(self) -> list[ClassChange]:
         """The classes that were added or renamed, in order."""
-        if not self._read("SELECT name FROM sqlite_master WHERE name = 'classes'"):
-            return []
         return [ClassChange(*row) for row in self._read("SELECT * FROM classes ORDER BY rowid")]
 
     def name_class(self, new: str, old: str | None = None) -> None:
@@ -182,8 +208,88 @@ class Decisions:
         with self._writing() as log:
             log.execute("UPDATE classes SET new = '' WHERE rowid = ?", (place + 1,))
 
+    def latest(self) -> dict[str, Logged]:
+        """On each picture, the last decision that was not undone."""
+        rows = self._read(
+            "SELECT latest.*, statements.json, overruled.json "
+            f"FROM ({_LATEST.format(f'{_DECISION}, made, revision', 'NOT undone')}) AS latest "
+            "LEFT JOIN statements USING (content) LEFT JOIN overruled USING (revision)"
+        )
+        changes, latest = self.class_changes(), {}
+        with self._sound():
+            for content, *decision, made, _, statement, overruled in rows:
+                latest[content] = Logged(
+                    _up_to_date(_decode(*decision), changes),
+                    datetime.fromisoformat(f"{made}Z").timestamp(),
+                    statement and Statement.from_json(statement, changes),
+                    overruled and Statement.from_json(overruled, changes),
+                )
+        return self._with_twins(latest)
+
+    def pixels(self) -> dict[str, str]:
+        """The digests of the decided pictures' pixels, where they are known."""
+        return self._with_twins({row[0]: row[1] for row in self._read("SELECT * FROM pixels")})
+
+    def pixels_of(self, content: str) -> str | None:
+        """One of ``pixels``."""
+        rows = self._read(f"SELECT digest FROM pixels WHERE content = {_LOGGED_AS}", content)
+        return str(rows[0][0]) if rows else None
+
+    def keep_pixels(self, content: str, pixels: str) -> None:
+        """Add to ``pixels``."""
+        self._put("pixels", [(content, pixels)])
+
+    def share(self, content: str, twin: str) -> None:
+        """Let a picture's decisions, past and future, hold for another file with its pixels."""
+        with self._writing() as log:
+            log.execute(f"INSERT OR IGNORE INTO twins VALUES (?2, {_LOGGED_AS})", (content, twin))
+
+    def note_statements(
+        self, statements: Mapping[str, Statement], changes: Sequence[ClassChange]
+    ) -> None:
+        """Keep what the data says of some pictures, with classes as named after ``changes``."""
+        self._put("statements", [(key, each.to_json(changes)) for key, each in statements.items()])
+
+    def noted(self) -> set[str]:
+        """The pictures that have a statement."""
+        rows = self._read("SELECT content FROM statements")
+        return set(self._with_twins(dict.fromkeys(content for (content,) in rows)))
+
+    def drop_idle_statements(self) -> None:
+        """No job keeps them true where all of a picture's decisions are undone."""
+        idle = "FROM statements WHERE content NOT IN (SELECT content FROM log WHERE NOT undone)"
+        if self._read(f"SELECT content {idle}"):
+            with self._writing() as log:
+                log.execute(f"DELETE {idle}")
+
+    def overrule(self, pictures: Mapping[str, tuple[int, Statement | None]]) -> None:
+        """Set aside each picture's decisions up to a revision, with what the data said then.
+
+        With None in the place of that, the decision of that revision stands again.
+        """
+        changes = self.class_changes()
+        with self._writing() as log:
+            for content, (revision, statement) in pictures.items():
+                if statement is None:
+                    log.execute("DELETE FROM overruled WHERE revision = ?", (revision,))
+                    continue
+                log.execute(
+                    "INSERT OR IGNORE INTO overruled SELECT revision, ?2 FROM log "
+                    f"WHERE content = {_LOGGED_AS} AND revision <= ?3 AND NOT undone",
+                    (content, statement.to_json(changes), revision),
+                )
+
+    def _put(self, table: str, rows: Sequence[tuple[str, str]]) -> None:
+        if rows:
+            with self._writing() as log:
+                log.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({_LOGGED_AS}, ?2)", rows)
+
+    def _with_twins(self, found: dict[str, T]) -> dict[str, T]:
+        twins = self._read("SELECT * FROM twins") if found else []
+        return found | {twin: found[first] for twin, first in twins if first in found}
+
     def _standing(self, condition: str, *values: str) -> dict[str, Decision]:
-        rows = self._read(_STANDING.format(_DECISION, condition), *values)
+        rows = self._read(_LATEST.format(_DECISION, f"{_STANDS} {condition}"), *values)
         changes = self.class_changes() if rows else []
         with self._sound():
             return {row[0]: _up_to_date(_decode(*row[1:]), changes) for row in rows}
@@ -196,13 +302,15 @@ class Decisions:
                 if _standing_revision(log, content) > revision:
                     raise _decided_elsewhere(picture)
             log.execute("UPDATE log SET undone = ? WHERE step = ?", (undone, step))
-        return [content for content, *_ in rows]
+        return list(self._with_twins(dict.fromkeys(content for content, *_ in rows)))
 
     def _read(self, query: str, *values: str) -> Sequence[sqlite3.Row]:
         if not self.path.exists():
             return []
         with self._connected() as log:
-            self._format(log)
+            # A writer must not raise the format between the two.
+            log.execute("BEGIN")
+            migrate_decisions(log, self._format(log), for_good=False)
             return log.execute(query, values).fetchall()
 
     @contextmanager
@@ -213,9 +321,7 @@ class Decisions:
             # EXTRA also syncs the folder, so that a power cut cannot bring the journal back.
             log.execute("PRAGMA synchronous = EXTRA")
             log.execute("BEGIN IMMEDIATE")
-            if self._format(log) == 1:
-                for statement in _TO_FORMAT_2:
-                    log.execute(statement)
+            migrate_decisions(log, self._format(log), for_good=True)
             yield log
             log.execute("COMMIT")
 
@@ -223,7 +329,7 @@ class Decisions:
         """The file appears with its tables in it, so an empty one is always a damaged one."""
         with self._sound(), scratch_folder(self.path.parent) as scratch:
             with closing(sqlite3.connect(scratch / FILE_NAME)) as log:
-                log.executescript(";".join(_SCHEMA + _TO_FORMAT_2))
+                log.executescript(";".join(_SCHEMA))
             try:
                 self.path.hardlink_to(scratch / FILE_NAME)
             except OSError:
@@ -255,16 +361,20 @@ class Decisions:
                 f"{self.path} is empty, so any review that it held is lost. Restore it from a "
                 "backup, or delete it to go on without."
             )
-        if version > FORMAT_VERSION:
+        if version > DECISIONS_FORMAT:
             raise WhatwhereError(
                 f"{self.path} has format {version}, and this whatwhere reads up to "
-                f"{FORMAT_VERSION}. Upgrade whatwhere."
+                f"{DECISIONS_FORMAT}. Upgrade whatwhere."
             )
         return int(version)
 
 
+def _logged_as(log: sqlite3.Connection, content: str) -> str:
+    return str(log.execute(f"SELECT {_LOGGED_AS}", (content,)).fetchone()[0])
+
+
 def _standing_revision(log: sqlite3.Connection, content: str) -> int:
-    query = "SELECT coalesce(max(revision), 0) FROM log WHERE content = ? AND NOT undone"
+    query = f"SELECT coalesce(max(revision), 0) FROM log WHERE content = ? AND {_STANDS}"
     return int(log.execute(query, (content,)).fetchone()[0])
 
 

@@ -19,9 +19,10 @@ from whatwhere.outputs.bursts import Burst, bursts_of
 from whatwhere.outputs.dataframes import dataframe
 from whatwhere.outputs.decisions import Decisions, Verdict
 from whatwhere.outputs.formats.coco import write_coco
+from whatwhere.outputs.lapses import LAPSED, Lapse, lapses
 from whatwhere.outputs.records import Skipped, Suspect
 from whatwhere.outputs.report.page import PAGE, write_page
-from whatwhere.outputs.reviewed import Reviewed, reviewed_pictures
+from whatwhere.outputs.reviewed import RenamedStore, Reviewed, reviewed_pictures
 from whatwhere.outputs.store import FILE_NAME, Store, StoreWriter
 from whatwhere.outputs.survey import Survey
 from whatwhere.outputs.tables import (
@@ -42,7 +43,7 @@ from whatwhere.runtime.wording import counted, listed
 
 MODEL = "model.whatwhere"
 _TABLES = ("pictures.csv", "objects.csv", "counts.csv", "skipped.csv", "suspects.csv")
-_FILES = (FILE_NAME, "annotations.json", "bursts.csv", *_TABLES)
+_FILES = (FILE_NAME, "annotations.json", "bursts.csv", LAPSED, *_TABLES)
 # A damaged store must not stand in the way of the job that mends it.
 _EXCEPTIONS = Exceptions(kept=[MODEL], unguarded=[FILE_NAME])
 
@@ -70,30 +71,30 @@ class Results:
     def __init__(self, out: AnyPath) -> None:
         self.out = Path(out)
         self.report = self.out / PAGE
-        with Store(self.out) as store:
+        with self._store() as store:
             self.classes = store.job.classes
             self.skipped = store.skipped
             self.suspects = store.suspects
-            self._length = len(store)
+            self._length, self._unread = len(store), store.unread
 
     @property
     def verdict(self) -> str:
         """How far the outlines can be trusted, and what to do next, with the review so far."""
-        with Store(self.out) as store:
+        with self._store() as store:
             survey = Survey(store, Decisions(self.out).all())
         return str(verdict_on(survey, Assessment.of(survey), self.out))
 
     @checked
     def to_dataframe(self, rows: str = "objects") -> Any:
         """A ``pandas.DataFrame`` of "objects", "pictures" or "counts", as in those files."""
-        return dataframe(self._pictures(), rows)
+        return dataframe(self._pictures(), rows, self._unread)
 
     def refresh(self) -> None:
         """Write the report, the tables and annotations.json again, with the review so far."""
         with Store(self.out) as store:
             has_model = store.job.kind == "label" and (self.out / MODEL).is_file()
         ignored = load_model(self.out / MODEL).extractor.ignored if has_model else None
-        the_rest = Exceptions(kept=written_into(self.out).get("results", {}))
+        the_rest = Exceptions(kept=written_into(self.out).get("results", {}).keys() - {LAPSED})
         with staged(self.out, "results", the_rest) as stage:
             _derive(self.out, stage, self.out, ignored)
 
@@ -133,13 +134,16 @@ class Results:
         lines = [f"{self!r}: {counted(len(self), 'picture')}.", *self.verdict.splitlines()]
         return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
 
+    def _store(self) -> Store:
+        return RenamedStore(self.out, as_given=True)
+
     def _pictures(self) -> Iterator[Reviewed]:
-        with Store(self.out) as store:
+        with self._store() as store:
             yield from reviewed_pictures(store, Decisions(self.out).all())
 
     def _at(self, places: Sequence[int]) -> list[Result]:
         decisions = Decisions(self.out)
-        with Store(self.out) as store:
+        with self._store() as store:
             records = [store.record(place) for place in places]
         return [Reviewed.of(record, decisions.get(record.digest)).result for record in records]
 
@@ -162,7 +166,7 @@ class Results:
     def _by_file_name(self) -> dict[str, list[tuple[int, str, str]]]:
         """Each picture's place, name and path."""
         index: dict[str, list[tuple[int, str, str]]] = {}
-        with Store(self.out) as store:
+        with self._store() as store:
             for place, record in enumerate(store.records()):
                 name, path = record.entry.name, PurePath(str(record.entry.path)).as_posix()
                 index.setdefault(name.rpartition("/")[2], []).append((place, name, path))
@@ -189,12 +193,12 @@ def _holds_label_job(out: Path) -> bool:
 
 
 @contextmanager
-def new_store(out: Path, classes: Sequence[str], root: Path) -> Iterator[StoreWriter]:
+def new_store(out: Path, classes: Sequence[str]) -> Iterator[StoreWriter]:
     """Yield an empty store. It and all beside it move into ``out`` if the block ends well."""
     try:
         with (
             staged(out, "results", _EXCEPTIONS, durable=True) as stage,
-            closing(StoreWriter(stage / FILE_NAME, classes, root)) as store,
+            closing(StoreWriter(stage / FILE_NAME, classes, out)) as store,
         ):
             verdicts = Decisions(out).verdicts()
             store.corrections = [one for one in verdicts if verdicts[one] is not Verdict.REJECTED]
@@ -205,7 +209,7 @@ def new_store(out: Path, classes: Sequence[str], root: Path) -> Iterator[StoreWr
 
 def complete_folder(stage: Path, out: Path, predictor: Predictor) -> JobVerdict:
     """Derive the other files from the finished store in ``stage``, which is bound for ``out``."""
-    with Store(stage) as store:
+    with Store(stage, bound_for=out) as store:
         is_label_job = store.job.kind == "label"
     if is_label_job:
         save_model(predictor, stage / MODEL)
@@ -222,22 +226,28 @@ def _for_trainers(picture: Reviewed, bursts: Mapping[str, Burst]) -> Result | No
         labels = bursts[entry.burst].not_found
     if picture.rejected or (labels and not result.objects):
         return None
-    return replace(result, labels=tuple(label for label in labels if label in result.scores))
+    return replace(
+        result, labels=tuple(label for label in labels if decision or label in result.scores)
+    )
 
 
 def _derive(home: Path, stage: Path, out: Path, ignored: IgnoredArea | None) -> JobVerdict:
     """Write into ``stage`` what follows from the store in ``home`` and the review in ``out``."""
-    with Store(home) as store:
+    with RenamedStore(home, bound_for=out) as store:
         decisions = Decisions(out).all()
         pictures = partial(reviewed_pictures, store, decisions)
         bursts = bursts_of((record, result) for record, result, _ in pictures())
         kept = (_for_trainers(picture, bursts) for picture in pictures())
-        write_coco(stage / "annotations.json", store.job.classes or [UNUSUAL], kept)
-        write_sheet(stage / "pictures.csv", *pictures_table(pictures()))
+        decided = {label for each in pictures() if each.decision for label in each.decision.labels}
+        classes = dict.fromkeys([*(store.job.classes or [UNUSUAL]), *sorted(decided)])
+        write_coco(stage / "annotations.json", list(classes), kept)
+        write_sheet(stage / "pictures.csv", *pictures_table(pictures(), store.unread))
         write_sheet(stage / "objects.csv", *objects_table(pictures()))
         write_sheet(stage / "counts.csv", *counts_table(pictures()))
         if bursts:
             write_sheet(stage / "bursts.csv", *bursts_table(bursts))
+        if lapsed := lapses(store, Decisions(out)):
+            write_sheet(stage / LAPSED, Lapse._fields, lapsed)
         write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in store.skipped])
         write_suspects_csv(
             stage / "suspects.csv",

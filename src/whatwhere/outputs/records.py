@@ -58,17 +58,13 @@ class ModelUsed:
     """The model behind a ``predict`` or ``evaluate`` job.
 
     Attributes:
-        file: None if it was never saved.
+        name: Its file with its folder, since every ``label`` job names its model alike. Empty if
+            it was never saved.
         has_negatives: It learned from pictures that show none of its classes.
     """
 
-    file: str | None
+    name: str
     has_negatives: bool
-
-    @property
-    def short_name(self) -> str:
-        """With its folder, since every ``label`` job names its model alike."""
-        return "/".join(Path(self.file or "").parts[-2:])
 
 
 @dataclass(frozen=True)
@@ -104,6 +100,18 @@ class Skipped:
 
     picture: str
     reason: str
+
+
+class Unread(NamedTuple):
+    """A skipped picture with all that the data says of it.
+
+    Attributes:
+        place: How many pictures before it were read.
+    """
+
+    entry: Entry
+    reason: str
+    place: int
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
-from whatwhere.outputs.decisions import Decision
+from whatwhere.outputs.decisions import Decision, Decisions
+from whatwhere.outputs.origin import renaming_of
 from whatwhere.outputs.records import Record
 from whatwhere.outputs.store import Store
 from whatwhere.results import Result
@@ -19,9 +21,8 @@ class Reviewed(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, decision: Decision | None) -> Self:
-        """A decision that names a class which the job does not have is passed over."""
         result = record.result
-        if decision is None or any(o.label not in result.scores for o in decision.objects):
+        if decision is None:
             return cls(record, result, None)
         settled = replace(result, objects=decision.apply(result).objects, doubtful=())
         return cls(record, settled, decision)
@@ -42,6 +43,20 @@ class Reviewed(NamedTuple):
         if self.decision:
             return self.decision.verdict.value
         return "example" if self.record.example else None
+
+
+class RenamedStore(Store):
+    """A store whose classes have the names that the review has given them since."""
+
+    def __init__(self, out: Path, *, bound_for: Path | None = None, as_given: bool = False) -> None:
+        changes = Decisions(bound_for or out).class_changes()
+        super().__init__(out, bound_for=bound_for, as_given=as_given)
+        self._names = names = renaming_of(out, self.job.classes, changes)
+        self.job, self.suspects = names.job(self.job), tuple(map(names.suspect, self.suspects))
+        self.unread = tuple(each._replace(entry=names.entry(each.entry)) for each in self.unread)
+
+    def _record(self, *row: Any) -> Record:
+        return self._names.record(super()._record(*row))
 
 
 def reviewed_pictures(store: Store, decisions: Mapping[str, Decision]) -> Iterator[Reviewed]:

@@ -1,35 +1,40 @@
 """The results store: one SQLite file, written once and then only read."""
 
 import json
-import os
 import sqlite3
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from whatwhere.data.dataset import Entry, Frame, file_of
+from whatwhere.data.dataset import Entry, Frame, Location, file_of
 from whatwhere.errors import WhatwhereError
 from whatwhere.model.decision import EVEN, DecisionRule
-from whatwhere.outputs.moved import read_moved
-from whatwhere.outputs.records import Job, ModelUsed, Record, Skipped, Suspect, Tally
+from whatwhere.model.migrations import (
+    STORE_FORMAT,
+    is_as_written,
+    migrate_store,
+    store_has_checksums,
+)
+from whatwhere.outputs.moved import Moved
+from whatwhere.outputs.privacy import Discretion
+from whatwhere.outputs.records import Job, ModelUsed, Record, Skipped, Suspect, Tally, Unread
+from whatwhere.outputs.whereabouts import WITNESSES, Whereabouts
 from whatwhere.results import Box, Candidate, Mask, Object, Result
-from whatwhere.runtime.staging import written_into
-from whatwhere.runtime.tensors import digest_file
+from whatwhere.runtime.paths import joined, naming_folders, plain, relative
 
 FILE_NAME = "results.sqlite"
-FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"wtwr")
 
 # Candidates are most of the bytes, and have their own table so that a scan never pages them in.
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = {STORE_FORMAT};
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 CREATE TABLE summary (name TEXT PRIMARY KEY, json TEXT NOT NULL);
@@ -41,21 +46,25 @@ CREATE TABLE candidates (id INTEGER PRIMARY KEY, deflated_json BLOB NOT NULL);
 """
 _PAGE = 256
 _CHECKSUM = "checksum"
-_LEARNED_IN_FORMAT_1 = "Learning from the review"
 
 
 class Store:
     """A finished job, read from its results folder. Threads may share it.
 
     Pictures are numbered from 0 in the user's order: ``store[i]`` is one with its candidates,
-    and ``store.records()`` streams them all without.
+    and ``store.records()`` streams them all without. Paths are where the files are now. Names and
+    notes come without the user's own folders, so that what is made of them can be passed on.
 
     Args:
         hold: Keep the file open. On Windows no job can replace it then, so a server does not.
+        bound_for: The results folder, if ``out`` is only where its files are being made.
+        as_given: Leave the pictures' names as they were given, even if they are absolute paths.
     """
 
-    def __init__(self, out: Path, *, hold: bool = True) -> None:
-        self.out = out
+    def __init__(
+        self, out: Path, *, hold: bool = True, bound_for: Path | None = None, as_given: bool = False
+    ) -> None:
+        self.out, self._as_given = bound_for or out, as_given
         self._path = out / FILE_NAME
         if out.is_file() and out.with_name(FILE_NAME).is_file():
             raise WhatwhereError(f"{out} is a file. Give its results folder, {out.parent}.")
@@ -64,14 +73,13 @@ class Store:
                 f"{out} is not a results folder: it has no {FILE_NAME}. "
                 "Make one with `whatwhere label DATA -o OUT`."
             )
-        self._lock, self._stamp, self._moved = threading.Lock(), self._read_stamp(), read_moved(out)
+        self._lock, self._stamp = threading.Lock(), self._read_stamp()
         self._held: sqlite3.Connection | None = None
         self._length = 0
         try:
             with self._sound():
                 self._held = self._connect() if hold else None
-                self._check_format()
-                self._read_summary()
+                self._read_summary(self._format())
         except WhatwhereError:
             self.close()
             raise
@@ -101,12 +109,7 @@ class Store:
             yield from records
 
     def has_learned_from(self, digest: str) -> bool:
-        """Whether the job knew a reviewer's outlines for a picture.
-
-        Format 1 does not say which pictures those were, so there it is all of them or none.
-        """
-        if self._corrections is None:
-            return any(note.startswith(_LEARNED_IN_FORMAT_1) for note in self.job.notes)
+        """Whether the job knew a reviewer's outlines for a picture."""
         return self.job.kind == "label" and digest in self._corrections
 
     def close(self) -> None:
@@ -156,40 +159,68 @@ class Store:
                 return rows
         raise WhatwhereError(f"{self._path} was replaced or removed meanwhile. Open it again.")
 
-    def _check_format(self) -> None:
+    def _format(self) -> int:
         if self._rows("PRAGMA page_count") == [(0,)]:
             raise ValueError("it is empty")
         if self._rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise WhatwhereError(f"{self._path} was not written by whatwhere.")
         [(version,)] = self._rows("PRAGMA user_version")
-        if version > FORMAT_VERSION:
+        if version > STORE_FORMAT:
             raise WhatwhereError(
                 f"{self._path} has format {version}, and this whatwhere reads up to "
-                f"{FORMAT_VERSION}. Upgrade whatwhere."
+                f"{STORE_FORMAT}. Upgrade whatwhere."
             )
+        return int(version)
 
-    def _read_summary(self) -> None:
+    def _read_summary(self, version: int) -> None:
         texts = dict(self._rows("SELECT name, json FROM summary"))
         [(self._length,)] = self._rows("SELECT coalesce(max(id) + 1, 0) FROM pictures")
-        self._has_checksums = _CHECKSUM in texts
+        self._has_checksums = store_has_checksums(version)
         if self._has_checksums:
             is_whole = int(texts.pop(_CHECKSUM)) == _checksum(
                 self._length, *(texts[name] for name in sorted(texts))
             )
         else:
-            # Format 1 has only the digest of the whole file, in the folder's receipt.
-            digests = written_into(self.out).get("results", {}).get(FILE_NAME)
-            is_whole = not digests or digest_file(self._path) in digests
+            is_whole = is_as_written(self._path)
         if not is_whole:
             raise ValueError("it is not as it was written")
         summary = {name: json.loads(text) for name, text in texts.items()}
-        self.job = _job(summary["job"], self.out)
-        self.skipped = tuple(Skipped(**fields) for fields in summary["skipped"])
-        self.suspects = tuple(Suspect(**_with_tuples(fields)) for fields in summary["suspects"])
-        self.model = ModelUsed(**summary["model"]) if summary.get("model") else None
-        self._corrections = set(summary["corrections"]) if "corrections" in summary else None
+        self._migrated = migrate_store(version, summary, self._rows)
+        job, home = _with_tuples(summary["job"]), summary["home"]
+        self.whereabouts, self.moved = Whereabouts(self.out, home), Moved(self.out, home)
+        self.discretion = Discretion(
+            [] if self._as_given else summary["name_starts"], [home, joined(home, job["root"])]
+        )
+        name, text = self.discretion.name, self.discretion.text
+        job["root"], job["notes"] = self._root(job["root"]), tuple(map(text, job["notes"]))
+        job["checked"] = {label: Tally(*counts) for label, counts in job["checked"].items()}
+        self.job = Job(**job)
+        self.unread = tuple(
+            Unread(self._entry(row, Path()), text(row["reason"]), row["place"])
+            for row in summary["skipped"]
+        )
+        self.skipped = tuple(Skipped(each.entry.name, each.reason) for each in self.unread)
+        self.suspects = tuple(
+            replace(Suspect(**_with_tuples(fields)), picture=name(fields["picture"]))
+            for fields in summary["suspects"]
+        )
+        self.model = ModelUsed(**summary["model"]) if summary["model"] else None
+        self._corrections = set(summary["corrections"])
         thresholds = [self.job.thresholds.get(label, EVEN) for label in self.job.classes]
+        self._stored_classes = self.job.classes
         self.rule = DecisionRule(self.job.exclusive, np.array(thresholds))
+
+    def _root(self, stored: str) -> Path:
+        """If the folder has moved, its first pictures tell whether their root came along."""
+        if len({joined(base, stored) for base in self.whereabouts.bases}) > 1:
+            for digest, text, *_ in self._pictures(0, min(WITNESSES, self._length)):
+                self._location(self._migrated(json.loads(text)), digest)
+        return self.whereabouts.beside_pictures(stored)
+
+    def _location(self, row: Mapping[str, Any], digest: str) -> Location:
+        frame = Frame(Path(), **row["frame"]) if "frame" in row else None
+        file = self.moved.file(self.whereabouts.picture(row["path"], digest, frame), digest, frame)
+        return replace(frame, clip=file) if frame else file
 
     def _pictures(self, first: int, count: int) -> list[tuple[str, str, bytes, bytes | None]]:
         rows = self._rows("SELECT * FROM pictures WHERE id >= ? ORDER BY id LIMIT ?", first, count)
@@ -202,27 +233,11 @@ class Store:
     def _record(
         self, digest: str, text: str, scores: bytes, held_out: bytes | None, candidates: list[Any]
     ) -> Record:
-        row, frame = json.loads(text), None
-        path = self.job.root / row["path"]
-        if digest in self._moved and not os.path.exists(path):  # noqa: PTH110
-            path = Path(self._moved[digest])
-        if "frame" in row:
-            frame = Frame(path, **row["frame"])
-        given, of_burst = (
-            None if row.get(key) is None else frozenset(row[key])
-            for key in ("given", "burst_labels")
-        )
-        entry = Entry(
-            row["name"],
-            frame or path,
-            given,
-            row["group"],
-            row["columns"],
-            row.get("burst"),
-            of_burst,
-        )
+        row = self._migrated(json.loads(text))
+        location = self._location(row, digest)
+        entry = self._entry(row, location)
         result = Result(
-            picture=row["name"],
+            picture=entry.name,
             width=row["width"],
             height=row["height"],
             labels=tuple(row["labels"]),
@@ -231,53 +246,60 @@ class Store:
             doubtful=tuple(map(_object, row.get("doubtful", ()))),
             unusual=_object(row["unusual"]) if row["unusual"] else None,
             candidates=tuple(Candidate(Mask(**c["mask"]), c["scores"]) for c in candidates),
-            time=frame.time if frame else None,
+            time=location.time if isinstance(location, Frame) else None,
             burst=entry.burst,
-            path=str(path),
+            path=str(file_of(location)),
         )
         out_of_fold, labels = None, None
         if held_out:
             out_of_fold, probabilities = self._by_class(held_out), np.frombuffer(held_out, "<f8")
             given_at = np.flatnonzero(self.rule.decide(probabilities))
-            labels = tuple(self.job.classes[at] for at in given_at)
+            labels = tuple(self._stored_classes[at] for at in given_at)
         return Record(entry, digest, result, out_of_fold, row.get("example", False), labels)
 
+    def _entry(self, row: Mapping[str, Any], location: Location) -> Entry:
+        name, group, burst = (
+            row.get(key) and self.discretion.name(row[key]) for key in ("name", "group", "burst")
+        )
+        given, of_burst = (
+            None if row.get(key) is None else frozenset(row[key])
+            for key in ("given", "burst_labels")
+        )
+        return Entry(name or "", location, given, group, row["columns"], burst, of_burst)
+
     def _by_class(self, blob: bytes) -> dict[str, float]:
-        return dict(zip(self.job.classes, np.frombuffer(blob, "<f8").tolist(), strict=True))
+        return dict(zip(self._stored_classes, np.frombuffer(blob, "<f8").tolist(), strict=True))
 
 
 class StoreWriter:
     """Streams records into a new store. Its attributes are stored with them at the end.
 
+    Paths are kept relative to the results folder ``out``, in which the store will lie.
+
     Attributes:
         corrections: The digests of the pictures that a reviewer had approved before the job.
     """
 
-    def __init__(self, path: Path, classes: Sequence[str], root: Path) -> None:
+    def __init__(self, path: Path, classes: Sequence[str], out: Path) -> None:
         self.path = path
         self.suspects: list[Suspect] = []
         self.model: ModelUsed | None = None
         self.corrections: list[str] = []
         self._classes = classes
-        self._root = root.absolute()
-        self._count = 0
+        self._home = plain(out)
+        self._names: list[str] = []
         self._connection = sqlite3.connect(path)
         self._connection.executescript(_SCHEMA)
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._names)
 
     def add(self, record: Record, candidates: bytes) -> None:
         """Append a picture, with its candidates from ``deflate``."""
         entry, result = record.entry, record.result
-        path = file_of(entry.path).absolute()
-        path = path.relative_to(self._root) if path.is_relative_to(self._root) else path
         row = {
-            "name": entry.name,
-            "path": path.as_posix(),
-            "given": None if entry.labels is None else sorted(entry.labels),
-            "group": entry.group,
-            "columns": dict(entry.columns),
+            **_described(entry),
+            "path": relative(self._home, plain(file_of(entry.path))),
             "width": result.width,
             "height": result.height,
             "labels": result.labels,
@@ -288,35 +310,33 @@ class StoreWriter:
             row["doubtful"] = [asdict(each) for each in result.doubtful]
         if record.example:
             row["example"] = True
-        if entry.burst:
-            of_burst = None if entry.burst_labels is None else sorted(entry.burst_labels)
-            row |= {"burst": entry.burst, "burst_labels": of_burst}
         if isinstance(entry.path, Frame):
             row["frame"] = {
                 name: value for name, value in asdict(entry.path).items() if name != "clip"
             }
         scores = self._blob(result.scores)
         held_out = None if record.held_out is None else self._blob(record.held_out)
-        values = self._count, record.digest, json.dumps(row), scores, held_out
+        values = len(self), record.digest, json.dumps(row), scores, held_out
         insert = "INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?)"
         self._connection.execute(insert, (*values, _checksum(*values)))
-        self._connection.execute("INSERT INTO candidates VALUES (?, ?)", (self._count, candidates))
-        self._count += 1
+        self._connection.execute("INSERT INTO candidates VALUES (?, ?)", (len(self), candidates))
+        self._names.append(entry.name)
 
-    def finish(self, job: Job, out: Path, skipped: Iterable[Skipped]) -> None:
-        """Add what is known only at the end, and close. The store will lie in ``out``."""
+    def finish(self, job: Job, skipped: Sequence[Skipped], entries: Sequence[Entry] = ()) -> None:
+        """Add what is known only at the end, and close. ``entries`` are all, read or not."""
         suspects = sorted(self.suspects, key=lambda suspect: -suspect.score)
-        root = job.root.absolute()
-        roots = {"root": root.as_posix(), "root_from_out": path_from(out, root)}
+        starts, root = naming_folders(self._names + [s.picture for s in skipped], plain(job.root))
         summary = {
-            "job": vars(job) | roots,
-            "skipped": [vars(picture) for picture in skipped],
+            "job": vars(job) | {"root": relative(self._home, root)},
+            "home": self._home,
+            "name_starts": starts,
+            "skipped": list(_unread(skipped, entries, len(self))),
             "suspects": [vars(picture) for picture in suspects],
             "model": self.model and vars(self.model),
             "corrections": self.corrections,
         }
         texts = sorted((name, json.dumps(value, default=dict)) for name, value in summary.items())
-        texts.append((_CHECKSUM, str(_checksum(self._count, *(text for _, text in texts)))))
+        texts.append((_CHECKSUM, str(_checksum(len(self), *(text for _, text in texts)))))
         self._connection.executemany("INSERT INTO summary VALUES (?, ?)", texts)
         self._connection.commit()
         self.close()
@@ -334,10 +354,32 @@ def deflate(candidates: Iterable[Candidate]) -> bytes:
     return zlib.compress(json.dumps(plain).encode(), level=1)
 
 
-def path_from(folder: Path, path: Path) -> str:
-    """An absolute path relative to a folder, unless it is on another drive."""
-    same_drive = path.drive == folder.absolute().drive
-    return Path(os.path.relpath(path, folder) if same_drive else path).as_posix()
+def _described(entry: Entry) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "name": entry.name,
+        "given": None if entry.labels is None else sorted(entry.labels),
+        "group": entry.group,
+        "columns": dict(entry.columns),
+    }
+    if entry.burst:
+        of_burst = None if entry.burst_labels is None else sorted(entry.burst_labels)
+        row |= {"burst": entry.burst, "burst_labels": of_burst}
+    return row
+
+
+def _unread(
+    skipped: Sequence[Skipped], entries: Sequence[Entry], read: int
+) -> Iterator[dict[str, Any]]:
+    """Each in its place among the entries, or else after all that were ``read``."""
+    reasons, count = {each.picture: each.reason for each in skipped}, 0
+    rest = dict(reasons)
+    for at, entry in enumerate(entries):
+        if entry.name in reasons:
+            yield _described(entry) | {"reason": reasons[entry.name], "place": at - count}
+            rest.pop(entry.name, None)
+            count += 1
+    for name, reason in rest.items():
+        yield _described(Entry(name, Path(), None)) | {"reason": reason, "place": read}
 
 
 def _checksum(*values: object) -> int:
@@ -346,13 +388,6 @@ def _checksum(*values: object) -> int:
     for value in values:
         checksum = zlib.crc32(value if isinstance(value, bytes) else str(value).encode(), checksum)
     return checksum
-
-
-def _job(fields: dict[str, Any], out: Path) -> Job:
-    # Pictures and results that were moved together still find each other.
-    root, moved = Path(fields.pop("root")), (out / fields.pop("root_from_out")).resolve()
-    fields["checked"] = {name: Tally(*counts) for name, counts in fields.get("checked", {}).items()}
-    return Job(root=moved if moved.exists() and not root.exists() else root, **_with_tuples(fields))
 
 
 def _object(fields: Mapping[str, Any]) -> Object:

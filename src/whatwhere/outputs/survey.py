@@ -38,7 +38,7 @@ class Survey:
         group_names: Each picture's group, as the user named it.
         bursts: How many there are, clips included.
         checked: By class, how the model did where a person has said what is right.
-        passed_over: How many decisions could not be applied.
+        added: The classes that the review has given to pictures, and the job does not know.
         pixels: The mean size of a picture.
         has_negatives: False if the model is known to have learned from no negative picture.
     """
@@ -51,7 +51,7 @@ class Survey:
         self.given, self.answered, self.labels = np.zeros((3, *shape), bool)
         self.probabilities, self.unusual = np.zeros(shape), np.full(count, np.nan)
         self.checked = {name: self.job.checked.get(name, Tally(0, 0, 0)) for name in self._column}
-        self.doubtful, self.passed_over = np.zeros(len(self._column), int), 0
+        self.doubtful, added = np.zeros(len(self._column), int), set[str]()
         self.names: list[str] = []
         self.group_names: list[str | None] = []
         bursts, groups, objects, pixels = [], [], [], 0
@@ -60,7 +60,7 @@ class Survey:
             self._enter(row, picture)
             if picture.decision and not record.example:
                 self._check(picture, learned=store.has_learned_from(record.digest))
-            self.passed_over += picture.decision is None and record.digest in decisions
+            added.update(picture.decision.labels if picture.decision else ())
             objects += [
                 (row, place, self._column[found.label], found.score)
                 for place, found in enumerate(result.objects)
@@ -69,6 +69,7 @@ class Survey:
             bursts.append(record.entry.burst)
             groups.append(record.entry.group or record.entry.burst or record.digest)
             pixels += result.width * result.height
+        self.added = sorted(added - self._column.keys())
         self.objects: NDArray[Any] = np.array(objects, _OBJECT)
         self.bags, self.groups = bags_of(bursts), bags_of(groups)
         self.bursts, self.pixels = len(set(bursts) - {None}), pixels / max(count, 1)

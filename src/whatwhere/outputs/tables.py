@@ -1,16 +1,19 @@
 """Write tables that a spreadsheet opens right, and in which users' text stays text."""
 
 import csv
+import heapq
 import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeAlias
 
 from whatwhere.data.columns import UNKNOWN
 from whatwhere.data.sheet import FORMULA
 from whatwhere.outputs.bursts import Burst
+from whatwhere.outputs.records import Unread
 from whatwhere.outputs.reviewed import Reviewed
 from whatwhere.results import Result
 
@@ -44,11 +47,12 @@ def _cell(value: object) -> object:
     return value
 
 
-def pictures_table(pictures: Iterable[Reviewed]) -> Table:
+def pictures_table(pictures: Iterable[Reviewed], unread: Sequence[Unread] = ()) -> Table:
     """A row a picture: its given and predicted labels, and then the user's other columns.
 
     ``predicted`` and ``score`` are the final model's, which has learned from the picture if it is
     labelled. ``held_out`` and ``held_out_score`` are those of a model that has not.
+    A picture that could not be read has its ``error``, and nothing that looks like an answer.
     """
     rows, sought = [], []
     outlined = defaultdict[str | int, set[str]](set)
@@ -60,9 +64,11 @@ def pictures_table(pictures: Iterable[Reviewed]) -> Table:
         sought.append((_sought(picture), found))
     for (ours, _), (labels, found) in zip(rows, sought, strict=True):
         ours["not_found"] = _labels(labels - found)
+    failed = [(each.place, (_unread_cells(each), each.entry.columns)) for each in unread]
+    rows = [row for _, row in heapq.merge(failed, enumerate(rows), key=itemgetter(0))]
     names = ["picture", "labels", "predicted", "score", "objects"]
     names += [name for name in _OPTIONAL if any(name in ours for ours, _ in rows)]
-    names.append("not_found")
+    names += ["not_found", *["error"] * bool(unread)]
     others = list(dict.fromkeys(name for _, theirs in rows for name in theirs))
     header = names + [f"{name} (given)" if name.casefold() in names else name for name in others]
     cells = (
@@ -78,6 +84,13 @@ def _sought(picture: Reviewed) -> frozenset[str]:
         return frozenset(decision.labels if decision.approved else ())
     given = picture.record.entry.given
     return frozenset(picture.result.labels if given is None else given)
+
+
+def _unread_cells(picture: Unread) -> dict[str, object]:
+    entry = picture.entry
+    cells = {"picture": entry.name, "labels": _labels(entry.given), "predicted": UNKNOWN}
+    others = {"group": entry.group, "burst": entry.burst, "error": picture.reason}
+    return {**cells, **{name: cell for name, cell in others.items() if cell is not None}}
 
 
 def _picture_cells(picture: Reviewed) -> dict[str, object]:

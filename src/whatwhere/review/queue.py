@@ -33,6 +33,10 @@ class QueueItem(NamedTuple):
     score: float
     example: bool
 
+    @property
+    def has_copies(self) -> bool:
+        return "\n" in self.names
+
     def matches(self, search: str) -> bool:
         """Whether each of some words is part of its name."""
         return all(

@@ -3,7 +3,8 @@
 import io
 import secrets
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,14 @@ from whatwhere.outputs.class_names import added_classes
 from whatwhere.outputs.decisions import Decision, Decisions, StaleDecisionError, Verdict
 from whatwhere.outputs.origin import renaming_of
 from whatwhere.outputs.records import Record
+from whatwhere.outputs.same_pixels import remember_pixels
+from whatwhere.outputs.stated import statements_in
 from whatwhere.outputs.store import Store
 from whatwhere.results import Box
 from whatwhere.review import queue
 from whatwhere.review.canvas import OVERVIEW_PIXELS, crop
 from whatwhere.review.edits import Edit
+from whatwhere.review.queue import QueueItem
 from whatwhere.review.view import View
 from whatwhere.review.window import Window
 from whatwhere.review.workbench import Workbench, read_unchanged
@@ -28,6 +32,10 @@ from whatwhere.review.workbench import Workbench, read_unchanged
 IMAGE_PIXELS = {"small": 150_000, "large": OVERVIEW_PIXELS}
 PART_PIXELS = 9_000_000
 LONGEST_CLASS_NAME = 100
+PATIENCE = 0.3
+"""Seconds that the page waits for decided pictures to be decoded. The rest is done behind it."""
+
+_BEHIND = ThreadPoolExecutor(1)
 
 
 class UnknownPictureError(WhatwhereError):
@@ -46,12 +54,13 @@ class ReviewSession:
         self._decisions = Decisions(out)
         self._changes = self._decisions.class_changes()
         self.job = self._store.job
-        self.workbench = workbench or Workbench(self.job)
+        self.workbench = workbench or Workbench(self.job, self._decisions)
         self._names = renaming_of(out, self.job.classes, self._changes)
         self._queue = queue.least_sure_first(map(self._names.record, self._store.records()))
         learned, added = self._names.labels(self.job.classes), added_classes(self._changes)
         self.classes = tuple(dict.fromkeys([*learned, *added, *sorted(self._decided_classes())]))
         self.unlearned = added.keys() - set(learned)
+        self._remember(self._decisions.verdicts().keys() - self._decisions.pixels().keys())
 
     def is_outdated(self) -> bool:
         """Whether a job has replaced the results, or the classes have changed."""
@@ -89,7 +98,7 @@ class ReviewSession:
     def image(self, content: str, size: str) -> bytes:
         """The upright picture as a JPEG, whatever its own format, at one of ``IMAGE_PIXELS``."""
         path = self._record(content).entry.path
-        return _jpeg(read_unchanged(path, content, IMAGE_PIXELS[size]).pixels)
+        return _jpeg(read_unchanged(self._decisions, path, content, IMAGE_PIXELS[size]).pixels)
 
     def part(self, content: str, box: Box) -> bytes:
         """A box of the picture as a JPEG, in its own pixels if they are not too many."""
@@ -120,7 +129,9 @@ class ReviewSession:
                     decisions[content] = self._approval(content, seen, edits, request.get("over"))
                 case _:
                     raise UsageError(f"{request!r} is not a decision.")
-        return self._decisions.record(decisions)
+        step = self._decisions.record(decisions)
+        self._remember(decisions)
+        return step
 
     def undo(self, step: int | None = None) -> tuple[int, list[str]]:
         """Take back a step, or the latest. Returns it, and those of its pictures that are here."""
@@ -156,6 +167,21 @@ class ReviewSession:
         if name not in self.unlearned or name in self._decided_classes():
             raise UsageError(f"The class {name} is in use, so it stays.")
         self._decisions.drop_class(name)
+
+    def _remember(self, contents: Iterable[str]) -> None:
+        """Keep what a later job needs to know of decided pictures. It takes any that are missed."""
+        if items := [self._queue[content] for content in contents if content in self._queue]:
+            wait([_BEHIND.submit(self._note, items)], PATIENCE)
+
+    def _note(self, items: Sequence[QueueItem]) -> None:
+        records = [self._names.record(self._store.record(item.number)) for item in items]
+        noted, pairs = self._decisions.noted(), zip(items, records, strict=True)
+        new = [
+            record for item, record in pairs if not item.has_copies and record.digest not in noted
+        ]
+        stated = statements_in(self._store, new, self._decisions.verdicts())
+        self._decisions.note_statements(stated, self._changes)
+        remember_pixels(self._decisions, ((each.digest, each.entry.path) for each in records))
 
     def _decided_classes(self) -> set[str]:
         return {label for decision in self._decisions.all().values() for label in decision.labels}

@@ -3,13 +3,15 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Generic, TypeVar
 
 from whatwhere.data.dataset import Location
-from whatwhere.data.pictures import Picture, content_digest, read_picture
+from whatwhere.data.pictures import Picture, read_picture
 from whatwhere.errors import PictureError, WhatwhereError
+from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.records import Job, Record
+from whatwhere.outputs.same_pixels import is_unchanged
 from whatwhere.review.canvas import Canvas, Reader
 from whatwhere.review.draft import Draft
 from whatwhere.review.edits import Edit, Editor
@@ -53,14 +55,14 @@ class Workbench:
         edited: By token, the views that edits began from. A new job may have replaced them.
     """
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, decisions: Decisions) -> None:
         self.note: str | None = None
         self.edited = _Recent[View](KEPT_DRAFTS)
         self._name = str(job.settings.get("segmenter") or DEFAULT)
         self._loading = threading.Lock()
         self._canvases, self._drafts = _Recent[Canvas](KEPT_CANVASES), _Recent[Draft](KEPT_DRAFTS)
         # One picture at its full size may take most of a gigabyte.
-        self._full, self._shrunk = _one_at_a_time(1), _one_at_a_time(KEPT_CANVASES)
+        self._full, self._shrunk = (_one_at_a_time(n, decisions) for n in (1, KEPT_CANVASES))
 
     def reader(self, record: Record) -> Reader:
         def read(most_pixels: int | None) -> Picture:
@@ -98,17 +100,21 @@ class Workbench:
                 return load_segmenter(NONE)
 
 
-def read_unchanged(path: Location, content: str, most_pixels: int | None) -> Picture:
+def read_unchanged(
+    decisions: Decisions, path: Location, content: str, most_pixels: int | None
+) -> Picture:
     """The job's picture, and never another that has since taken its name."""
     picture = read_picture(path, most_pixels)
-    if content_digest(path) != content:
+    if not is_unchanged(path, content, decisions):
         raise PictureError(f"{path} has changed since the job read it. Run the job again.")
     return picture
 
 
-def _one_at_a_time(kept: int) -> Callable[[Location, str, int | None], Picture]:
+def _one_at_a_time(
+    kept: int, decisions: Decisions
+) -> Callable[[Location, str, int | None], Picture]:
     """``read_unchanged`` with a cache, so that two requests for a picture decode it once."""
-    lock, cached = threading.Lock(), lru_cache(kept)(read_unchanged)
+    lock, cached = threading.Lock(), lru_cache(kept)(partial(read_unchanged, decisions))
 
     def read(path: Location, content: str, most_pixels: int | None) -> Picture:
         with lock:

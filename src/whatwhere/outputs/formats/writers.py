@@ -23,7 +23,7 @@ from whatwhere.outputs.formats.megadetector import write_megadetector
 from whatwhere.outputs.formats.pictures import write_crops, write_folders, write_overlays
 from whatwhere.outputs.formats.voc import write_voc
 from whatwhere.outputs.formats.yolo import write_yolo
-from whatwhere.outputs.store import path_from
+from whatwhere.runtime.paths import path_from
 from whatwhere.runtime.staging import NONE, Exceptions
 
 

@@ -15,13 +15,15 @@ from whatwhere.data.pictures import is_plain
 from whatwhere.data.suffixes import suffix_of
 from whatwhere.errors import PictureError
 from whatwhere.outputs.decisions import Decision
+from whatwhere.outputs.privacy import may_link
 from whatwhere.outputs.report.galleries import Galleries
 from whatwhere.outputs.report.overlay import colour
 from whatwhere.outputs.report.thumbnails import Jpeg
 from whatwhere.outputs.reviewed import Reviewed, reviewed_pictures
-from whatwhere.outputs.store import Store, path_from
+from whatwhere.outputs.store import Store
 from whatwhere.outputs.survey import Survey
 from whatwhere.results import Object
+from whatwhere.runtime.paths import path_from
 
 MOST_PICTURES = 20_000
 MOST_BOXES = 30_000
@@ -39,9 +41,10 @@ class Catalogue:
     """
 
     def __init__(self, survey: Survey, page: Path) -> None:
-        self._survey, self._folder = survey, page.parent.resolve()
+        self._survey, self._folder = survey, page.parent
         self._root = survey.job.root.absolute()
-        self._places = {label: place for place, label in enumerate(survey.job.classes)}
+        self._root_address = self._address(self._root)
+        self._places = {label: at for at, label in enumerate([*survey.job.classes, *survey.added])}
         self._boxes, self._bytes = MOST_BOXES, MASK_BYTES
 
     def to_json(
@@ -67,7 +70,7 @@ class Catalogue:
         names = [*self._places, "unusual"]
         return {
             "classes": [{"name": name, "colour": colour(at)} for at, name in enumerate(names)],
-            "root": self._address(self._root),
+            "root": self._root_address,
             "pictures": pictures,
             "lists": {key: own[np.isin(own, listed)].tolist() for key, own in lists.items()},
         }
@@ -121,10 +124,18 @@ class Catalogue:
                 is_shown = is_plain(location)
         if not is_shown:
             return None
-        is_under_root = location == self._root / name and not Path(name).anchor
-        return "" if is_under_root and name.isascii() else self._address(location)
+        if self._root_address is None or not location.is_relative_to(self._root):
+            folder, rest = self._address(location.parent), location.name
+        elif location == self._root / name and name.isascii():
+            return ""
+        else:
+            folder, rest = self._root_address, location.relative_to(self._root).as_posix()
+        return folder and f"{folder}/{quote(os.fsencode(rest))}"
 
-    def _address(self, path: Path) -> str:
-        """From the page, so that it holds if results and pictures are moved together."""
-        relative = path_from(self._folder, path)
-        return path.as_uri() if Path(relative).is_absolute() else quote(os.fsencode(relative))
+    def _address(self, folder: Path) -> str | None:
+        """From the page, so that it holds if results and pictures are moved together.
+
+        None for a folder so far away that the way there would tell a reader where it is.
+        """
+        path = path_from(self._folder, folder)
+        return quote(os.fsencode(path)) if may_link(self._folder, path) else None

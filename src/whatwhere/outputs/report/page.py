@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Mapping
 from importlib.resources import files
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.outputs.assessment import Assessment
 from whatwhere.outputs.decisions import Decision, Decisions
+from whatwhere.outputs.lapses import lapses
 from whatwhere.outputs.records import count_strong
 from whatwhere.outputs.report.catalogue import Catalogue
 from whatwhere.outputs.report.finds import Census
@@ -21,10 +22,12 @@ from whatwhere.outputs.report.galleries import Galleries
 from whatwhere.outputs.report.mistakes import Mistakes
 from whatwhere.outputs.report.overlay import colour
 from whatwhere.outputs.report.thumbnails import Show, Thumbnails
+from whatwhere.outputs.reviewed import RenamedStore
 from whatwhere.outputs.store import Store
 from whatwhere.outputs.survey import Survey
 from whatwhere.outputs.verdict import UNUSUAL, JobVerdict, typed, verdict_on
 from whatwhere.runtime.atomic import write_bytes
+from whatwhere.runtime.paths import is_absolute, plain
 from whatwhere.runtime.wording import counted, duration, listed
 
 PAGE = Path("report", "index.html")
@@ -35,7 +38,7 @@ LEAST_TREATMENT = 0.1
 
 def write_report(out: Path, *, ignored: IgnoredArea | None = None) -> Path:
     """Write the report of the results folder ``out``, and return its path."""
-    with Store(out) as store:
+    with RenamedStore(out) as store:
         write_page(out / PAGE, store, Decisions(out).all(), out, ignored)
     return out / PAGE
 
@@ -55,7 +58,8 @@ def write_page(
     """
     survey = Survey(store, decisions)
     assessment = Assessment.of(survey)
-    verdict = verdict_on(survey, assessment, out)
+    # The page gets passed on, so its commands do not say where the folder is.
+    shown = Path(Path(plain(out)).name) if out.anchor or ".." in out.parts else out
     galleries = Galleries(store, survey, ignored)
     thumbnails = Thumbnails(store, decisions, survey.names, galleries.picks())
     script = (files(__package__) / "templates" / "report.js").read_text("utf-8")
@@ -65,15 +69,16 @@ def write_page(
         .get_template("label.html" if is_label_job else "predict.html")
         .render(
             name=out.resolve().name,
-            folder=typed(out),
+            folder=typed(shown),
             job=store.job,
             model=store.model,
             skipped=store.skipped,
+            lapsed=lapses(store, Decisions(out)),
             strong_doubts=count_strong(store.suspects),
             survey=survey,
             answers=survey.answers,
             assessment=assessment,
-            verdict=verdict,
+            verdict=verdict_on(survey, assessment, shown),
             mistakes=Mistakes.of(survey, store.rule),
             census=None if is_label_job else Census.of(survey),
             galleries=galleries,
@@ -87,7 +92,7 @@ def write_page(
     )
     # A file name need not be valid Unicode.
     write_bytes(path, html.encode(errors="replace"))
-    return verdict
+    return verdict_on(survey, assessment, out)
 
 
 def _templates() -> Environment:
@@ -108,12 +113,17 @@ def _templates() -> Environment:
         percent=_percent,
         commands=_commands,
         treatment=_treatment,
+        without_folders=_without_folders,
     )
     return templates
 
 
 def _percent(share: float, digits: int = 1) -> str:
     return "–" if math.isnan(share) else f"{100 * share:.{digits}f}".removesuffix(".0") + "%"
+
+
+def _without_folders(setting: object) -> object:
+    return PureWindowsPath(str(setting)).name if is_absolute(str(setting)) else setting
 
 
 def _commands(text: str) -> Markup:

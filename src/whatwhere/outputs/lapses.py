@@ -1,0 +1,58 @@
+"""Decisions that hold for none of a job's pictures. They stay in the log, and may hold again."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from whatwhere.outputs.decisions import Decisions
+from whatwhere.outputs.store import Store
+from whatwhere.runtime.progress import Progress
+from whatwhere.runtime.wording import counted, listed
+
+LAPSED = "lapsed.csv"
+
+OVERRULED = "its label or example was changed after the review"
+CHANGED = "its pixels have changed"
+GONE = "it is not among the pictures that were read"
+
+_WARNINGS = {
+    OVERRULED: "whose label or example was changed later",
+    CHANGED: "whose pixels have changed",
+    GONE: "that this job has not read",
+}
+
+
+class Lapse(NamedTuple):
+    """A row of the file."""
+
+    picture: str
+    review: str
+    reason: str
+
+
+def lapses(store: Store, decisions: Decisions) -> list[Lapse]:
+    """In the order of the review. A picture that has been decided again is not among them."""
+    if not (latest := decisions.latest()):
+        return []
+    names = {record.entry.name: record.digest for record in store.records()}
+    here = {latest[key].decision.revision: name for name, key in names.items() if key in latest}
+    found = {}
+    for logged in latest.values():
+        revision, verdict = logged.decision.revision, logged.decision.verdict.value
+        name = store.discretion.text(store.discretion.name(logged.decision.picture))
+        if revision not in here and names.get(name) not in latest:
+            found[revision] = Lapse(name, verdict, CHANGED if name in names else GONE)
+        elif revision in here and logged.overruled:
+            found[revision] = Lapse(here[revision], verdict, OVERRULED)
+    return [found[revision] for revision in sorted(found)]
+
+
+def tell_lapses(out: Path, progress: Progress) -> None:
+    """Warn of each kind, by name."""
+    with Store(out) as store:
+        found = lapses(store, Decisions(out))
+    for reason, words in _WARNINGS.items():
+        if names := [lapse.picture for lapse in found if lapse.reason == reason]:
+            progress.warn(
+                f"The review no longer holds for {counted(len(names), 'picture')} {words}: "
+                f"{listed(names, 5)}. See {out / LAPSED}."
+            )
