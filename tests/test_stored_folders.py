@@ -72,6 +72,17 @@ def test_its_review_goes_on_and_follows_a_picture_that_is_tagged_later(folder):
     assert list(column(out, "review").values())[:3] == ["rejected", "accepted", ""]
 
 
+@each(STORED[:4])
+def test_a_decision_whose_pixels_were_never_noted_is_named_when_its_file_changes(folder):
+    out = folder / "out"
+    first = next(iter(column(out, "labels")))
+    with closing(sqlite3.connect(out / "decisions.sqlite")) as log, log:
+        log.execute("UPDATE log SET picture = ?", (first,))
+    tag(folder / first)
+    with pytest.warns(UserWarning, match=f"whose file has changed: {first}"):
+        whatwhere.label(folder / "labels.csv", out, **QUICK)
+
+
 @each(WITH_WORKING_FOLDER)
 @pytest.mark.parametrize("typed", ["labels.csv", "{root}/labels.csv"])
 def test_learn_reads_the_table_that_came_with_it(folder, typed):

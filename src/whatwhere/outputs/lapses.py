@@ -12,11 +12,13 @@ LAPSED = "lapsed.csv"
 
 OVERRULED = "its label or example was changed after the review"
 CHANGED = "its pixels have changed"
+RESAVED = "its file has changed, and the review kept no record of its pixels"
 GONE = "it is not among the pictures that were read"
 
 _WARNINGS = {
     OVERRULED: "whose label or example was changed later",
     CHANGED: "whose pixels have changed",
+    RESAVED: "whose file has changed",
     GONE: "that this job has not read",
 }
 
@@ -35,12 +37,13 @@ def lapses(store: Store, decisions: Decisions) -> list[Lapse]:
         return []
     names = {record.entry.name: record.digest for record in store.records()}
     here = {latest[key].decision.revision: name for name, key in names.items() if key in latest}
-    found = {}
-    for logged in latest.values():
+    found, pixels = {}, decisions.pixels()
+    for content, logged in latest.items():
         revision, verdict = logged.decision.revision, logged.decision.verdict.value
         name = store.discretion.text(store.discretion.name(logged.decision.picture))
         if revision not in here and names.get(name) not in latest:
-            found[revision] = Lapse(name, verdict, CHANGED if name in names else GONE)
+            changed = CHANGED if content in pixels else RESAVED
+            found[revision] = Lapse(name, verdict, changed if name in names else GONE)
         elif revision in here and logged.overruled:
             found[revision] = Lapse(here[revision], verdict, OVERRULED)
     return [found[revision] for revision in sorted(found)]
