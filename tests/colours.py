@@ -36,11 +36,11 @@ def draw(colour, seed):
     return pixels, (x, y, x + CELL, y + CELL)
 
 
-def write_colours(folder, rows=PLAIN):
+def write_colours(folder, rows=PLAIN, seed=0):
     """``labels.csv`` and its pictures, 0.png and on, from (what is shown, the label) pairs."""
     folder.mkdir(parents=True, exist_ok=True)
     for number, (shown, _) in enumerate(rows):
-        Image.fromarray(draw(shown, number)[0]).save(folder / f"{number}.png")
+        Image.fromarray(draw(shown, seed + number)[0]).save(folder / f"{number}.png")
     lines = [f"{number}.png,{label}\n" for number, (_, label) in enumerate(rows)]
     (folder / "labels.csv").write_text("picture,labels\n" + "".join(lines))
     return folder / "labels.csv"

@@ -21,9 +21,6 @@ from whatwhere.errors import PictureError, UsageError, WhatwhereError
 Given: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
 """A picture as a caller gives it."""
 
-LIKELY = 0.5
-"""The score from which an object is more likely right than wrong."""
-
 _NOTEBOOK_PIXELS = 600_000
 
 

@@ -29,7 +29,9 @@ def test_the_evidence_lies_on_the_object_and_resembles_its_class(
 
 @pytest.mark.parametrize("method", ["bag", "compositions", "milss"])
 def test_the_papers_methods_explain_themselves(scenes, beetle, tmp_path, method):
-    model = whatwhere.train(scenes.table, method=method, settings=QUICK_SETTINGS[method], jobs=1)
+    model = whatwhere.train(
+        scenes.table, method=method, settings=QUICK_SETTINGS[method], keep_exemplars=True, jobs=1
+    )
     model.save(tmp_path / "model.whatwhere")
     _, evidence = explain(
         tmp_path / "model.whatwhere", beetle, tmp_path / "why.png", label="beetle"

@@ -23,11 +23,11 @@ def colours_method():
         yield
 
 
-def with_truth(folder, rows):
+def with_truth(folder, rows, seed=0):
     """A table, and a truth that has each picture's square under its label."""
-    table, results = write_colours(folder, rows), []
+    table, results = write_colours(folder, rows, seed), []
     for number, (shown, label) in enumerate(rows):
-        mask = Mask.from_box(Box(*draw(shown, number)[1]), 32, 32)
+        mask = Mask.from_box(Box(*draw(shown, seed + number)[1]), 32, 32)
         objects = (Object(label if label in COLOURS else shown, 1, mask),) if shown else ()
         results.append(Result(f"{number}.png", 32, 32, (), {}, objects))
     write_coco(folder / "truth.json", [*COLOURS], results)
@@ -46,7 +46,7 @@ def job(tmp_path_factory, colours_method):
 def test_set(tmp_path):
     """One of the four greens looks red."""
     rows = [("red", "red")] * 2 + [("green", "green")] * 3 + [("red", "green"), (None, "")]
-    return with_truth(tmp_path, [*rows, (None, "?")])
+    return with_truth(tmp_path, [*rows, (None, "?")], seed=100)
 
 
 def test_a_model_on_labels_alone(cli, job, test_set):
@@ -96,7 +96,7 @@ def test_a_label_job_is_not_scored_on_what_it_learned_by_heart(tmp_path):
 
 
 def test_a_forgotten_background_is_pointed_out(cli, job, tmp_path):
-    table = write_colours(tmp_path, [("red", "red"), (None, "good")])
+    table = write_colours(tmp_path, [("red", "red"), (None, "good")], seed=100)
     command = "evaluate", job / "out/model.whatwhere", table, "--json"
     assert "add --background good" in cli(*command).err
     assert json.loads(cli(*command, "--background", "good").out)["auroc"] == 100

@@ -106,15 +106,6 @@ def test_doubtful_objects_are_exported_only_with_a_min_score(tmp_path):
     assert labels(export(out, format="yolo", min_score=0).folder) == {"p": [1, 0]}
 
 
-def test_weak_objects_are_pointed_out(tmp_path, cli):
-    objects = [boxed("dog"), boxed("cat", score=0.1)]
-    out = finished_job(tmp_path, [record(tmp_path, "a.png", objects)])
-    assert (
-        "under 0.2, and so probably wrong: 1 object" in cli("export", out, "--format", "coco").err
-    )
-    assert "probably wrong" not in cli("export", out, "--format", "coco", "--min-score", "0.2").err
-
-
 @pytest.fixture
 def reviewed(tmp_path):
     names = ("accepted", "corrected", "emptied", "rejected", "unseen")

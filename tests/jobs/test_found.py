@@ -35,8 +35,8 @@ def table(tmp_path):
 
 
 def scores_in(coco, name):
-    [image] = (key for key, image in coco.imgs.items() if image["file_name"] == name)
-    return [one["score"] for one in coco.imgToAnns[image]]
+    own = [one for one in coco.anns.values() if coco.imgs[one["image_id"]]["file_name"] == name]
+    return [one["score"] for one in own]
 
 
 @each_limit

@@ -201,6 +201,5 @@ def test_train_and_label_give_the_same_model_for_any_jobs_and_batch(tmp_path):
     whatwhere.label(table, tmp_path / "out", method="colours", jobs=2, cache=tmp_path / "other")
     model = whatwhere.train(table, tmp_path / "model", **QUICK)
     assert (tmp_path / "model").read_bytes() == (tmp_path / "out/model.whatwhere").read_bytes()
-    assert {exemplar.label for exemplar in model.predictor.exemplars} == set(COLOURS)
     batched = whatwhere.train(table, settings={"batch": 5}, cache=tmp_path / "third", **QUICK)
     assert np.array_equal(batched.predictor.parameters.means, model.predictor.parameters.means)

@@ -176,7 +176,7 @@ def test_what_gets_passed_on_does_not_say_where_the_data_lies(tmp_path, cli, nam
         ("train", table, "-o", model, *quick),
         ("label", table, "-o", folders[0], *quick, "--format", "coco"),
         ("predict", model, *given, "-o", folders[1], "-j1"),
-        ("evaluate", model, table, "-o", folders[2], "-j1"),
+        ("evaluate", model, table, "-o", folders[2], "-j1", "--include-training"),
     ):
         assert cli(*command).code == 0
     for out in folders:

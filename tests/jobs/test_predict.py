@@ -108,7 +108,8 @@ def test_a_cache_that_cannot_be_written_stops_no_prediction(model, tmp_path):
     (blocked := tmp_path / "a file").touch()
     table = tmp_path / "data" / "labels.csv"
     assert model.predict(table, cache=blocked, jobs=1) == model.predict(table, jobs=1)
-    assert whatwhere.evaluate(model, table, cache=blocked, jobs=1)["accuracy"] == 100
+    metrics = whatwhere.evaluate(model, table, include_training=True, cache=blocked, jobs=1)
+    assert metrics["accuracy"] == 100
 
 
 def test_the_predictor_alone_gives_the_same_answer(model):

@@ -76,7 +76,7 @@ def test_its_row_keeps_its_place_and_its_labels_and_has_no_answer(model, table, 
     if job == "label":
         whatwhere.label(table, tmp_path / "out", **QUICK)
     else:
-        whatwhere.evaluate(model, table, out=tmp_path / "out", jobs=1)
+        whatwhere.evaluate(model, table, out=tmp_path / "out", include_training=True, jobs=1)
     rows = read_rows(tmp_path / "out/pictures.csv")
     assert [row["picture"] for row in rows] == [f"{number}.png" for number in range(24)]
     cells = [rows[1][name] for name in ("labels", "predicted", "score", "objects", "error")]

@@ -43,6 +43,7 @@ def test_saving_what_was_loaded_gives_the_same_bytes(path, tmp_path):
 @given(st.integers(0, 4000), st.integers(1, 255), st.booleans())
 def test_a_cut_or_changed_file_is_refused_or_means_the_same(path, place, flip, cut):
     content, damaged = bytearray(path.read_bytes()), path.with_name("damaged")
+    place %= len(content)
     place = place if flip % 2 else len(content) - 1 - place
     content[place] ^= flip
     damaged.write_bytes(content[:place] if cut else content)

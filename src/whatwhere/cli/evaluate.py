@@ -30,6 +30,10 @@ def evaluate(
         typer.Option("--out", "-o", metavar="OUT", help="Also write a report of the mistakes."),
     ] = None,
     min_score: options.MinScore = None,
+    include_training: Annotated[
+        bool,
+        typer.Option("--include-training", help="Also score pictures that the model learned from."),
+    ] = False,
     background: options.Background = None,
     unlabelled: options.Unlabelled = None,
     layout: options.Layout = None,
@@ -67,6 +71,7 @@ def evaluate(
             truth=truth,
             out=out,
             min_score=min_score,
+            include_training=include_training,
             background=background,
             unlabelled=unlabelled,
             layout=layout,

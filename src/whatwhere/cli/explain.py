@@ -32,7 +32,7 @@ def explain(
     settings = options.settings(set_, backbone, device)
     with Terminal(quiet) as progress:
         result, evidence = job.explain(
-            model, picture, out, label=label, settings=settings, cache=cache
+            model, picture, out, label=label, settings=settings, cache=cache, progress=progress
         )
         probability = result.scores[evidence.label]
         progress.say(f"The evidence on {evidence.label} (probability {probability:.2f}): {out}")

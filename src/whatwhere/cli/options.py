@@ -111,6 +111,10 @@ Recall = Annotated[
         help="Lower the thresholds to find this share of each class, such as 0.99.",
     ),
 ]
+KeepExemplars = Annotated[
+    bool,
+    Option("--keep-exemplars", help="Keep crops of training pictures in the model, for explain."),
+]
 Format = Annotated[
     list[str] | None,
     Option("--format", metavar="NAME", help="Also export to OUT/NAME; may be repeated."),

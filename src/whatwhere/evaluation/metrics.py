@@ -71,6 +71,8 @@ class Metrics:
     Attributes:
         confusion: True class to best class to the number of pictures.
         pictures: How many were scored.
+        held_out: No picture was new, so these are the figures of the model's own training
+            pictures, from while they were held out.
         notes: What was left out of the figures, and why.
     """
 
@@ -79,6 +81,7 @@ class Metrics:
     confusion: Mapping[str, Mapping[str, int]]
     pictures: int
     notes: tuple[str, ...] = ()
+    held_out: bool = False
 
     def __getitem__(self, metric: str) -> float:
         return self.overall[metric]
@@ -89,7 +92,7 @@ class Metrics:
         classes = [["Class", *(TITLES[name] for name in columns)]]
         for label, row in self.per_class.items():
             classes.append([label, *(_figure(row.get(name)) for name in columns)])
-        overall = [[counted(self.pictures, "picture"), "%"]]
+        overall = [[counted(self.pictures, "held-out training " * self.held_out + "picture"), "%"]]
         overall += [
             [title + ", mean of classes" * (name in _ALSO_POOLED), _figure(self[name])]
             for name, title in TITLES.items()
@@ -101,7 +104,8 @@ class Metrics:
     def to_json(self) -> dict[str, Any]:
         """What ``whatwhere evaluate --json`` prints."""
         tables = {"per_class": self.per_class, "confusion": self.confusion}
-        return {"pictures": self.pictures, **self.overall, **tables, "notes": list(self.notes)}
+        scored = {"pictures": self.pictures, "held_out": self.held_out}
+        return {**scored, **self.overall, **tables, "notes": list(self.notes)}
 
 
 def _figure(value: float | None) -> str:

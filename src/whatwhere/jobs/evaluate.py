@@ -11,9 +11,11 @@ from whatwhere.evaluation.metrics import Metrics
 from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.gathering import gather
+from whatwhere.jobs.new_pictures import held_out_metrics, new_entries
 from whatwhere.jobs.predict import Model, load, predict_into
 from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import RunOptions
+from whatwhere.model.predictor import Predictor
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.records import Job, Record
 from whatwhere.outputs.store import Store
@@ -23,6 +25,12 @@ from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted
 
+_NONE_NEW = (
+    "The model learned from all of these pictures, so they cannot show how it does on new ones. "
+    "Give other pictures, or the results folder of `whatwhere label`, which has held-out answers. "
+    "--include-training scores them all the same."
+)
+
 
 def evaluate(
     subject: Model | AnyPath,
@@ -31,6 +39,7 @@ def evaluate(
     truth: AnyPath | None = None,
     out: AnyPath | None = None,
     min_score: float | None = None,
+    include_training: bool = False,
     background: str | None = None,
     unlabelled: str | None = None,
     layout: str | None = None,
@@ -52,12 +61,14 @@ def evaluate(
     Args:
         subject: A model or its file, which answers as in ``predict``, blind to the labels; or a
             results folder, which takes no ``data``.
-        data: Labelled pictures that the model has not learned from.
+        data: Labelled pictures. Those that the model learned from are left out. If none is new,
+            the figures are those of its training pictures while they were held out.
         truth: True boxes and outlines, as COCO, VOC or YOLO. It is ``data`` by default, if that
             is one of these.
         out: A results folder for the model's answers, whose report shows its mistakes.
         min_score: Replaces the model's decision: all objects from this score are found. Without
             it, AP ranks the doubtful objects too.
+        include_training: Also score the pictures that the model learned from, which flatters it.
 
     The other arguments are those of ``train``.
     """
@@ -80,7 +91,9 @@ def evaluate(
                 f"{Path(subject)} is a folder, so it is scored as a finished job, with --truth "
                 "alone. To score its model on other pictures, name the model file in it."
             )
-        return _evaluate_job(Path(subject), truth, min_score, progress or Progress())
+        return _evaluate_job(
+            Path(subject), truth, min_score, include_training, progress or Progress()
+        )
     model = subject if isinstance(subject, Model) else load(subject)
     predictor = model.predictor
     if data is None:
@@ -96,6 +109,18 @@ def evaluate(
         if not (dataset := gather(dataset, reading, run)).entries:
             raise run.nothing_read()
         dataset = _scorable(dataset, known)
+        new = new_entries(predictor, dataset.entries, run)
+        notes = _on_training(len(dataset.entries) - len(new), include_training)
+        if not len(predictor.record.digests):
+            notes.append(
+                "The model keeps no record of its training pictures. If any are among these, the "
+                "figures are too good."
+            )
+        if not include_training:
+            if not new:
+                return _held_out_instead(predictor, notes, can=destination is None)
+            dataset = replace(dataset, entries=new)
+        run.notes += notes
         for note in dataset.notes:
             run.note(note)
         if background is None and (hint := _background_hint(dataset, predictor.classes)):
@@ -108,7 +133,29 @@ def evaluate(
             records = predict_entries(predictor, dataset.entries, run)
         for record in records:
             scorer.add(record.result, record.entry.given, path=record.entry.path)
-    return _noted(scorer.metrics(), _unread(len(run.skipped)))
+    return _noted(scorer.metrics(), notes + _unread(len(run.skipped)))
+
+
+def _on_training(count: int, included: bool) -> list[str]:
+    if included:
+        note = f"The model learned from {count:,} of these pictures, so the figures are too good."
+    else:
+        note = f"Learned from, so not scored: {counted(count, 'picture')}."
+    return [note] if count else []
+
+
+def _held_out_instead(predictor: Predictor, notes: list[str], *, can: bool) -> Metrics:
+    metrics, total = held_out_metrics(predictor), int(predictor.record.held_out)
+    if not (can and metrics.overall):
+        raise WhatwhereError(_NONE_NEW)
+    sample = f" They are a sample of {total:,}, with fewer of the commonest classes."
+    note = (
+        "No picture is new to the model. These figures are its own record of all its training "
+        "pictures, each answered while it was held out, with the labels that it had then."
+        f"{sample * (total > metrics.pictures)} The record has no objects: to score those, give "
+        "new pictures, or the results folder of `whatwhere label`."
+    )
+    return _noted(metrics, [*notes, note])
 
 
 def _background_hint(dataset: Dataset, classes: Sequence[str]) -> str | None:
@@ -136,16 +183,24 @@ def _scorable(dataset: Dataset, truth: Truth | None) -> Dataset:
 
 
 def _evaluate_job(
-    out: Path, truth: AnyPath | None, min_score: float | None, progress: Progress
+    out: Path,
+    truth: AnyPath | None,
+    min_score: float | None,
+    include_training: bool,
+    progress: Progress,
 ) -> Metrics:
     with Store(out) as store:
-        job, examples = store.job, 0
+        job, examples, learned = store.job, 0, 0
         scorer = Scorer(job.classes, None if truth is None else read_truth(Path(truth)), min_score)
         for record in progress.track(store.records(), "Scoring", len(store)):
             examples += record.example
-            if not record.example:
+            learned += record.learned
+            if not record.example and (include_training or not record.learned):
                 scorer.add(_fair_answer(record, job), record.entry.given, path=record.entry.path)
-    metrics, notes = scorer.metrics(), _unread(len(store.skipped))
+    if learned and learned == len(store) and not include_training:
+        raise WhatwhereError(_NONE_NEW)
+    metrics = scorer.metrics()
+    notes = _on_training(learned, include_training) + _unread(len(store.skipped))
     if not metrics.overall:
         remedy = "Give --truth." if job.classes else "Score its model on good and bad pictures."
         raise WhatwhereError(f"{out} has nothing to be scored against. {remedy}")

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from whatwhere.data.bursts import one_picture
 from whatwhere.errors import UsageError
+from whatwhere.jobs.exemplars import exemplars_beside
 from whatwhere.jobs.extraction import CachedExtractor
+from whatwhere.jobs.run import RunOptions
 from whatwhere.model.file import load_model
 from whatwhere.model.predictor import Request
 from whatwhere.outputs.own_files import check_figure_place, write_figure
@@ -27,6 +29,7 @@ def explain(
     label: str | None = None,
     settings: Mapping[str, object] | None = None,
     cache: AnyPath | None = None,
+    progress: Progress | None = None,
 ) -> tuple[Result, Explanation]:
     """Draw the evidence on ``label``, or else on the likeliest class, to the PNG ``out``."""
     source, target = Path(picture), Path(out)
@@ -42,7 +45,7 @@ def explain(
         )
     if label is not None and label not in classes:
         raise UsageError(f"The model has no class {label}. It knows {listed(classes, 30)}.")
-    predictor = predictor.ready(Progress().warn)
+    predictor.check_ready()
 
     decoded = predictor.extractor.read(one_picture(source))
     cached = CachedExtractor.of(predictor.extractor, Cache.at(cache, Writes.NEVER))
@@ -51,6 +54,13 @@ def explain(
         result = predictor.result(decoded, inference, Request(source.as_posix()))
         label = label or max(classes, key=lambda name: result.scores[name])
         regions = inference.regions([classes.index(label)])
-    explanation = Explanation.of(label, regions, predictor.exemplars)
+    with RunOptions(cache=cache, progress=progress).start(Writes.NEVER) as run:
+        exemplars = predictor.exemplars or exemplars_beside(Path(model), predictor, run)
+        if not exemplars:
+            run.progress.say(
+                "No training regions are shown, since the model holds no pixels. To see them, use "
+                "the model in its results folder, or train with --keep-exemplars."
+            )
+    explanation = Explanation.of(label, regions, exemplars)
     write_figure(target, draw_explanation(decoded.pixels, result, explanation))
     return result, explanation

@@ -33,9 +33,6 @@ from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.staging import staged, written_into
 from whatwhere.runtime.wording import counted
 
-WEAK_SCORE = 0.2
-"""Objects that score less seldom meet a true box."""
-
 _DRAWN = ("masks/", "instances/")
 _TO_KEEP = " --incomplete keeps the pictures in which only some labels have an object."
 
@@ -146,11 +143,6 @@ def export(
         f"Exported {counted(len(items), 'picture')} with {counted(len(objects), 'object')} "
         f"to {folder}."
     )
-    if weak := sum(found.score < WEAK_SCORE for item in items for found in item.result.objects):
-        progress.say(
-            f"Scored under {WEAK_SCORE}, and so probably wrong: {counted(weak, 'object')}. "
-            f"--min-score {WEAK_SCORE} drops such objects."
-        )
     if held := [item.reviewed for item in items if item.split == VAL]:
         progress.say(f"For validation: {len(held):,} of them, {sum(held):,} reviewed.")
     if partly := sum(bool(without_objects(choice.result)) for choice in kept.values()):

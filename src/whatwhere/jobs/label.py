@@ -53,6 +53,7 @@ def label(
     examples: AnyPath | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
+    keep_exemplars: bool = False,
     min_score: float | None = None,
     format: str | Iterable[str] = (),
     seed: int = 0,
@@ -72,7 +73,7 @@ def label(
     """
     arguments = {name: value for name, value in locals().items() if name not in _NOT_KEPT}
     check_min_score(min_score)
-    config = TrainingConfig.of(method, settings, seed, ignore, recall)
+    config = TrainingConfig.of(method, settings, seed, ignore, recall, keep_exemplars)
     destination = Destination.of(out, "label", format)
     earlier = read_origin(destination.out)
     reading = DataOptions(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.jobs import forecast
 from whatwhere.jobs.bags import narrowed
+from whatwhere.jobs.exemplars import exemplars_of
 from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.jobs.indexing import IndexedPicture, describe_all, encode_all
 from whatwhere.jobs.pilot import closer_if_needed
@@ -22,9 +22,9 @@ from whatwhere.jobs.training_set import reviewed, training_key, training_set
 from whatwhere.methods.extractor import LEARN, Extractor
 from whatwhere.methods.method import AnyMethod, Fit, TrainingSet
 from whatwhere.methods.registry import make_method, setting_name
-from whatwhere.model.exemplars import Exemplar, choose_pictures, cut_exemplars
 from whatwhere.model.held_out import HeldOut, pack_scores
 from whatwhere.model.predictor import Predictor
+from whatwhere.model.training_record import TrainingRecord
 from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Tally
 from whatwhere.runtime.atomic import AnyPath
@@ -44,6 +44,7 @@ class TrainingConfig:
     extractor: Extractor
     recall: float | None
     may_look_closer: bool
+    keep_exemplars: bool
 
     @classmethod
     def of(
@@ -53,13 +54,14 @@ class TrainingConfig:
         seed: int,
         ignore: AnyPath | None,
         recall: float | None,
+        keep_exemplars: bool = False,
     ) -> Self:
         if recall is not None and not 0 < recall <= 1:
             raise UsageError(f"--recall is a share above 0 and up to 1, like 0.99, not {recall}.")
         extractor = Extractor(make_method(method, settings), int(seed), ignored_area(ignore))
         named = [setting_name(name) for name in settings or {}]
         extractor.method.check_named(named)
-        return cls(extractor, recall, "tokens" not in named)
+        return cls(extractor, recall, "tokens" not in named, bool(keep_exemplars))
 
 
 class Training(NamedTuple):
@@ -108,6 +110,7 @@ def learn(
     bursts = [picture.entry.burst for picture in pictures]
     for note in held_out.findings(classes, config.recall, bursts):
         run.note(note)
+    digests = [() if e.given is None else (file.identity, file.content) for e, file in pictures]
     predictor = Predictor(
         extractor=cached.extractor,
         classes=classes,
@@ -116,16 +119,19 @@ def learn(
         calibration=held_out.calibration,
         rule=held_out.rule(config.recall),
         negative_anomaly_scores=held_out.negative_anomaly_scores(),
+        has_negatives=held_out.negatives,
+        record=TrainingRecord.of(held_out, digests, bursts),
     )
-    clearest = sorted(choose_pictures(held_out.probabilities, targets.matrix).items())
-    tasks = [(pictures[index].entry, labels) for index, labels in clearest]
-    cuts = run.map(partial(_exemplars, predictor, cached), tasks, "Keeping exemplars", light=True)
-    exemplars = tuple(exemplar for own in cuts for exemplar in own)
+    if config.keep_exemplars:
+        exemplars = exemplars_of(
+            predictor, [p.entry for p in pictures], held_out.probabilities, run
+        )
+        predictor = replace(predictor, exemplars=exemplars, exemplars_asked=True)
     for note in forecast.treatments(predictor.treatments):
         run.note(note)
     tallies = zip(classes, fitted["checked"].tolist(), strict=True)
     checked = {label: Tally(*tally) for label, tally in tallies if any(tally)}
-    return Training(replace(predictor, exemplars=exemplars), pictures, held_out, checked)
+    return Training(predictor, pictures, held_out, checked)
 
 
 def _prepared(
@@ -137,7 +143,7 @@ def _prepared(
         _check_labels(entries, extractor.method)
     outlined = {one.label for decision in corrections.values() for one in decision.objects}
     forecast.tell_inseparable(entries, outlined, run)
-    extractor = replace(extractor, method=extractor.method.ready(run.progress.warn))
+    extractor.method.check_ready()
     if size := forecast.typical_size(extractor, entries):
         if config.may_look_closer and extractor.method.may_look_closer(size[0] * size[1]):
             extractor = closer_if_needed(extractor, entries, corrections, run)
@@ -182,17 +188,3 @@ def _tallies(fitted: Fit[Any], training: TrainingSet) -> Ints:
         for one in training.examples[index]:
             tallies[training.classes.index(one.label), 2] += 1
     return tallies
-
-
-def _exemplars(
-    predictor: Predictor, cached: CachedExtractor, tasks: Sequence[tuple[Entry, list[int]]]
-) -> list[list[Exemplar]]:
-    """Of each picture, the regions that speak most for some of its classes."""
-    classes, found = predictor.classes, []
-    for entry, labels in tasks:
-        picture, shown = predictor.extractor.read(entry.path), sorted(entry.labels or ())
-        inference = predictor.infer(picture, *cached.signatures([picture]))
-        regions = inference.regions([classes.index(label) for label in shown])
-        cut = partial(cut_exemplars, entry.name, picture.pixels, regions, shown)
-        found.append([exemplar for label in labels for exemplar in cut(classes[label])])
-    return found

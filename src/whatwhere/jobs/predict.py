@@ -1,6 +1,5 @@
 """A trained model, and its answers for new pictures."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
@@ -21,7 +20,6 @@ from whatwhere.jobs.following import follow_pictures
 from whatwhere.jobs.lining_up import gather_in_place, one_for_each
 from whatwhere.jobs.prediction import Task, predict_all, predict_dataset
 from whatwhere.jobs.run import Run, RunOptions
-from whatwhere.methods.method import AnyMethod
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.file import check_model_place, load_model, save_model
 from whatwhere.model.held_out import STRANGERS
@@ -49,7 +47,7 @@ class Model:
     def __init__(self, predictor: Predictor, file: Path | None = None) -> None:
         # Not public: the jobs read them.
         self.predictor, self.file = predictor, file and file.absolute()
-        self._ready_method: AnyMethod | None = None
+        self._source = file and file.resolve()
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -70,10 +68,26 @@ class Model:
         return f"<whatwhere.Model: {self.method}, {counted(len(self.classes), 'class', 'classes')}>"
 
     @checked
-    def save(self, path: AnyPath) -> None:
-        """Write the model file. Only an earlier model is ever replaced."""
+    def save(self, path: AnyPath, *, keep_exemplars: bool | None = None) -> None:
+        """Write the model file. Only an earlier model is ever replaced.
+
+        Args:
+            keep_exemplars: Whether any crops of training pictures that it has are written. By
+                default they are if somebody asked for them, or if this is the file they came from.
+        """
         check_model_place(Path(path))
-        save_model(self.predictor, Path(path))
+        predictor = self.predictor
+        if keep_exemplars is False or not predictor.exemplars:
+            predictor = replace(predictor, exemplars=(), exemplars_asked=False)
+        elif keep_exemplars:
+            predictor = replace(predictor, exemplars_asked=True)
+        elif not predictor.exemplars_asked and Path(path).resolve() != self._source:
+            predictor = replace(predictor, exemplars=())
+            Progress().warn(
+                f"{path} is saved without the model's crops of training pictures, which only "
+                "`explain` shows. To keep them, give save keep_exemplars=True."
+            )
+        save_model(predictor, Path(path))
         self.file = Path(path).absolute()
 
     def predict(
@@ -143,16 +157,14 @@ class Model:
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
         located: Iterable[_Located]
         with RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run:
-            # Kept, so that a missing segmenter is looked for and warned of once.
-            self._ready_method = self._ready_method or extractor.method.ready(run.progress.warn)
-            extractor = replace(extractor, method=self._ready_method)
             predictor = replace(self.predictor, extractor=extractor)
+            predictor.check_ready()
             if destination:
                 dataset = _listed(_files(list(given)), reading, run, destination.out)
                 model = Model(predictor, self.file)
                 located = map(_located, predict_into(destination, model, dataset, run, min_score))
             else:
-                if not _has_negatives(predictor):
+                if not predictor.has_negatives:
                     run.progress.say(STRANGERS)
                 tasks = (
                     task._replace(request=replace(task.request, min_score=min_score))
@@ -172,15 +184,8 @@ def predict_into(
     follow_pictures(dataset.entries, destination.out, run)
     with destination.writing(predictor, dataset, run) as store:
         name = "/".join(model.file.parts[-2:]) if model.file else ""
-        store.model = ModelUsed(name, _has_negatives(predictor))
+        store.model = ModelUsed(name, predictor.has_negatives)
         yield from predict_dataset(predictor, dataset, run, store, min_score)
-
-
-def _has_negatives(predictor: Predictor) -> bool:
-    """A model file does not say, but only without them is there a limit on the OOD score."""
-    if predictor.calibration.exclusive:
-        return predictor.calibration.none_logit is not None
-    return math.isinf(predictor.rule.ood_limit)
 
 
 def _answers(predictor: Predictor, tasks: Iterable[Task], run: Run) -> Iterator[_Located]:

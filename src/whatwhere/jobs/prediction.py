@@ -41,6 +41,7 @@ class Prediction(NamedTuple):
     Attributes:
         result: Without its ``candidates``, which come deflated for the store.
         content: The digest of the picture's file. Empty for a picture in memory.
+        identity: The digest of its pixels.
         seconds: None if the picture's description was cached.
         note: What the user should be told about how it was read.
         frame: The source, if it is one of a clip.
@@ -49,6 +50,7 @@ class Prediction(NamedTuple):
     result: Result
     candidates: bytes
     content: str
+    identity: str
     seconds: float | None
     note: str | None
     frame: Frame | None
@@ -61,7 +63,7 @@ def predict_all(
 
     Without ``notes``, the user has been told already how the pictures were read.
     """
-    predictor = predictor.ready(run.progress.warn)
+    predictor.check_ready()
     step = _Predicting(predictor, CachedExtractor.of(predictor.extractor, run.cache))
     total = len(tasks) if isinstance(tasks, Sized) else None
     sent, named = (tasks, tasks) if total is not None else tee(tasks)
@@ -99,7 +101,9 @@ def predict_dataset(
         if isinstance(prediction, Unreadable):
             yield Unread(entries[place], prediction.error, read)
             continue
-        record, read = Record(entries[place], prediction.content, prediction.result), read + 1
+        learned = predictor.record.has(prediction.content, prediction.identity)
+        record = Record(entries[place], prediction.content, prediction.result, learned=learned)
+        read += 1
         if store is not None:
             store.add(record, prediction.candidates)
         yield record
@@ -136,16 +140,15 @@ class _Predicting:
         ]
         seconds, rest = (time.perf_counter() - started) / fresh if fresh else None, iter(results)
         return [
-            picture
-            if isinstance(picture, str)
-            else _packed(next(rest), task, picture.note, seconds)
+            picture if isinstance(picture, str) else _packed(next(rest), task, picture, seconds)
             for task, picture in zip(tasks, read, strict=True)
         ]
 
 
-def _packed(result: Result, task: Task, note: str | None, seconds: float | None) -> Prediction:
+def _packed(result: Result, task: Task, picture: Picture, seconds: float | None) -> Prediction:
     source = task.source
     content = content_digest(source) if isinstance(source, Location) else ""
     frame = source if isinstance(source, Frame) else None
     placed = replace(result, candidates=(), time=frame.time if frame else None, burst=task.burst)
-    return Prediction(placed, deflate(result.candidates), content, seconds, note, frame)
+    candidates = deflate(result.candidates)
+    return Prediction(placed, candidates, content, identify(picture), seconds, picture.note, frame)

@@ -128,7 +128,14 @@ def _from_store(
                     entry.name, Verdict.CORRECTED, labels, result.objects
                 )
     kept, settings = origin.arguments.get, {**job.settings, **weights}
-    config = TrainingConfig.of(job.method or "deep", settings, job.seed, None, kept("recall"))
+    config = TrainingConfig.of(
+        job.method or "deep",
+        settings,
+        job.seed,
+        None,
+        kept("recall"),
+        kept("keep_exemplars", False),
+    )
     if (out / MODEL).exists():
         ignored = load_model(out / MODEL).extractor.ignored
         config = replace(config, extractor=replace(config.extractor, ignored=ignored))

@@ -33,6 +33,7 @@ def train(
     examples: AnyPath | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
+    keep_exemplars: bool = False,
     seed: int = 0,
     strict: bool = False,
     jobs: int | None = None,
@@ -61,6 +62,7 @@ def train(
             in full. The other pictures then need no labels.
         ignore: Margins such as "bottom=8%", or a picture that is white where to ignore.
         recall: The share of each class's pictures that should get its label.
+        keep_exemplars: The model keeps small crops of some training pictures, for ``explain``.
         seed: The same data, settings and seed give the same model.
         strict: Stop at a picture that cannot be read, instead of skipping it with a warning.
         jobs: How many cores to use; all of them by default.
@@ -68,7 +70,7 @@ def train(
         cache: The cache folder; by default ``$WHATWHERE_CACHE``, or the user's own.
         progress: Receives messages and progress.
     """
-    config = TrainingConfig.of(method, settings, seed, ignore, recall)
+    config = TrainingConfig.of(method, settings, seed, ignore, recall, keep_exemplars)
     if out is not None:
         check_model_place(Path(out))
     reading = DataOptions(

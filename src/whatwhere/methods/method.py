@@ -267,10 +267,9 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
     def check_named(self, names: Collection[str]) -> None:
         """Fail if a setting that the user named cannot be followed."""
 
-    def ready(self, warn: Callable[[str], None]) -> Self:
-        """The method, once it has all that it needs. It fails rather than answer worse."""
+    def check_ready(self) -> None:
+        """Fail if any setting cannot be followed. No job goes on without, to worse answers."""
         self.check_named(of_kind(self.settings))
-        return self
 
     def check_labels(self, classes: Sequence[str], targets: Targets) -> None:
         """Fail, before the long work, if nothing can be learned from these labels."""

@@ -1,4 +1,7 @@
-"""A few training regions of each class, which a model keeps to show what an answer rests on."""
+"""A few training regions of each class, which show what an answer rests on.
+
+They are pixels of the training pictures, so a model keeps them only if it is asked to.
+"""
 
 import io
 from collections.abc import Sequence
@@ -19,10 +22,10 @@ OUTSIDE_BRIGHTNESS = 0.35
 
 @dataclass(frozen=True)
 class Exemplar:
-    """A region of the training picture named ``picture``, with its unit-length signature."""
+    """A region of a training picture, which ``picture`` numbers, with its unit-length signature."""
 
     label: str
-    picture: str
+    picture: int
     signature: Floats
     jpeg: bytes
 
@@ -43,7 +46,7 @@ def choose_pictures(scores: Floats, targets: Bools) -> dict[int, list[int]]:
 
 
 def cut_exemplars(
-    name: str, pixels: Pixels, regions: Regions, wanted: Sequence[str], label: str
+    number: int, pixels: Pixels, regions: Regions, wanted: Sequence[str], label: str
 ) -> list[Exemplar]:
     """The regions that speak most for ``label``, one of the ``wanted`` classes."""
     ranked = np.argsort(-regions.scores[:, wanted.index(label)], kind="stable")
@@ -51,7 +54,7 @@ def cut_exemplars(
     for region in [r for r in ranked if regions.masks[r].any()][:REGIONS_PER_PICTURE]:
         signature = regions.signatures[region].astype(np.float32)
         unit = (signature / (np.linalg.norm(signature) or 1)).astype(np.float16)
-        exemplars.append(Exemplar(label, name, unit, _thumbnail(pixels, regions.masks[region])))
+        exemplars.append(Exemplar(label, number, unit, _thumbnail(pixels, regions.masks[region])))
     return exemplars
 
 

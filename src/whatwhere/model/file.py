@@ -25,6 +25,7 @@ from whatwhere.model.decision import DecisionRule
 from whatwhere.model.exemplars import Exemplar
 from whatwhere.model.migrations import MODEL_FORMAT, migrate_model
 from whatwhere.model.predictor import Predictor
+from whatwhere.model.training_record import TrainingRecord
 from whatwhere.networks.places import concealed, revealed
 from whatwhere.runtime.atomic import check_writable, write_bytes
 from whatwhere.runtime.staging import written_into
@@ -51,6 +52,8 @@ def save_model(predictor: Predictor, path: Path) -> None:
         "slope": predictor.calibration.slope,
         "none_logit": predictor.calibration.none_logit,
         "ood_limit": limit if math.isfinite(limit) else None,
+        "has_negatives": predictor.has_negatives,
+        "exemplars_asked": predictor.exemplars_asked,
         "exemplars": [[e.label, e.picture, len(e.jpeg)] for e in exemplars],
     }
     arrays = {
@@ -59,6 +62,7 @@ def save_model(predictor: Predictor, path: Path) -> None:
         "negative_anomaly_scores": predictor.negative_anomaly_scores,
         "exemplar_signatures": np.array([e.signature for e in exemplars], np.float16),
         "exemplar_jpegs": np.frombuffer(b"".join(e.jpeg for e in exemplars), np.uint8),
+        **nest("record/", predictor.record.to_arrays()),
         **nest("codebook/", extractor.codebook),
         **nest("state/", predictor.parameters.to_arrays()),
     }
@@ -177,7 +181,10 @@ def _assemble(method: AnyMethod, header: dict[str, Any], arrays: Arrays) -> Pred
         calibration=Calibration(exclusive, float(header["slope"]), arrays["biases"], none_logit),
         rule=DecisionRule(exclusive, arrays["thresholds"], limit),
         negative_anomaly_scores=arrays["negative_anomaly_scores"],
+        has_negatives=bool(header["has_negatives"]),
+        record=TrainingRecord.from_arrays(under("record/", arrays)),
         exemplars=tuple(exemplars),
+        exemplars_asked=bool(header["exemplars_asked"]),
     )
 
 

@@ -63,6 +63,25 @@ def _model_from_1(header: Header, arrays: Arrays) -> None:
 def _model_from_4(header: Header, arrays: Arrays) -> None:
     header["ood_limit"] = header.pop("strangeness_limit")
     arrays["negative_anomaly_scores"] = arrays.pop("negative_oddness")
+    # It did not say whether it saw negatives, but only without them did it limit the OOD score.
+    shown = header["none_logit"] is not None if header["exclusive"] else header["ood_limit"] is None
+    header["has_negatives"] = shown or bool(len(arrays["negative_anomaly_scores"]))
+    numbers: dict[str, int] = {}
+    header["exemplars_asked"] = False
+    header["exemplars"] = [
+        [label, numbers.setdefault(name, len(numbers)), length]
+        for label, name, length in header["exemplars"]
+    ]
+    classes = len(header["classes"])
+    arrays |= {
+        "record/digests": np.zeros(0, np.uint64),
+        "record/labels": np.zeros((0, classes), bool),
+        "record/probabilities": np.zeros((0, classes), np.float32),
+        "record/ood_scores": np.zeros(0, np.float32),
+        "record/anomaly_scores": np.zeros(0, np.float32),
+        "record/bags": np.zeros(0, np.int32),
+        "record/held_out": np.array(0, np.int64),
+    }
     if header["method"] in ("bag", "compositions"):
         header["describe_key"] = {"sparse": False, "grid": False} | header["describe_key"]
 

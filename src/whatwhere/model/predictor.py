@@ -1,7 +1,7 @@
 """A trained model: pixels to a ``Result``, with no file, cache or worker."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from whatwhere.methods.method import AnyMethod, Inference, Parameters, Regions, 
 from whatwhere.model.calibration import Calibration
 from whatwhere.model.decision import DecisionRule, share_below
 from whatwhere.model.exemplars import Exemplar
+from whatwhere.model.training_record import TrainingRecord
 from whatwhere.results import Box, Candidate, Mask, Object, Result
 
 UNUSUAL = "unusual"
@@ -50,6 +51,8 @@ class Predictor:
         describe_key: As it was in training. Its entry ``weights``, if any, names the backbone's.
         negative_anomaly_scores: Quantiles, from held-out negatives. Empty where nothing can be
             unusual.
+        has_negatives: It learned from pictures that show none of its classes.
+        exemplars_asked: The user chose that the file holds those pixels.
     """
 
     extractor: Extractor
@@ -59,7 +62,10 @@ class Predictor:
     calibration: Calibration
     rule: DecisionRule
     negative_anomaly_scores: Floats
+    has_negatives: bool
+    record: TrainingRecord
     exemplars: tuple[Exemplar, ...] = ()
+    exemplars_asked: bool = False
 
     @property
     def method(self) -> AnyMethod:
@@ -70,10 +76,10 @@ class Predictor:
         """``Method.treatments``, by class."""
         return dict(zip(self.classes, self.method.treatments(self.parameters), strict=False))
 
-    def ready(self, warn: Callable[[str], None]) -> "Predictor":
-        """Itself, with its features checked and ``Method.ready``."""
+    def check_ready(self) -> None:
+        """Fail unless it has all that it needs to answer as it did in training."""
         self.check_features()
-        return replace(self, extractor=replace(self.extractor, method=self.method.ready(warn)))
+        self.method.check_ready()
 
     def check_features(self) -> None:
         """Fail unless pictures would be described as they were in training."""

@@ -79,6 +79,7 @@ class Record:
         held_out: Class probabilities from a model that never saw the picture, where there is one.
         example: Its objects are the user's own, from ``--examples``, and not the model's.
         held_out_labels: The labels that go with ``held_out``. The store works them out on reading.
+        learned: After ``predict`` or ``evaluate``: it is one of the model's training pictures.
     """
 
     entry: Entry
@@ -87,6 +88,7 @@ class Record:
     held_out: Mapping[str, float] | None = None
     example: bool = False
     held_out_labels: tuple[str, ...] | None = field(default=None, compare=False)
+    learned: bool = False
 
     @property
     def not_found(self) -> frozenset[str]:

@@ -255,7 +255,15 @@ class Store:
             out_of_fold, probabilities = self._by_class(held_out), np.frombuffer(held_out, "<f8")
             given_at = np.flatnonzero(self.rule.decide(probabilities))
             labels = tuple(self._stored_classes[at] for at in given_at)
-        return Record(entry, digest, result, out_of_fold, row.get("example", False), labels)
+        return Record(
+            entry,
+            digest,
+            result,
+            out_of_fold,
+            row.get("example", False),
+            labels,
+            row.get("learned", False),
+        )
 
     def _entry(self, row: Mapping[str, Any], location: Location) -> Entry:
         name, group, burst = (
@@ -308,6 +316,8 @@ class StoreWriter:
         }
         if result.doubtful:
             row["doubtful"] = [asdict(each) for each in result.doubtful]
+        if record.learned:
+            row["learned"] = True
         if record.example:
             row["example"] = True
         if isinstance(entry.path, Frame):

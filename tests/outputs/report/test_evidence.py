@@ -29,11 +29,11 @@ def exemplars(picture, label, *signatures):
 
 def test_regions_speak_for_and_against_without_repeats_and_find_their_like():
     found = strips((0, 3, 0.7, (1, 1)), (0, 4, 0.9, (3, 0)), (6, 9, 0.1, (0, 2)), (9, 9, 1, (0, 0)))
-    known = exemplars("a", "cat", (1, 0), (9, 1)) + exemplars("b", "dog", (0, 1))
+    known = exemplars(0, "cat", (1, 0), (9, 1)) + exemplars(1, "dog", (0, 1))
     explanation = Explanation.of("cat", found, known)
     [supporting], [opposing] = explanation.supporting, explanation.opposing
     assert (supporting.score, supporting.mask.box.x1, opposing.score) == (0.9, 4, 0.1)
-    assert [(e.picture, cosine) for e, cosine in supporting.lookalikes] == [("a", 1), ("b", 0)]
+    assert [(e.picture, cosine) for e, cosine in supporting.lookalikes] == [(0, 1), (1, 0)]
     assert opposing.lookalikes[0][0].label == "dog"
     both = np.average([0.2, 0.4], weights=[1 / 3**2, 1 / 4**2])
     assert explanation.relevance[0] == pytest.approx([both] * 3 + [0.4, 0, 0] + [-0.4] * 3 + [0])

@@ -87,7 +87,7 @@ def _lookalikes(signature: Floats, exemplars: Sequence[Exemplar]) -> list[tuple[
     unit = signature.astype(np.float32)
     unit /= np.linalg.norm(unit) or 1
     cosines = [(exemplar, float(exemplar.signature @ unit)) for exemplar in exemplars]
-    nearest: dict[str, tuple[Exemplar, float]] = {}
+    nearest: dict[int, tuple[Exemplar, float]] = {}
     for exemplar, cosine in sorted(cosines, key=lambda pair: -pair[1]):
         nearest.setdefault(exemplar.picture, (exemplar, cosine))
     return list(nearest.values())[:MOST_LOOKALIKES]

@@ -84,7 +84,9 @@ def _draw_regions(
     panel: SubFigure, heading: str, ink: str, pixels: Pixels, evidence: Sequence[RegionEvidence]
 ) -> None:
     panel.text(0.04, 0.96, heading, color=ink, fontsize=13, fontweight="bold")
-    note = "A region, then the training regions most like it" if evidence else "No region"
+    note = "The regions that weigh most" if evidence else "No region"
+    if any(region.lookalikes for region in evidence):
+        note = "A region, then the training regions most like it"
     panel.text(0.04, 0.92, note, color="0.35")
     margins = {"left": 0.04, "right": 0.96, "top": 0.84, "bottom": 0.03, "hspace": 0.3}
     cells = panel.subplots(MOST_REGIONS, 1 + MOST_LOOKALIKES, gridspec_kw=margins)
