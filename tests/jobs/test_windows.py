@@ -48,7 +48,8 @@ def results(out):
 def test_no_database_is_opened_by_an_address(out, monkeypatch):
     """That of a file on a share has a host in it, which SQLite refuses."""
     refuse(monkeypatch, sqlite3, "connect", lambda name: str(name).startswith("file:"))
-    assert whatwhere.export(again(out), format="coco").pictures == 24
+    exported = whatwhere.export(again(out), format="coco")
+    assert (exported.pictures, list(dict(exported.left_out))) == (23, ["0.png"])
 
 
 @pytest.mark.parametrize("links", [True, False])
