@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 import whatwhere
 from benchmarks.harness import arguments
 from whatwhere.data.pictures import read_picture
-from whatwhere.outputs.report.overlay import colour, draw_outlines
+from whatwhere.drawing.overlay import colour, draw_outlines
 from whatwhere.results import Result
 from whatwhere.scenes import CLASSES, write_scenes
 

@@ -7,6 +7,7 @@ from PIL import Image
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.pictures import read_picture
 from whatwhere.errors import PictureError, UsageError
+from whatwhere.model.predictor import without_area
 from whatwhere.results import Box, Candidate, Mask, Object, Result
 
 
@@ -45,7 +46,8 @@ def test_outlines_stop_at_the_area_and_those_mostly_in_it_go(banner):
     across, within = (Mask.from_box(Box(5, top, 50, 110), 160, 120) for top in (40, 90))
     objects = Object("a", 0.9, across), Object("a", 0.8, within)
     candidates = (Candidate(across.scaled(80, 60), {}),)
-    clipped = banner.clip(Result("p", 160, 120, ("a",), {}, objects, objects[1], candidates))
+    result = Result("p", 160, 120, ("a",), {}, objects, objects[1], candidates)
+    clipped = without_area(result, banner)
     assert [(o.box, o.mask.area) for o in clipped.objects] == [((5, 40, 50, 96), 45 * 56)]
     assert clipped.unusual is None
     assert clipped.candidates[0].mask.box.y1 == 48

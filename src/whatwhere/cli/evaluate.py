@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +12,7 @@ from whatwhere.cli.console import Terminal, printable
 from whatwhere.errors import UsageError
 
 
+@options.with_data_options()
 def evaluate(
     subject: Annotated[
         Path, typer.Argument(metavar="MODEL|OUT", help="A model file, or a results folder.")
@@ -34,16 +35,6 @@ def evaluate(
         bool,
         typer.Option("--include-training", help="Also score pictures that the model learned from."),
     ] = False,
-    background: options.Background = None,
-    unlabelled: options.Unlabelled = None,
-    layout: options.Layout = None,
-    picture_column: options.PictureColumn = None,
-    label_column: options.LabelColumn = None,
-    class_column: options.ClassColumn = None,
-    group_column: options.GroupColumn = None,
-    label_separator: options.LabelSeparator = None,
-    bursts: options.Bursts = None,
-    frame_rate: options.FrameRate = None,
     set_: options.Set = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
@@ -52,6 +43,7 @@ def evaluate(
     cluster: options.Cluster = None,
     cache: options.Cache = None,
     quiet: options.Quiet = False,
+    **data_options: Any,
 ) -> None:
     """Score a model on DATA, or the finished job in OUT.
 
@@ -72,21 +64,12 @@ def evaluate(
             out=out,
             min_score=min_score,
             include_training=include_training,
-            background=background,
-            unlabelled=unlabelled,
-            layout=layout,
-            picture_column=picture_column,
-            label_column=label_column or (),
-            class_column=class_column or (),
-            group_column=group_column,
-            label_separator=label_separator,
-            bursts=bursts,
-            frame_rate=frame_rate,
             strict=strict,
             jobs=jobs,
             cluster=cluster,
             cache=cache,
             progress=progress,
+            **data_options,
         )
         if out:
             progress.say(f"Report: {whatwhere.Results(out).report}")

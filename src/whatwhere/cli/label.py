@@ -1,7 +1,7 @@
 """``whatwhere label``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from whatwhere.cli import options
 from whatwhere.cli.console import Terminal
 
 
+@options.with_data_options()
 def label(
     data: options.Data,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT", help="The results folder.")],
@@ -17,16 +18,6 @@ def label(
     set_: options.Set = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
-    background: options.Background = None,
-    unlabelled: options.Unlabelled = None,
-    layout: options.Layout = None,
-    picture_column: options.PictureColumn = None,
-    label_column: options.LabelColumn = None,
-    class_column: options.ClassColumn = None,
-    group_column: options.GroupColumn = None,
-    label_separator: options.LabelSeparator = None,
-    bursts: options.Bursts = None,
-    frame_rate: options.FrameRate = None,
     examples: options.Examples = None,
     ignore: options.Ignore = None,
     recall: options.Recall = None,
@@ -39,6 +30,7 @@ def label(
     cluster: options.Cluster = None,
     cache: options.Cache = None,
     quiet: options.Quiet = False,
+    **data_options: Any,
 ) -> None:
     """Learn from DATA, then outline each picture's own labels.
 
@@ -51,16 +43,6 @@ def label(
             out,
             method=method,
             settings=options.settings(set_, backbone, device),
-            background=background,
-            unlabelled=unlabelled,
-            layout=layout,
-            picture_column=picture_column,
-            label_column=label_column or (),
-            class_column=class_column or (),
-            group_column=group_column,
-            label_separator=label_separator,
-            bursts=bursts,
-            frame_rate=frame_rate,
             examples=examples,
             ignore=ignore,
             recall=recall,
@@ -73,5 +55,6 @@ def label(
             cluster=cluster,
             cache=cache,
             progress=progress,
+            **data_options,
         )
         progress.say(f"Report: {results.report}")

@@ -1,11 +1,14 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Callable
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from whatwhere.errors import UsageError
+from whatwhere.runtime.signatures import F, spelling_out
 
 Data = Annotated[
     Path,
@@ -144,6 +147,30 @@ Cache = Annotated[
     Option("--cache", metavar="DIR", help="The cache folder.  [default: the user's own]"),
 ]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
+
+_DATA_OPTIONS = {
+    "background": Background,
+    "unlabelled": Unlabelled,
+    "layout": Layout,
+    "picture_column": PictureColumn,
+    "label_column": LabelColumn,
+    "class_column": ClassColumn,
+    "group_column": GroupColumn,
+    "label_separator": LabelSeparator,
+    "bursts": Bursts,
+    "frame_rate": FrameRate,
+}
+OF_PICTURES = ("picture_column", "group_column", "bursts", "frame_rate")
+"""The data options that need no labels."""
+
+
+def with_data_options(*names: str) -> Callable[[F], F]:
+    """Gives a command's ``**data_options`` their flags: those named, or else all."""
+    keywords = (
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=_DATA_OPTIONS[name])
+        for name in names or _DATA_OPTIONS
+    )
+    return spelling_out(keywords, before="strict")
 
 
 def settings(

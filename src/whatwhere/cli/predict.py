@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +14,7 @@ from whatwhere.cli import options
 from whatwhere.cli.console import Terminal
 
 
+@options.with_data_options(*options.OF_PICTURES)
 def predict(
     model: options.ModelPath,
     pictures: Annotated[
@@ -27,10 +28,6 @@ def predict(
     set_: options.Set = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
-    picture_column: options.PictureColumn = None,
-    group_column: options.GroupColumn = None,
-    bursts: options.Bursts = None,
-    frame_rate: options.FrameRate = None,
     ignore: options.Ignore = None,
     min_score: options.MinScore = None,
     seed: Annotated[
@@ -41,6 +38,7 @@ def predict(
     cluster: options.Cluster = None,
     cache: options.Cache = None,
     quiet: options.Quiet = False,
+    **data_options: Any,
 ) -> None:
     """Print each picture's labels and objects as a line of JSON.
 
@@ -52,10 +50,6 @@ def predict(
             pictures,
             out=out,
             format=formats or (),
-            picture_column=picture_column,
-            group_column=group_column,
-            bursts=bursts,
-            frame_rate=frame_rate,
             ignore=ignore,
             min_score=min_score,
             seed=seed,
@@ -64,6 +58,7 @@ def predict(
             cluster=cluster,
             cache=cache,
             progress=progress,
+            **data_options,
         )
         for result in results:
             if not _printed(json.dumps(result.to_json())):

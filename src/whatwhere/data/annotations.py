@@ -13,7 +13,7 @@ from pycocotools import mask as coco
 
 from whatwhere.data.dataset import Entry
 from whatwhere.errors import WhatwhereError
-from whatwhere.results import Mask
+from whatwhere.geometry import Mask
 
 VOID = ""
 """The class of the pixels that no score counts."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whatwhere.results import Mask
+from whatwhere.geometry import Mask
 
 
 def brush_mask(packed: Sequence[int], width: int, height: int) -> Mask:

@@ -12,7 +12,7 @@ from scipy.ndimage import find_objects, label
 from whatwhere.arrays import Ints
 from whatwhere.data.annotations import VOID, Annotation
 from whatwhere.errors import WhatwhereError
-from whatwhere.results import Box, Mask
+from whatwhere.geometry import Box, Mask
 
 # A class mask of the VOC challenge numbers these from 1.
 VOC_CLASSES = (

@@ -23,7 +23,7 @@ from whatwhere.data.dataset import Entry
 from whatwhere.data.finder import FileFinder
 from whatwhere.data.labels import tidy
 from whatwhere.errors import WhatwhereError
-from whatwhere.results import Mask
+from whatwhere.geometry import Mask
 
 _Record: TypeAlias = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +14,7 @@ import numpy as np
 from whatwhere.arrays import Bools, Floats
 from whatwhere.data.pictures import Picture, read_picture
 from whatwhere.errors import PictureError, UsageError
-from whatwhere.results import Box, Mask, Object, Result
+from whatwhere.geometry import Box, Mask, Object
 
 _MARGIN = re.compile(r"\s*(top|bottom|left|right|all)\s*=\s*(\d{1,6}(?:\.\d+)?)\s*(%|px)?\s*")
 _MASK_PIXELS = 4_000_000
@@ -81,31 +81,20 @@ class IgnoredArea:
         filled = _push_pull(picture.pixels * weights, weights)
         return replace(picture, pixels=np.rint(filled).astype(np.uint8))
 
-    def clip(self, result: Result) -> Result:
-        """The result without the area. An object that lay mostly in it goes altogether."""
-        allowed = self._allowed(result.width, result.height)
-
-        def cut(found: Object | None) -> Object | None:
-            if found is None:
-                return None
-            mask = found.mask.intersection(allowed)
-            return replace(found, mask=mask) if 2 * mask.area > found.mask.area else None
-
-        candidates = []
-        for candidate in result.candidates:
-            mask = candidate.mask
-            mask = mask.intersection(
-                Mask.from_array(~self._inside(result.width, result.height, mask.width, mask.height))
-            )
-            if mask.area:
-                candidates.append(replace(candidate, mask=mask))
-        return replace(
-            result,
-            objects=tuple(filter(None, map(cut, result.objects))),
-            doubtful=tuple(filter(None, map(cut, result.doubtful))),
-            unusual=cut(result.unusual),
-            candidates=tuple(candidates),
+    def clip(self, objects: Sequence[Object]) -> tuple[Object, ...]:
+        """A picture's objects without the area. One that lay mostly in it goes altogether."""
+        if not objects:
+            return ()
+        allowed = self._allowed(objects[0].mask.width, objects[0].mask.height)
+        cut = ((each, each.mask.intersection(allowed)) for each in objects)
+        return tuple(
+            replace(each, mask=mask) for each, mask in cut if 2 * mask.area > each.mask.area
         )
+
+    def clip_region(self, region: Mask, width: int, height: int) -> Mask:
+        """Without the area: a mask, at any resolution, of a picture of that size."""
+        inside = self._inside(width, height, region.width, region.height)
+        return region.intersection(Mask.from_array(~inside))
 
     def pixels_and_shares(self) -> list[list[tuple[float, float]]]:
         """Top and bottom, then left and right: each as pixels plus a share of the side."""

@@ -32,7 +32,7 @@ from whatwhere.data.labels import tidy
 from whatwhere.data.sheet import read_sheet
 from whatwhere.data.suffixes import MEDIA, TABLES, suffix_of
 from whatwhere.errors import WhatwhereError
-from whatwhere.results import Mask
+from whatwhere.geometry import Mask
 from whatwhere.runtime.wording import listed
 
 ANNOTATION_ID = "annotation_id"

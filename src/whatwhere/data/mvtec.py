@@ -15,7 +15,7 @@ from whatwhere.data.listing import list_folder
 from whatwhere.data.pictures import read_picture
 from whatwhere.data.suffixes import without_suffix
 from whatwhere.errors import WhatwhereError
-from whatwhere.results import Mask
+from whatwhere.geometry import Mask
 
 MASKS, GOOD = "ground_truth", "good"
 _MASK_ENDING = re.compile(r"[_-](mask|gt|label|seg)([_-]?\d+)?$")

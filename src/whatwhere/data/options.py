@@ -2,10 +2,12 @@
 
 import math
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from inspect import Parameter
 
 from whatwhere.errors import UsageError
+from whatwhere.runtime.signatures import F, spelling_out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,3 +68,13 @@ class DataOptions:
 
 
 AS_IT_IS = DataOptions()
+
+
+def with_data_options(*names: str) -> Callable[[F], F]:
+    """Spells a job's ``**data_options`` out in its signature: those named, or else all."""
+    keywords = (
+        Parameter(field.name, Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
+        for field in fields(DataOptions)
+        if field.name in names or not (names or field.name == "needs_labels")
+    )
+    return spelling_out(keywords, before="strict")

@@ -14,7 +14,7 @@ from whatwhere.data.labels import tidy
 from whatwhere.data.listing import children, is_split, list_folder, subfolders
 from whatwhere.data.suffixes import MEDIA, suffix_of
 from whatwhere.errors import WhatwhereError
-from whatwhere.results import Mask
+from whatwhere.geometry import Mask
 
 _NOTES = ("annotations", "annotation", "xmls", "labels")
 _PICTURES = ("jpegimages", "images")

@@ -30,7 +30,7 @@ from whatwhere.data.listing import children, is_split, list_folder, passed_over,
 from whatwhere.data.suffixes import MEDIA, suffix_of, without_suffix
 from whatwhere.data.uploads import as_uploaded, original_name
 from whatwhere.errors import WhatwhereError
-from whatwhere.results import Mask
+from whatwhere.geometry import Mask
 from whatwhere.runtime.wording import counted
 
 DESCRIPTIONS = (".yaml", ".yml")

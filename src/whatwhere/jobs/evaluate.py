@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from whatwhere.data import DataOptions, Dataset, read_dataset
 from whatwhere.data.annotated import ONLY_LABELS, Truth, find_reader, read_truth
+from whatwhere.data.options import with_data_options
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.evaluation.metrics import Metrics
 from whatwhere.evaluation.scorer import Scorer
@@ -32,6 +34,7 @@ _NONE_NEW = (
 )
 
 
+@with_data_options()
 def evaluate(
     subject: Model | AnyPath,
     data: AnyPath | None = None,
@@ -40,21 +43,12 @@ def evaluate(
     out: AnyPath | None = None,
     min_score: float | None = None,
     include_training: bool = False,
-    background: str | None = None,
-    unlabelled: str | None = None,
-    layout: str | None = None,
-    picture_column: str | None = None,
-    label_column: str | Sequence[str] = (),
-    class_column: str | Sequence[str] = (),
-    group_column: str | None = None,
-    label_separator: str | None = None,
-    bursts: float | str | None = None,
-    frame_rate: float | None = None,
     strict: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     cache: AnyPath | None = None,
     progress: Progress | None = None,
+    **data_options: Any,
 ) -> Metrics:
     """Every metric that the labels and the truth allow, in percent.
 
@@ -73,18 +67,7 @@ def evaluate(
     The other arguments are those of ``train``.
     """
     check_min_score(min_score)
-    reading = DataOptions(
-        background=background,
-        unlabelled=unlabelled,
-        layout=layout,
-        picture_column=picture_column,
-        label_column=label_column,
-        class_column=class_column,
-        group_column=group_column,
-        label_separator=label_separator,
-        bursts=bursts,
-        frame_rate=frame_rate,
-    )
+    reading = DataOptions(**data_options)
     if not isinstance(subject, Model) and Path(subject).is_dir():
         if data is not None or out is not None or reading != DataOptions():
             raise UsageError(
@@ -123,7 +106,7 @@ def evaluate(
         run.notes += notes
         for note in dataset.notes:
             run.note(note)
-        if background is None and (hint := _background_hint(dataset, predictor.classes)):
+        if reading.background is None and (hint := _background_hint(dataset, predictor.classes)):
             run.progress.say(hint)
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
         if destination:

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from whatwhere.data import DataOptions, Dataset, read_dataset
 from whatwhere.data.labels import check_classes
+from whatwhere.data.options import with_data_options
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.examples import read_examples
 from whatwhere.jobs.following import follow_pictures
@@ -31,25 +33,16 @@ from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
 
 # A results folder may come from anywhere, so it never says which cluster to send pictures to.
-_NOT_KEPT = ("out", "jobs", "cluster", "progress")
+_NOT_KEPT = ("out", "jobs", "cluster", "progress", "data_options")
 
 
+@with_data_options()
 def label(
     data: AnyPath,
     out: AnyPath,
     *,
     method: str = "deep",
     settings: Mapping[str, object] | None = None,
-    background: str | None = None,
-    unlabelled: str | None = None,
-    layout: str | None = None,
-    picture_column: str | None = None,
-    label_column: str | Sequence[str] = (),
-    class_column: str | Sequence[str] = (),
-    group_column: str | None = None,
-    label_separator: str | None = None,
-    bursts: float | str | None = None,
-    frame_rate: float | None = None,
     examples: AnyPath | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
@@ -62,6 +55,7 @@ def label(
     cluster: str | None = None,
     cache: AnyPath | None = None,
     progress: Progress | None = None,
+    **data_options: Any,
 ) -> Results:
     """Learn from ``data``, and write outlines, a model and a report to the folder ``out``.
 
@@ -77,19 +71,10 @@ def label(
     destination = Destination.of(out, "label", format)
     earlier = read_origin(destination.out)
     reading = DataOptions(
-        background=background,
-        unlabelled=unlabelled,
-        layout=layout,
-        picture_column=picture_column,
-        label_column=label_column,
-        class_column=class_column,
-        group_column=group_column,
-        label_separator=label_separator,
-        bursts=bursts,
-        frame_rate=frame_rate,
+        **data_options,
         needs_labels=examples is None and not _review_gives_labels(destination.out, earlier),
     )
-    arguments |= {"settings": dict(settings or {}), "format": destination.formats}
+    arguments |= data_options | {"settings": dict(settings or {}), "format": destination.formats}
     dataset = read_dataset(Path(data), reading, out=destination.out)
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
         dataset = gather(dataset, reading, run)

@@ -13,6 +13,7 @@ from PIL import Image
 from whatwhere.data import DataOptions, Dataset, list_pictures
 from whatwhere.data.dataset import Location
 from whatwhere.data.ignore import ignored_area
+from whatwhere.data.options import with_data_options
 from whatwhere.data.reading import holds_pictures
 from whatwhere.errors import UsageError
 from whatwhere.jobs.destination import Destination
@@ -97,16 +98,13 @@ class Model:
         return list(self.stream(list(_several(pictures)), **options))
 
     @checked
+    @with_data_options("picture_column", "group_column", "bursts", "frame_rate")
     def stream(
         self,
         pictures: Given | Iterable[Given],
         *,
         out: AnyPath | None = None,
         format: str | Iterable[str] = (),
-        picture_column: str | None = None,
-        group_column: str | None = None,
-        bursts: float | str | None = None,
-        frame_rate: float | None = None,
         ignore: AnyPath | None = None,
         min_score: float | None = None,
         seed: int | None = None,
@@ -115,6 +113,7 @@ class Model:
         cluster: str | None = None,
         cache: AnyPath | None = None,
         progress: Progress | None = None,
+        **data_options: Any,
     ) -> Iterator[Result | Unreadable]:
         """A ``Result`` for each picture, in order, as they are ready.
 
@@ -147,12 +146,7 @@ class Model:
             raise UsageError("--format needs a results folder. Add -o OUT.")
         if out is None and not isinstance(given, Sized) and jobs is None:
             jobs = 1
-        reading = DataOptions(
-            picture_column=picture_column,
-            group_column=group_column,
-            bursts=bursts,
-            frame_rate=frame_rate,
-        )
+        reading = DataOptions(**data_options)
         destination = None if out is None else Destination.of(out, "predict", format)
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
         located: Iterable[_Located]

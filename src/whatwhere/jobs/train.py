@@ -1,9 +1,11 @@
 """Learn a model from a data set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from whatwhere.data import DataOptions, read_dataset
+from whatwhere.data.options import with_data_options
 from whatwhere.jobs.examples import read_examples
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.learning import TrainingConfig, learn
@@ -14,22 +16,13 @@ from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.progress import Progress
 
 
+@with_data_options()
 def train(
     data: AnyPath,
     out: AnyPath | None = None,
     *,
     method: str = "deep",
     settings: Mapping[str, object] | None = None,
-    background: str | None = None,
-    unlabelled: str | None = None,
-    layout: str | None = None,
-    picture_column: str | None = None,
-    label_column: str | Sequence[str] = (),
-    class_column: str | Sequence[str] = (),
-    group_column: str | None = None,
-    label_separator: str | None = None,
-    bursts: float | str | None = None,
-    frame_rate: float | None = None,
     examples: AnyPath | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
@@ -40,6 +33,7 @@ def train(
     cluster: str | None = None,
     cache: AnyPath | None = None,
     progress: Progress | None = None,
+    **data_options: Any,
 ) -> Model:
     """Learn from the labelled and negative pictures of ``data``.
 
@@ -73,19 +67,7 @@ def train(
     config = TrainingConfig.of(method, settings, seed, ignore, recall, keep_exemplars)
     if out is not None:
         check_model_place(Path(out))
-    reading = DataOptions(
-        background=background,
-        unlabelled=unlabelled,
-        layout=layout,
-        picture_column=picture_column,
-        label_column=label_column,
-        class_column=class_column,
-        group_column=group_column,
-        label_separator=label_separator,
-        bursts=bursts,
-        frame_rate=frame_rate,
-        needs_labels=examples is None,
-    )
+    reading = DataOptions(**data_options, needs_labels=examples is None)
     dataset = read_dataset(Path(data), reading)
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
         dataset, corrections = read_examples(examples, gather(dataset, reading, run))

@@ -1,11 +1,12 @@
 """A trained model: pixels to a ``Result``, with no file, cache or worker."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from whatwhere.arrays import Arrays, Bools, Floats
+from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.pictures import Picture
 from whatwhere.errors import WhatwhereError
 from whatwhere.methods.extractor import Extractor
@@ -141,7 +142,7 @@ class Predictor:
             candidates=_candidates(inference.regions(wanted), names) if weighed else (),
         ).with_min_score(request.min_score)
         ignored = self.extractor.ignored
-        return ignored.clip(result) if ignored else result
+        return without_area(result, ignored) if ignored else result
 
 
 def _object(
@@ -156,6 +157,21 @@ def _object(
         corners = box.clip(0, 1) * ([picture.width, picture.height] * 2)
         drawn = Box(*np.r_[np.floor(corners[:2]), np.ceil(corners[2:])].astype(int).tolist())
     return Object(label, float(score), mask, drawn) if mask.area else None
+
+
+def without_area(result: Result, area: IgnoredArea) -> Result:
+    """With the ignored area cut out of every object and region."""
+    regions = (
+        replace(each, mask=area.clip_region(each.mask, result.width, result.height))
+        for each in result.candidates
+    )
+    return replace(
+        result,
+        objects=area.clip(result.objects),
+        doubtful=area.clip(result.doubtful),
+        unusual=next(iter(area.clip([result.unusual])), None) if result.unusual else None,
+        candidates=tuple(each for each in regions if each.mask.area),
+    )
 
 
 def _best_first(objects: Sequence[Object | None]) -> tuple[Object, ...]:

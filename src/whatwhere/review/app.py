@@ -8,11 +8,11 @@ from typing import Any
 from flask import Flask, Response, abort, render_template, request
 from werkzeug.exceptions import HTTPException
 
+from whatwhere.drawing.overlay import colour
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
 from whatwhere.jobs.relearn import why_not_learnable
 from whatwhere.outputs.decisions import StaleDecisionError
 from whatwhere.outputs.origin import NO_MODEL
-from whatwhere.outputs.report.overlay import colour
 from whatwhere.results import Box
 from whatwhere.review.learner import Learner
 from whatwhere.review.queue import ORDERS, STATES

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from whatwhere.drawing.overlay import colour
 from whatwhere.outputs.decisions import Decision, Verdict
 from whatwhere.outputs.records import Record
-from whatwhere.outputs.report.overlay import colour
 from whatwhere.results import Result
 from whatwhere.review import queue
 from whatwhere.review.draft import Draft

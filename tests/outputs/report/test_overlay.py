@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 
-from whatwhere.outputs.report.overlay import draw_outlines, outline_path
+from whatwhere.drawing.overlay import draw_outlines, outline_path
 from whatwhere.results import Mask
 
 

@@ -11,9 +11,9 @@ from playwright.sync_api import expect
 from staged_jobs import THREE, scene_record, stage, with_outline, with_result
 
 from whatwhere.data.ignore import IgnoredArea
+from whatwhere.drawing.overlay import colour
 from whatwhere.outputs.records import Skipped, Suspect, Tally
 from whatwhere.outputs.report import write_report
-from whatwhere.outputs.report.overlay import colour
 from whatwhere.results import Mask, Object
 
 pytestmark = pytest.mark.slow

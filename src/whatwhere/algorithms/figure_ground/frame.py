@@ -3,7 +3,7 @@
 import numpy as np
 
 from whatwhere.arrays import Pixels
-from whatwhere.results import Box
+from whatwhere.geometry import Box
 
 TOLERANCE = 12
 """Grey levels by which a frame's pixels may differ."""

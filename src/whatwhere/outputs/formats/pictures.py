@@ -7,7 +7,7 @@ import numpy as np
 
 from whatwhere.data.dataset import file_of
 from whatwhere.data.pictures import read_picture
-from whatwhere.outputs.drawing import draw_objects
+from whatwhere.drawing.objects import draw_objects
 from whatwhere.outputs.formats.copies import save_pixels
 from whatwhere.outputs.formats.export import Export
 from whatwhere.outputs.formats.file_names import folder_names, unique_stems

@@ -13,11 +13,11 @@ import numpy as np
 from whatwhere.data.dataset import Location
 from whatwhere.data.pictures import is_plain
 from whatwhere.data.suffixes import suffix_of
+from whatwhere.drawing.overlay import colour
 from whatwhere.errors import PictureError
 from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.privacy import may_link
 from whatwhere.outputs.report.galleries import Galleries
-from whatwhere.outputs.report.overlay import colour
 from whatwhere.outputs.report.thumbnails import Jpeg
 from whatwhere.outputs.reviewed import Reviewed, reviewed_pictures
 from whatwhere.outputs.store import Store

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from whatwhere.arrays import Pixels
+from whatwhere.drawing.overlay import colour, draw_outlines
 from whatwhere.outputs.report.evidence import (
     MOST_LOOKALIKES,
     MOST_REGIONS,
@@ -18,7 +19,6 @@ from whatwhere.outputs.report.evidence import (
     RegionEvidence,
 )
 from whatwhere.outputs.report.mistakes import NONE
-from whatwhere.outputs.report.overlay import colour, draw_outlines
 from whatwhere.outputs.report.thumbnails import close_up
 from whatwhere.results import Result
 

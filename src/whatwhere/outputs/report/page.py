@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from whatwhere.data.ignore import IgnoredArea
+from whatwhere.drawing.overlay import colour
 from whatwhere.outputs.assessment import Assessment
 from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.lapses import lapses
@@ -20,7 +21,6 @@ from whatwhere.outputs.report.catalogue import Catalogue
 from whatwhere.outputs.report.finds import Census
 from whatwhere.outputs.report.galleries import Galleries
 from whatwhere.outputs.report.mistakes import Mistakes
-from whatwhere.outputs.report.overlay import colour
 from whatwhere.outputs.report.thumbnails import Show, Thumbnails
 from whatwhere.outputs.reviewed import RenamedStore
 from whatwhere.outputs.store import Store

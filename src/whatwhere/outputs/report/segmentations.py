@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from whatwhere.arrays import Bools, Pixels
-from whatwhere.outputs.report.overlay import colour, draw_outlines
+from whatwhere.drawing.overlay import colour, draw_outlines
 from whatwhere.results import Mask
 
 COLUMNS = 3

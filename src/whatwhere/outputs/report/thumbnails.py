@@ -13,14 +13,14 @@ from PIL import Image
 from whatwhere.arrays import Pixels
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.pictures import read_picture
+from whatwhere.drawing.overlay import colour, outline_path
 from whatwhere.errors import PictureError
+from whatwhere.geometry import Mask, Object, sample_mask
 from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Record
 from whatwhere.outputs.report.captions import short_names
-from whatwhere.outputs.report.overlay import colour, outline_path
 from whatwhere.outputs.reviewed import Reviewed
 from whatwhere.outputs.store import Store
-from whatwhere.results import Mask, Object, sample_mask
 
 PAGE_PIXELS = 12_000_000
 """What the whole pictures of a page share, each within ``PICTURE_PIXELS``."""

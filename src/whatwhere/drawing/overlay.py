@@ -7,7 +7,7 @@ import numpy as np
 from PIL import ImageColor
 
 from whatwhere.arrays import Pixels
-from whatwhere.results import Mask
+from whatwhere.geometry import Mask
 
 # Bright, so that they show on photographs and on grey. The first ten are farthest apart in hue.
 PALETTE = (

@@ -1,0 +1,1 @@
+"""Outlines and captions, drawn on pictures."""
