@@ -70,6 +70,7 @@ def test_a_stored_results_folder_is_read_wherever_it_lies(folder, tmp_path):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     out, then = tmp_path / "out", json.loads((folder / "metrics.json").read_text())
     metrics = whatwhere.evaluate(out, truth=tmp_path / "truth.json")
+    then.pop("auroc_unusual", None)  # Only the one unlabelled picture had a score for it.
     assert {name: metrics[name] for name in then} == pytest.approx(then)
     exported = whatwhere.export(out, format="voc")
     assert exported.pictures == len(whatwhere.Results(out)) - 1

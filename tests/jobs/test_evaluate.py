@@ -82,7 +82,7 @@ def test_a_label_job_prints_tables(cli, job):
     lines = [line.split() for line in done.out.splitlines()]
     assert ["CorLoc", "100.0"] in lines and ["19", "pictures", "%"] in lines
     assert [line[0] for line in lines[:4]] == ["Class", "green", "red", "(none)"]
-    assert "held-out folds" in done.out
+    assert "held-out folds" in done.out and "unusual" not in done.out
 
 
 def test_a_label_job_is_not_scored_on_what_it_learned_by_heart(tmp_path):

@@ -203,12 +203,13 @@ def _evaluate_job(
 
 def _fair_answer(record: Record, job: Job) -> Result:
     """For a picture that was learned from, the labels of a model that never saw it, or none."""
-    if job.kind != "label" or record.entry.labels is None:
+    if job.kind != "label":
         return record.result
-    labels, scores = record.held_out_labels or (), record.held_out or {}
     # A negative picture's own `unusual` is held out, and without classes there is no other.
-    unusual = None if job.classes else record.result.unusual
-    return replace(record.result, labels=labels, scores=scores, unusual=unusual)
+    result = replace(record.result, unusual=None) if job.classes else record.result
+    if record.entry.labels is None:
+        return result
+    return replace(result, labels=record.held_out_labels or (), scores=record.held_out or {})
 
 
 def _unread(count: int) -> list[str]:
