@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from colours import files_of
-from PIL import Image
+from PIL import Image, ImageOps
 from staged_exports import boxed, finished_job, record
 
 from whatwhere.data import read_dataset
@@ -158,7 +158,7 @@ def test_val_keeps_groups_whole_and_a_new_split_leaves_nothing_of_the_last(tmp_p
 
 def test_val_takes_reviewed_pictures_first_with_their_near_copies(tmp_path):
     with Image.open(record(tmp_path, "cat7.png").entry.path) as image:
-        image.point(lambda value: 0.8 * value).save(tmp_path / "cat2.png")
+        ImageOps.mirror(image).point(lambda value: 0.8 * value).save(tmp_path / "cat2.png")
     records = herd(tmp_path)
     out = finished_job(tmp_path, records)
     for picture in (records[7], records[11], records[15]):

@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 from colours import COLOURS, PLAIN, QUICK, draw, read_rows, write_colours
-from PIL import Image
+from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 
 import whatwhere
@@ -99,7 +99,7 @@ def test_data_that_cannot_teach_is_refused_before_any_work(tmp_path, colours, la
 
 def test_folds_part_neither_groups_nor_near_duplicates(tmp_path, colours):
     table = write_colours(tmp_path)
-    Image.open(tmp_path / "0.png").save(tmp_path / "copy.jpg", quality=95)
+    ImageOps.mirror(Image.open(tmp_path / "0.png")).save(tmp_path / "copy.jpg", quality=95)
     rows = [f"{n}.png,{given},site {n // 3}" for n, (_, given) in enumerate(PLAIN)]
     table.write_text("\n".join(["picture,labels,group", *rows, "copy.jpg,red,elsewhere"]))
     for seed in range(3):

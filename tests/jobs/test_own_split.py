@@ -7,6 +7,7 @@ import yaml
 from PIL import Image, ImageOps
 from staged_exports import boxed, finished_job, record
 
+from whatwhere.data import read_dataset
 from whatwhere.data.dataset import Entry
 from whatwhere.data.own_split import own_split
 from whatwhere.jobs.export import export
@@ -35,6 +36,9 @@ def test_the_users_split_is_kept_in_every_format_that_has_one(tmp_path, val):
         assert [Path(image["file_name"]).stem for image in images] == own
         assert (voc.folder / f"ImageSets/Main/{part}.txt").read_text().split() == own
     assert yolo.validation == 2
+    for folder in (yolo.folder, voc.folder):
+        entries = sorted(read_dataset(folder).entries, key=lambda entry: entry.path.name)
+        assert own_split(entries) == ["train", "val", "train", "test", "val"]
 
 
 def test_test_pictures_are_never_trained_on_unless_a_new_split_is_asked_for(cli, tmp_path):
@@ -50,7 +54,7 @@ def test_test_pictures_are_never_trained_on_unless_a_new_split_is_asked_for(cli,
 
 def test_a_split_that_parts_copies_is_pointed_out(tmp_path):
     with Image.open(record(tmp_path, "p0.png").entry.path) as image:
-        ImageOps.grayscale(image).save(tmp_path / "p2.png")
+        ImageOps.mirror(image).save(tmp_path / "p2.png")
     with pytest.warns(UserWarning, match="parts the copies of 1 picture, such as p0.png and p2"):
         export(job(tmp_path, ["train", "train", "val"]), format="coco")
 

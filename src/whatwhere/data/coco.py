@@ -41,7 +41,10 @@ def read_coco(path: Path) -> AnnotatedSet:
 
 def _read(path: Path, document: _Record) -> AnnotatedSet:
     images, annotations = document["images"], document["annotations"]
-    files = [image["file_name"].replace("\\", "/").removeprefix("./") for image in images]
+    # Where an export of ours names a copy, the picture meant is still the user's own.
+    key = "original" if document.get("info") == {"description": "whatwhere"} else "file_name"
+    given = (image.get(key) or image["file_name"] for image in images)
+    files = [name.replace("\\", "/").removeprefix("./") for name in given]
     _check_unique(path, "image id", (image["id"] for image in images))
     _check_unique(path, "category id", (category["id"] for category in document["categories"]))
     _check_unique(path, "file_name", files)

@@ -1,53 +1,55 @@
-"""Pictures that are copies of each other, perhaps rescaled, recompressed or brightened."""
+"""Pictures that are copies of each other: mirrored, turned, cropped, rescaled or recoloured."""
 
-import cv2
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
 import numpy as np
-from numpy.typing import NDArray
-from scipy.fft import dctn
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from whatwhere.arrays import Ints, Pixels
+from whatwhere.arrays import Ints
+from whatwhere.data.look_alikes import CLOSE, LookAlikes, look_alikes
+from whatwhere.data.thumbnails import Thumbnail, mismatch, peak_difference
+from whatwhere.runtime.progress import Progress
 
-THUMBNAIL_SIDE = 64
-FREQUENCIES = 16
-
-RADII = (32, 16, 8, 0)
-"""Differing bits, of 256, within which two fingerprints match. Unrelated ones differ in 128."""
+MISMATCHES = (0.3, 0.15, 0.05, 0.01)
+"""The most by which copies differ. The later ones are for splitting a group that is too large."""
 
 MOST_COPIES = 50
 """A larger group is of pictures that look alike, as from a fixed camera, and is split again."""
 
-NEIGHBOURS = 16
-"""How many of the fingerprints that share a band each one is compared with."""
+RATIO = 0.2
+"""A copy is this much nearer than the nearest picture that cannot be one, as in Lowe's test."""
+
+PEAK_RATIO = 0.35
+"""Or it is one of many close pictures, and differs this much less than most of them."""
+
+STRICTER = 3
+"""Mismatches count so much more where most pictures are close, as parts on a fixture are."""
+
+TRIES = 4
+"""With how many look-alikes a picture is aligned, for each of the two ratios."""
+
+# Roboflow calls every version of IMG_1.jpg by a name such as IMG_1_jpg.rf.0f3a...9c.jpg.
+_ROBOFLOW = re.compile(r"([^/]+)\.rf\.\w{20,}\.\w+$")
 
 
-def fingerprint(pixels: Pixels) -> NDArray[np.uint16]:
-    """256 bits as 16 bands of 16: the signs of a grey thumbnail's lowest cosine frequencies.
-
-    The purely horizontal and vertical ones are left out. They hold frames and uneven light,
-    which plain pictures of different things have in common.
-    """
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    thumbnail = cv2.resize(grey, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
-    signs = dctn(thumbnail)[1 : FREQUENCIES + 1, 1 : FREQUENCIES + 1] > 0
-    return np.packbits(signs).view(np.uint16)
-
-
-def near_duplicates(fingerprints: NDArray[np.uint16]) -> Ints:
-    """(pictures,) numbers, equal for near-duplicates, in O(n log n).
-
-    Only fingerprints that agree in a whole band are compared. That finds every pair within 15
-    bits, and nine in ten of those that are 32 apart.
-    """
-    count = len(fingerprints)
-    first, second, distance = _close_pairs(fingerprints)
+def near_duplicates(
+    thumbnails: Sequence[Thumbnail], names: Sequence[str], progress: Progress | None = None
+) -> Ints:
+    """(pictures,) numbers, equal for near-duplicates, in time that is about linear."""
+    count = len(thumbnails)
+    most = min(MOST_COPIES, max(count // 2, 2))
+    alike = (progress or Progress()).track(look_alikes(thumbnails), "Finding copies", count)
+    links = np.array([*_namesakes(names, most), *_matches(thumbnails, alike, most)]).reshape(-1, 3)
+    (first, second), distance = links[:, :2].T.astype(np.intp), links[:, 2]
     groups = np.arange(count)
     unsettled = np.ones(count, bool)
-    for level, radius in enumerate(RADII, 1):
-        close = (distance <= radius) & unsettled[first]
+    for level, radius in enumerate(MISMATCHES, 1):
+        close = (distance <= radius) & unsettled[first] & unsettled[second]
         parts = joined(count, first[close], second[close])
-        small = np.bincount(parts)[parts] <= min(MOST_COPIES, max(count // 2, 2))
+        small = np.bincount(parts)[parts] <= most
         groups = np.where(unsettled & small, level * count + parts, groups)
         unsettled &= ~small
     return groups
@@ -59,17 +61,31 @@ def joined(count: int, first: Ints, second: Ints) -> Ints:
     return np.asarray(connected_components(links, directed=False)[1], np.intp)
 
 
-def _close_pairs(fingerprints: NDArray[np.uint16]) -> tuple[Ints, Ints, Ints]:
-    pairs = [np.empty((3, 0), np.intp)]
-    # Sorting whole fingerprints first brings the closest of a crowded band next to each other.
-    by_value = np.lexsort(fingerprints.T)
-    for band in fingerprints.T:
-        order = by_value[np.argsort(band[by_value], kind="stable")]
-        for step in range(1, NEIGHBOURS + 1):
-            shared = band[order[:-step]] == band[order[step:]]
-            first, second = order[:-step][shared], order[step:][shared]
-            differing = np.bitwise_count(fingerprints[first] ^ fingerprints[second])
-            distance = differing.sum(axis=1, dtype=np.intp)
-            pairs.append(np.stack([first, second, distance])[:, distance <= RADII[0]])
-    first, second, distance = np.concatenate(pairs, axis=1)
-    return first, second, distance
+def _matches(
+    thumbnails: Sequence[Thumbnail], alike: Iterable[LookAlikes], most: int
+) -> Iterator[tuple[int, int, float]]:
+    """Pairs that may be copies, with their mismatch."""
+    for one, (others, distances, warps) in enumerate(alike):
+        stranger = distances[most] if len(others) > most else np.inf
+        tries = set(np.flatnonzero(distances[:TRIES] < RATIO * stranger).tolist())
+        if (close := int(np.searchsorted(distances, CLOSE))) > TRIES:
+            # Distances leave out the corners, and with them all that may tell these apart.
+            pairs = zip(others[:close].tolist(), warps, strict=False)
+            peaks = np.array([peak_difference(thumbnails[o], thumbnails[one], w) for o, w in pairs])
+            least = np.argsort(peaks)[:TRIES]
+            tries.update(least[peaks[least] < PEAK_RATIO * np.median(peaks)].tolist())
+        weight = STRICTER if stranger < CLOSE else 1
+        for at in tries:
+            other = int(others[at])
+            yield one, other, weight * mismatch(thumbnails[other], thumbnails[one], warps[at])
+
+
+def _namesakes(names: Sequence[str], most: int) -> Iterator[tuple[int, int, float]]:
+    """Pairs whose names say that they are copies, however much they were changed."""
+    versions = defaultdict(list)
+    for at, name in enumerate(names):
+        if match := _ROBOFLOW.search(name):
+            versions[match[1]].append(at)
+    for first, *others in versions.values():
+        if len(others) < most:
+            yield from ((first, other, 0.0) for other in others)

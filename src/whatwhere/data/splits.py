@@ -2,13 +2,11 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from whatwhere.arrays import Bools, Ints
-from whatwhere.data.near_duplicates import joined, near_duplicates
+from whatwhere.data.near_duplicates import joined
 from whatwhere.data.targets import Targets
 
 FOLDS = 5
@@ -37,17 +35,6 @@ class GroupedSplitter:
 
     targets: Targets
     groups: Ints
-
-    @classmethod
-    def of(
-        cls,
-        targets: Targets,
-        fingerprints: Sequence[NDArray[np.uint16]],
-        *groupings: Sequence[Hashable | None],
-    ) -> Self:
-        """Near-duplicates belong together, and so do pictures that agree in any grouping."""
-        alike = near_duplicates(np.stack(fingerprints)).tolist()
-        return cls(targets, connected_groups(*groupings, alike))
 
     def folds(self, rng: np.random.Generator, folds: int = FOLDS) -> Ints:
         """(pictures,) fold numbers from 0. No fold is empty, so few groups make fewer folds.

@@ -66,6 +66,9 @@ def read_voc(path: Path) -> AnnotatedSet:
 
     if not path.is_dir():
         return AnnotatedSet(folder, list(found.values()))
+    for stem, split in _image_sets(folder).items():
+        if stem in found:
+            found[stem] = replace(found[stem], columns={"split": split})
     listing, annotated = list_folder(finder.root), {picture.path for picture in found.values()}
     others = [
         Entry(name, finder.root / name, None)
@@ -74,6 +77,17 @@ def read_voc(path: Path) -> AnnotatedSet:
         and not name.startswith((_CLASS_MASKS, _INSTANCE_MASKS))
     ]
     return AnnotatedSet(folder, list(found.values()), others, skipped=tuple(listing.skipped))
+
+
+def _image_sets(folder: Path) -> dict[str, str]:
+    """By stem, the split that lists a picture. Those of Main come before those of Segmentation."""
+    return {
+        stem.strip(): file.stem
+        for task in ("Segmentation", "Main")
+        for file in sorted((folder / "ImageSets" / task).glob("*.txt"))
+        if is_split(file.stem)
+        for stem in file.read_text("utf-8-sig", errors="replace").splitlines()
+    }
 
 
 def _subfolder(folder: Path, names: Sequence[str]) -> Path:

@@ -4,21 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from whatwhere.arrays import Ints
-from whatwhere.data.near_duplicates import fingerprint, near_duplicates
+from whatwhere.data.near_duplicates import near_duplicates
 from whatwhere.data.own_split import TEST, TRAIN, VAL, own_split
 from whatwhere.data.pictures import read_picture
 from whatwhere.data.splits import GroupedSplitter, connected_groups
 from whatwhere.data.targets import Targets
+from whatwhere.data.thumbnails import SIDE, Thumbnail, thumbnail
 from whatwhere.errors import PictureError, WhatwhereError
 from whatwhere.jobs.export_choice import Choice
-from whatwhere.runtime.parallel import Workers, usable_cores
+from whatwhere.runtime.parallel import Workers, one_thread, usable_cores
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
 
-_FINGERPRINT_PIXELS = 128 * 128
+_GLIMPSE_PIXELS = 256 * 256
 _ANEW = "--new-split --val 0.2 draws another split."
 
 
@@ -77,14 +77,16 @@ def _check_own(
 
 
 def _copies(choices: Sequence[Choice], progress: Progress) -> Ints:
-    prints = Workers(usable_cores()).map(_fingerprint, choices, light=True)
-    alike = near_duplicates(np.stack(list(progress.track(prints, "Finding copies", len(choices)))))
+    read = Workers(usable_cores()).map(_thumbnail, choices, light=True)
+    thumbnails = list(progress.track(read, "Reading pictures", len(choices)))
+    with one_thread():
+        alike = near_duplicates(thumbnails, [choice.entry.name for choice in choices], progress)
     return connected_groups(alike.tolist(), [choice.digest for choice in choices])
 
 
-def _fingerprint(choice: Choice) -> NDArray[np.uint16]:
+def _thumbnail(choice: Choice) -> Thumbnail:
     try:
-        return fingerprint(read_picture(choice.entry.path, _FINGERPRINT_PIXELS).pixels)
+        return thumbnail(read_picture(choice.entry.path, _GLIMPSE_PIXELS).pixels)
     except PictureError:
-        # COCO needs no pictures. A digest is as long as a fingerprint, and matches only itself.
-        return np.frombuffer(bytes.fromhex(choice.digest), np.uint16)
+        # COCO needs no pictures, and a blank thumbnail matches none.
+        return np.zeros((SIDE, SIDE), np.uint8)

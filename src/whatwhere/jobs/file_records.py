@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from whatwhere.data.dataset import Location
-from whatwhere.data.near_duplicates import fingerprint
 from whatwhere.data.pictures import Picture, content_digest
+from whatwhere.data.thumbnails import Thumbnail, thumbnail
 from whatwhere.errors import PictureError
 from whatwhere.jobs.extraction import CachedExtractor, source_digest, try_to_read
 from whatwhere.methods.extractor import identify
@@ -24,13 +23,14 @@ class FileRecord(NamedTuple):
     Attributes:
         content: The digest of its bytes, by which review decisions know it.
         identity: The digest of its pixels, by which the cache knows it.
+        thumbnail: By which its copies are found.
         note: What the user should be told about how it was read.
         seconds: What describing it took. None if its description was cached.
     """
 
     content: str
     identity: str
-    fingerprint: NDArray[np.uint16]
+    thumbnail: Thumbnail
     note: str | None
     seconds: float | None = None
 
@@ -57,11 +57,11 @@ def _open(cached: CachedExtractor, path: Location) -> tuple[FileRecord | str, Pi
     if (kept := cache.get(STAGE, key)) is not None:
         identity, note = (kept[name].tobytes().decode() for name in ("identity", "note"))
         if cached.has(identity):
-            return FileRecord(content, identity, kept["fingerprint"], note or None), None
+            return FileRecord(content, identity, kept["thumbnail"], note or None), None
     if isinstance(picture := try_to_read(extractor, path), str):
         return picture, None
-    record = FileRecord(content, identify(picture), fingerprint(picture.pixels), picture.note)
+    record = FileRecord(content, identify(picture), thumbnail(picture.pixels), picture.note)
     texts = {"identity": record.identity, "note": record.note or ""}
     kept = {name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()}
-    cache.put(STAGE, key, {"fingerprint": record.fingerprint, **kept})
+    cache.put(STAGE, key, {"thumbnail": record.thumbnail, **kept})
     return record, picture

@@ -5,14 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from whatwhere.arrays import Ints
-from whatwhere.data.splits import GroupedSplitter
+from whatwhere.arrays import Arrays, Ints
+from whatwhere.data.near_duplicates import near_duplicates
+from whatwhere.data.splits import GroupedSplitter, connected_groups
 from whatwhere.data.targets import Targets
 from whatwhere.jobs.extraction import CachedExtractor, source_digest
+from whatwhere.jobs.file_records import STAGE
 from whatwhere.jobs.indexing import CachedSignatures, DecodedPictures, IndexedPicture
 from whatwhere.jobs.run import Run
 from whatwhere.methods.method import TrainingSet
 from whatwhere.outputs.decisions import Decision
+from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.tensors import digest, digest_arrays
 
 
@@ -80,13 +83,13 @@ def _folds(
     pictures: Sequence[IndexedPicture], targets: Targets, rng: np.random.Generator, run: Run
 ) -> Ints:
     known = [picture for picture in pictures if picture.entry.labels is not None]
-    splitter = GroupedSplitter.of(
-        targets[targets.known],
-        [picture.file.fingerprint for picture in known],
+    groups = connected_groups(
         [picture.entry.group for picture in known],
         [picture.entry.burst for picture in known],
         [picture.file.identity for picture in known],
+        _copies(known, run).tolist(),
     )
+    splitter = GroupedSplitter(targets[targets.known], groups)
     if not splitter.groups.any() and len(known) > 1:
         run.progress.warn(
             "All pictures are of one group, or copies of each other, so the held-out folds must "
@@ -96,3 +99,16 @@ def _folds(
     folds = np.full(len(targets), -1)
     folds[targets.known] = splitter.folds(rng)
     return folds
+
+
+def _copies(pictures: Sequence[IndexedPicture], run: Run) -> Ints:
+    """(pictures,) numbers, equal for near-duplicates."""
+    names = [picture.entry.name for picture in pictures]
+
+    def find() -> Arrays:
+        thumbnails = [picture.file.thumbnail for picture in pictures]
+        with one_thread():
+            return {"copies": near_duplicates(thumbnails, names, run.progress)}
+
+    key = digest("copies", source_digest(), names, [p.file.identity for p in pictures])
+    return run.cache.fetch(STAGE, key, find)["copies"]

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 from pycocotools.coco import COCO
 from staged_exports import HEIGHT, WIDTH, finished_job, record
 
+from whatwhere.data.annotated import read_truth
 from whatwhere.errors import WhatwhereError
 from whatwhere.jobs.export import export
 from whatwhere.results import Mask, Object
@@ -62,6 +63,12 @@ def test_coco_names_a_copy_where_a_loader_would_see_another_picture(out):
         assert np.array_equal(seen(out.parent / image["file_name"]), coco.annToMask(annotation))
     assert {i["file_name"] for i in coco.imgs.values() if "original" not in i} == PLAIN
     assert len(coco.imgs) == 15
+
+
+def test_a_coco_export_is_truth_for_the_originals(out):
+    truth = read_truth(export(out, format="coco").folder / "annotations.json")
+    for name in ("6.jpg", "turned-scan.tif", "phone.heic"):
+        assert truth.find(name).name == name
 
 
 @pytest.mark.parametrize("format", ["masks", "instances"])
