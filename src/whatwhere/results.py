@@ -13,6 +13,7 @@ from PIL import Image
 
 from whatwhere.data.bursts import AT, one_picture
 from whatwhere.data.pictures import read_picture
+from whatwhere.data.scale import Scale
 from whatwhere.drawing.objects import draw_objects
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
 from whatwhere.geometry import Box as Box
@@ -53,6 +54,7 @@ class Result:
         burst: The name of the burst or clip that the picture is part of.
         path: The absolute path of its file, or of its clip. None for a picture in memory.
         error: None, which tells it from an ``Unreadable``.
+        scale: Black and white for pictures of more than eight bits, as the model sees them.
     """
 
     picture: str
@@ -68,6 +70,7 @@ class Result:
     path: str | None = field(default=None, compare=False)
     doubtful: tuple[Object, ...] = field(default=(), repr=False)
     error: ClassVar[None] = None
+    scale: Scale = field(default_factory=dict, repr=False, compare=False)
 
     def with_min_score(self, min_score: float | None) -> Self:
         """With all objects from that score found, and the rest doubtful. None changes nothing."""
@@ -136,7 +139,7 @@ class Result:
         if picture is None:
             picture = f"{self.path}" if self.time is None else f"{self.path}{AT}{self.time}"
         source = one_picture(Path(picture)) if isinstance(picture, str | os.PathLike) else picture
-        read = read_picture(source, max_pixels)
+        read = read_picture(source, max_pixels, self.scale)
         if (read.width, read.height) != (self.width, self.height):
             raise UsageError(
                 f"The result for {self.picture} is of {self.width}×{self.height} pixels, and "

@@ -165,3 +165,10 @@ def test_the_command_says_how_closely_it_agrees(cli, labelled, scenes, tmp_path)
 def test_a_model_that_cannot_be_exported_says_why(cli, tmp_path, name, why):
     finished = cli("onnx", STORED / f"format-1/{name}.whatwhere", "-o", tmp_path / "m.onnx")
     assert finished.code == 1 and why in finished.err and not list(tmp_path.iterdir())
+
+
+def test_the_scale_of_deep_pictures_is_in_the_metadata(model):
+    extractor = replace(model.predictor.extractor, scale={"integer": (0.0, 4095.0)})
+    file = build_file(replace(model.predictor, extractor=extractor), float32=False)
+    metadata = {entry.key: entry.value for entry in onnx.load_from_string(file).metadata_props}
+    assert json.loads(metadata["scale"]) == {"integer": [0, 4095]}

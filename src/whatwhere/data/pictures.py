@@ -133,12 +133,13 @@ def content_digest(location: Location) -> str:
             return digest_file(location)
         status = location.clip.stat()
         stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        return frame_digest(_clip_digest(location.clip, stamp), location.pts)
+        return frame_digest(_clip_digest(location.clip, stamp), location.pts, location.pixel_aspect)
 
 
-def frame_digest(clip_digest: str, pts: int) -> str:
+def frame_digest(clip_digest: str, pts: int, pixel_aspect: float) -> str:
     """What decisions know a frame by, whatever the rate at which frames were taken."""
-    return digest("frame", clip_digest, pts)
+    stretched = [] if pixel_aspect == 1 else [pixel_aspect]
+    return digest("frame", clip_digest, pts, *stretched)
 
 
 @lru_cache(maxsize=256)

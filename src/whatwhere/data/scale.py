@@ -25,6 +25,14 @@ _ROOM = 1 / 8
 _FAULTY_SHARE, _MOST_WIDENING = 0.1, 6
 
 
+def scale_from_json(stored: Mapping[str, Sequence[float]]) -> dict[str, Range]:
+    """A scale as it was before it was saved."""
+    scale = {kind: (float(black), float(white)) for kind, (black, white) in stored.items()}
+    if not all(-math.inf < black < white < math.inf for black, white in scale.values()):
+        raise ValueError("A scale's white is not above its black.")
+    return scale
+
+
 def white_of(high: float, kind: str) -> float:
     """The top of the least bit depth that holds a value. For floats that may be 1."""
     if high <= 1 and kind.startswith(FLOAT):

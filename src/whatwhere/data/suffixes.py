@@ -6,6 +6,8 @@ PICTURES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"}
     | {".avif", ".heic", ".heif", ".ppm", ".pgm", ".pbm"}
 )
+DEEP_PICTURES = frozenset({".png", ".tif", ".tiff", ".pgm"})
+"""Those that may be read with more than eight bits."""
 CLIPS = frozenset({".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm"})
 MEDIA = PICTURES | CLIPS
 WORKBOOKS = frozenset({".xlsx", ".xlsm"})

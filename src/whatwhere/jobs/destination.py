@@ -65,6 +65,7 @@ class Destination:
                 exclusive=predictor.rule.exclusive,
                 settings=settings_of(predictor.method),
                 seed=predictor.extractor.seed,
+                scale=predictor.extractor.scale,
                 notes=tuple(run.notes),
                 seconds=time.monotonic() - run.started,
                 calibrated=predictor.method.calibrated(predictor.parameters),

@@ -53,7 +53,7 @@ def _open(cached: CachedExtractor, path: Location) -> tuple[FileRecord | str, Pi
         return error.reason, None
     extractor, cache = cached.extractor, cached.cache
     ignored = extractor.ignored.to_json() if extractor.ignored else None
-    key = digest(source_digest(), extractor.method.max_pixels, ignored, content)
+    key = digest(source_digest(), extractor.method.max_pixels, ignored, extractor.scale, content)
     if (kept := cache.get(STAGE, key)) is not None:
         identity, note = (kept[name].tobytes().decode() for name in ("identity", "note"))
         if cached.has(identity):

@@ -18,6 +18,7 @@ from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.jobs.indexing import IndexedPicture, describe_all, encode_all
 from whatwhere.jobs.pilot import closer_if_needed
 from whatwhere.jobs.run import Run
+from whatwhere.jobs.scaling import job_scale
 from whatwhere.jobs.training_set import reviewed, training_key, training_set
 from whatwhere.methods.extractor import LEARN, Extractor
 from whatwhere.methods.method import AnyMethod, Fit, TrainingSet
@@ -144,6 +145,7 @@ def _prepared(
     outlined = {one.label for decision in corrections.values() for one in decision.objects}
     forecast.tell_inseparable(entries, outlined, run)
     extractor.method.check_ready()
+    extractor = replace(extractor, scale=job_scale(entries, run))
     if size := forecast.typical_size(extractor, entries):
         if config.may_look_closer and extractor.method.may_look_closer(size[0] * size[1]):
             extractor = closer_if_needed(extractor, entries, corrections, run)

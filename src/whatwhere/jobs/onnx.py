@@ -73,7 +73,7 @@ def _compare(file: bytes, predictor: Predictor, data: Path, run: Run) -> tuple[A
     entries = gather(list_pictures([data], reading), reading, run).entries
     classes, same, matches = np.array(predictor.classes), [], np.zeros(4)
     for record in predict_entries(predictor, entries[:: len(entries) // MOST_CHECKED + 1], run):
-        pixels = read_picture(record.entry.path).pixels
+        pixels = read_picture(record.entry.path, scale=predictor.extractor.scale).pixels
         scores, boxes, box_scores, labels = session.run(None, {"image": pixels})
         same.append({*classes[predictor.rule.decide(scores, -np.inf)]} == {*record.result.labels})
         own = record.result.objects

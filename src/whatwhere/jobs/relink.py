@@ -46,15 +46,16 @@ def relink(out: AnyPath, pictures: AnyPath, *, progress: Progress | None = None)
     clips = {digest: path for digest, path in files.items() if suffix_of(path) in CLIPS}
 
     @cache
-    def frames_at(pts: int) -> dict[str, Path]:
-        return {frame_digest(digest, pts): path for digest, path in clips.items()}
+    def frames_at(pts: int, pixel_aspect: float) -> dict[str, Path]:
+        return {frame_digest(digest, pts, pixel_aspect): path for digest, path in clips.items()}
 
     found, missing = dict[str, Path](), list[str]()
     went_to: dict[Path, Path | None] = {}
     reviewed = decisions.pixels()
     for entry, digest in lost:
         if (old := file_of(entry.path)) not in went_to:
-            among = frames_at(entry.path.pts) if isinstance(entry.path, Frame) else files
+            frame = entry.path if isinstance(entry.path, Frame) else None
+            among = frames_at(frame.pts, frame.pixel_aspect) if frame else files
             went_to[old] = among.get(digest)
         if not went_to[old] and digest in reviewed and not isinstance(entry.path, Frame):
             namesakes = (path for path in paths if path.name == old.name)

@@ -9,6 +9,7 @@ from whatwhere.errors import PictureError, UsageError
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.run import RunOptions
+from whatwhere.jobs.scaling import job_scale
 from whatwhere.outputs.folder import new_store
 from whatwhere.outputs.origin import NO_MODEL, Origin, read_origin, write_origin
 from whatwhere.outputs.records import Job, Record
@@ -35,6 +36,7 @@ def start(data: Path, out: Path, progress: Progress | None = None) -> None:
         dataset = gather(dataset, reading, run)
         for note in dataset.notes:
             run.note(note)
+        scale = job_scale(dataset.entries, run)
         with new_store(out, classes) as store:
             files = run.map(_identify, dataset.entries, "Reading", light=True)
             for entry, file in zip(dataset.entries, files, strict=True):
@@ -46,7 +48,7 @@ def start(data: Path, out: Path, progress: Progress | None = None) -> None:
                 store.add(Record(entry, content, result), deflate(()))
             if not len(store):
                 raise run.nothing_read()
-            job = Job("label", NO_MODEL, classes, dataset.root, notes=tuple(run.notes))
+            job = Job("label", NO_MODEL, classes, dataset.root, notes=tuple(run.notes), scale=scale)
             store.finish(job, run.skipped, dataset.entries)
             stage = store.path.parent
             write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in run.skipped])

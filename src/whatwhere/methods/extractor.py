@@ -13,6 +13,7 @@ import numpy as np
 from whatwhere.arrays import Arrays
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.pictures import Picture, Source, read_picture
+from whatwhere.data.scale import Scale
 from whatwhere.methods.method import AnyMethod, WorkingPicture
 from whatwhere.runtime.cache import Cache
 from whatwhere.runtime.tensors import contiguous, digest, generator
@@ -28,12 +29,17 @@ def identify(picture: Picture) -> str:
 
 @dataclass(frozen=True)
 class Extractor:
-    """A method's steps that need no labels, with the codebook once there is one."""
+    """A method's steps that need no labels, with the codebook once there is one.
+
+    Attributes:
+        scale: Brings pictures to eight bits. One that it does not cover goes by its own values.
+    """
 
     method: AnyMethod
     seed: int = 0
     ignored: IgnoredArea | None = None
     codebook: Arrays = field(default_factory=dict)
+    scale: Scale = field(default_factory=dict)
 
     def read(self, source: Source, cache: Cache | None = None) -> WorkingPicture:
         """Decode at the size that the method works at, and blank what is ignored."""
@@ -44,7 +50,7 @@ class Extractor:
         )
 
     def _read(self, source: Source, max_pixels: int) -> Picture:
-        picture = read_picture(source, max_pixels)
+        picture = read_picture(source, max_pixels, self.scale)
         return self.ignored.blank(picture) if self.ignored else picture
 
     def describe(self, pictures: Sequence[Picture], *, kept: bool = True) -> list[Arrays]:

@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from whatwhere.arrays import Arrays
 from whatwhere.data.ignore import IgnoredArea
+from whatwhere.data.scale import scale_from_json
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.method import AnyMethod
@@ -48,6 +49,7 @@ def save_model(predictor: Predictor, path: Path) -> None:
         "seed": extractor.seed,
         "describe_key": dict(predictor.describe_key),
         "ignored": extractor.ignored.to_json() if extractor.ignored else None,
+        "scale": dict(extractor.scale),
         "exclusive": predictor.calibration.exclusive,
         "slope": predictor.calibration.slope,
         "none_logit": predictor.calibration.none_logit,
@@ -173,8 +175,11 @@ def _assemble(method: AnyMethod, header: dict[str, Any], arrays: Arrays) -> Pred
         exemplars.append(Exemplar(label, picture, signature, jpegs[start : start + length]))
         start += length
     ignored = IgnoredArea.from_json(header["ignored"]) if header["ignored"] else None
+    scale = scale_from_json(header["scale"])
     return Predictor(
-        extractor=Extractor(method, int(header["seed"]), ignored, under("codebook/", arrays)),
+        extractor=Extractor(
+            method, int(header["seed"]), ignored, under("codebook/", arrays), scale
+        ),
         classes=classes,
         describe_key=dict(header["describe_key"]),
         parameters=method.parameters_type.from_arrays(under("state/", arrays)),

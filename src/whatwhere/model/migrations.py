@@ -62,6 +62,8 @@ def _model_from_1(header: Header, arrays: Arrays) -> None:
 
 def _model_from_4(header: Header, arrays: Arrays) -> None:
     header["ood_limit"] = header.pop("strangeness_limit")
+    # It learned from pictures that were each scaled by their own values.
+    header["scale"] = {}
     arrays["negative_anomaly_scores"] = arrays.pop("negative_oddness")
     # It did not say whether it saw negatives, but only without them did it limit the OOD score.
     shown = header["none_logit"] is not None if header["exclusive"] else header["ood_limit"] is None

@@ -124,7 +124,12 @@ def _serialised(
         producer_version=__version__,
     )
     rule = predictor.rule
-    metadata = {"classes": predictor.classes, "thresholds": rule.thresholds.tolist()}
+    metadata: dict[str, object] = {
+        "classes": predictor.classes,
+        "thresholds": rule.thresholds.tolist(),
+    }
+    if predictor.extractor.scale:
+        metadata["scale"] = predictor.extractor.scale
     helper.set_model_props(
         model, {k: json.dumps(v) for k, v in (metadata | {"exclusive": rule.exclusive}).items()}
     )

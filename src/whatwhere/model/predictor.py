@@ -139,6 +139,7 @@ class Predictor:
             objects=_best_first(found),
             doubtful=_best_first(doubtful),
             unusual=unusual,
+            scale=self.extractor.scale,
             candidates=_candidates(inference.regions(wanted), names) if weighed else (),
         ).with_min_score(request.min_score)
         ignored = self.extractor.ignored

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from whatwhere.data.dataset import Entry
+from whatwhere.data.scale import Scale
 from whatwhere.results import Result
 
 STRONG_DOUBT = 0.95
@@ -36,6 +37,7 @@ class Job:
             where the method tells them apart.
         checked: By class, how the examples and corrected pictures were outlined by models that
             had not learned from them.
+        scale: How its pictures of more than eight bits were brought to eight.
     """
 
     kind: str
@@ -51,6 +53,7 @@ class Job:
     calibrated: bool = False
     treatments: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     checked: Mapping[str, Tally] = field(default_factory=dict)
+    scale: Scale = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -249,6 +249,7 @@ class Store:
             time=location.time if isinstance(location, Frame) else None,
             burst=entry.burst,
             path=str(file_of(location)),
+            scale=self.job.scale,
         )
         out_of_fold, labels = None, None
         if held_out:

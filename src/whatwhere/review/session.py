@@ -98,7 +98,8 @@ class ReviewSession:
     def image(self, content: str, size: str) -> bytes:
         """The upright picture as a JPEG, whatever its own format, at one of ``IMAGE_PIXELS``."""
         path = self._record(content).entry.path
-        return _jpeg(read_unchanged(self._decisions, path, content, IMAGE_PIXELS[size]).pixels)
+        picture = read_unchanged(self._decisions, self.job.scale, path, content, IMAGE_PIXELS[size])
+        return _jpeg(picture.pixels)
 
     def part(self, content: str, box: Box) -> bytes:
         """A box of the picture as a JPEG, in its own pixels if they are not too many."""

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from whatwhere.data.dataset import Location
 from whatwhere.data.pictures import Picture, read_picture
+from whatwhere.data.scale import Scale
 from whatwhere.errors import PictureError, WhatwhereError
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.records import Job, Record
@@ -62,7 +63,9 @@ class Workbench:
         self._loading = threading.Lock()
         self._canvases, self._drafts = _Recent[Canvas](KEPT_CANVASES), _Recent[Draft](KEPT_DRAFTS)
         # One picture at its full size may take most of a gigabyte.
-        self._full, self._shrunk = (_one_at_a_time(n, decisions) for n in (1, KEPT_CANVASES))
+        self._full, self._shrunk = (
+            _one_at_a_time(kept, decisions, job.scale) for kept in (1, KEPT_CANVASES)
+        )
 
     def reader(self, record: Record) -> Reader:
         def read(most_pixels: int | None) -> Picture:
@@ -101,20 +104,20 @@ class Workbench:
 
 
 def read_unchanged(
-    decisions: Decisions, path: Location, content: str, most_pixels: int | None
+    decisions: Decisions, scale: Scale, path: Location, content: str, most_pixels: int | None
 ) -> Picture:
     """The job's picture, and never another that has since taken its name."""
-    picture = read_picture(path, most_pixels)
+    picture = read_picture(path, most_pixels, scale)
     if not is_unchanged(path, content, decisions):
         raise PictureError(f"{path} has changed since the job read it. Run the job again.")
     return picture
 
 
 def _one_at_a_time(
-    kept: int, decisions: Decisions
+    kept: int, decisions: Decisions, scale: Scale
 ) -> Callable[[Location, str, int | None], Picture]:
     """``read_unchanged`` with a cache, so that two requests for a picture decode it once."""
-    lock, cached = threading.Lock(), lru_cache(kept)(partial(read_unchanged, decisions))
+    lock, cached = threading.Lock(), lru_cache(kept)(partial(read_unchanged, decisions, scale))
 
     def read(path: Location, content: str, most_pixels: int | None) -> Picture:
         with lock:

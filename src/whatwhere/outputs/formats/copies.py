@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from whatwhere.arrays import Pixels
-from whatwhere.data.pictures import is_plain, read_picture
+from whatwhere.data.pictures import is_plain, read_extremes, read_picture
 from whatwhere.data.quiet import no_warnings
 from whatwhere.data.suffixes import suffix_of
 from whatwhere.outputs.formats.export import Export, Item
@@ -33,7 +33,7 @@ def trainers_differ(path: Path) -> bool:
         return True
     if is_plain(path):
         return False
-    if is_turned(path):
+    if is_turned(path) or read_extremes(path):
         return True
     with suppress(*_UNREADABLE), no_warnings(), Image.open(path, "r", _OPENED) as image:
         return not np.array_equal(np.asarray(image.convert("RGB")), read_picture(path).pixels)
@@ -58,7 +58,7 @@ def copy_picture(item: Item, folder: Path, *, jpeg: bool = False) -> str:
     if isinstance(source, Path) and suffix_of(source) in alike and is_plain(source):
         shutil.copyfile(source, target)
     else:
-        save_pixels(read_picture(source).pixels, target)
+        save_pixels(read_picture(source, scale=item.result.scale).pixels, target)
     return target.name
 
 

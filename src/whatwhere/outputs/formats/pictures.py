@@ -34,7 +34,7 @@ def write_crops(folder: Path, export: Export) -> None:
     for item in export.each("Cutting out"):
         if not item.result.objects:
             continue
-        pixels = read_picture(item.entry.path).pixels
+        pixels = read_picture(item.entry.path, scale=item.result.scale).pixels
         for number, found in enumerate(item.result.objects, 1):
             (x0, y0, x1, y1), name = (
                 found.box,
@@ -51,6 +51,8 @@ def write_overlays(folder: Path, export: Export) -> None:
     """Write each picture at its full size, with its outlines, labels and scores drawn on it."""
     for item in export.each("Drawing"):
         image = draw_objects(
-            read_picture(item.entry.path).pixels, item.result.objects, export.classes
+            read_picture(item.entry.path, scale=item.result.scale).pixels,
+            item.result.objects,
+            export.classes,
         )
         save_pixels(np.asarray(image), folder / f"{item.stem}{item.suffix}")

@@ -180,7 +180,7 @@ def read_pixels(
 ) -> Pixels | None:
     """A picture of the job, or None if it can no longer be read: a report goes on without it."""
     try:
-        picture = read_picture(record.entry.path, max_pixels)
+        picture = read_picture(record.entry.path, max_pixels, record.result.scale)
         return (ignored.blank(picture) if ignored else picture).pixels
     except PictureError:
         return None
