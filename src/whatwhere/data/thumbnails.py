@@ -125,4 +125,5 @@ def _detail(grey: _Grey) -> _Grey:
 def warped(grey: _Grey, warp: Warp, interpolation: int = cv2.INTER_CUBIC) -> _Grey:
     """What the warp leads to from each pixel. Beyond the edge, the edge goes on."""
     flags, size = interpolation | cv2.WARP_INVERSE_MAP, (SIDE, SIDE)
-    return cv2.warpAffine(grey, warp[:2], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    moved = cv2.warpAffine(grey, warp[:2], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(moved)
