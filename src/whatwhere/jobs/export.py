@@ -133,7 +133,8 @@ def export(
     classes = list(dict.fromkeys([*names.labels(store.job.classes), *sorted(named)]))
     unread = [(skipped.picture, skipped.reason) for skipped in store.skipped]
     left_out, listing = (*obstacles, *unread), f"left-out-{format}.csv"
-    whole = Export(classes, items, store.job.root, folder.absolute(), unread, url_prefix, progress)
+    root = _root_of(items) or store.job.root
+    whole = Export(classes, items, root, folder.absolute(), unread, url_prefix, progress)
     with staged(folder, f"export-{format}", writer.exceptions) as stage:
         writer.write(stage, whole)
         if left_out:
@@ -168,6 +169,17 @@ def _check_options(
         raise UsageError(f"{format} has no place for a split. --val is for {able}.")
     if url_prefix is not None and not format.startswith("label-studio"):
         raise UsageError("--url-prefix is for the format label-studio.")
+
+
+def _root_of(items: Sequence[Item]) -> Path | None:
+    """The folder that most names are relative to. It is not the job's, if they were absolute."""
+    named = ((file_of(item.entry.path), Path(item.file_name).parts) for item in items)
+    roots = Counter(
+        path.parents[len(parts) - 1]
+        for path, parts in named
+        if len(parts) < len(path.parts) and path.parts[-len(parts) :] == parts
+    )
+    return next((root for root, count in roots.items() if 2 * count > len(items)), None)
 
 
 def _exists(choice: Choice) -> bool:

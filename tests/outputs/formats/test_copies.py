@@ -65,6 +65,14 @@ def test_coco_names_a_copy_where_a_loader_would_see_another_picture(out):
     assert len(coco.imgs) == 15
 
 
+def test_originals_and_copies_are_named_from_one_folder_if_the_names_were_absolute(out):
+    (root := out.parent / "tables").mkdir()
+    records = [record(root, (out.parent / name).as_posix()) for name in ("1.jpg", "6.jpg")]
+    coco = COCO(export(finished_job(root, records), format="coco").folder / "annotations.json")
+    names = [image["file_name"] for image in coco.imgs.values()]
+    assert names == ["1.jpg", "tables/out/coco/images/6.jpg"]
+
+
 def test_a_coco_export_is_truth_for_the_originals(out):
     truth = read_truth(export(out, format="coco").folder / "annotations.json")
     for name in ("6.jpg", "turned-scan.tif", "phone.heic"):

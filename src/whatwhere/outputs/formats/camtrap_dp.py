@@ -90,7 +90,7 @@ class _Medium:
 def write_camtrap_dp(folder: Path, export: Export) -> None:
     """Write the descriptor and the three tables. What only the survey's owner knows stays empty."""
     files = export.files
-    base, paths = relative_paths(export.root, (items[0].file_name for items in files))
+    base, paths = relative_paths(export)
     media = [
         _Medium.of(items, _allowed(paths[items[0].file_name], items[0], folder))
         for items in export.progress.track(files, "Reading times")

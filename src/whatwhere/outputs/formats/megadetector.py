@@ -29,7 +29,7 @@ def write_megadetector(folder: Path, export: Export) -> None:
         file = clip_name(name) if AT in name and suffix_of(clip_name(name)) in CLIPS else name
         of_clip = {"frame_rate": -1.0, "frames_processed": []} if suffix_of(file) in _CLIPS else {}
         images.setdefault(file, {"failure": why, "detections": None, **of_clip})
-    base, paths = relative_paths(export.root, images)
+    base, paths = relative_paths(export, images)
     export.progress.say(f"The paths in megadetector.json are relative to {base}.")
     named = ({"file": paths[name], **image} for name, image in images.items())
     head = {

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+from whatwhere.data.dataset import file_of
 from whatwhere.errors import UsageError
+from whatwhere.outputs.formats.export import Export
 from whatwhere.results import Object
 
 _PEOPLE = {"human", "humans", "person", "persons", "people", "homo sapiens", "pedestrian", "hiker"}
@@ -19,10 +21,12 @@ def kind_of(label: str) -> Literal["animal", "human", "vehicle"]:
     return "human" if name in _PEOPLE else "vehicle" if name in _VEHICLES else "animal"
 
 
-def relative_paths(root: Path, names: Iterable[str]) -> tuple[Path, dict[str, str]]:
-    """A folder that holds all the files, ``root`` if it does, and each name's path below it."""
-    files = {name: Path(os.path.normpath(root.absolute() / name)) for name in names}
-    base = Path(os.path.normpath(root.absolute()))
+def relative_paths(export: Export, unread: Iterable[str] = ()) -> tuple[Path, dict[str, str]]:
+    """A folder that holds all the files, the export's root if it does, and by name their paths."""
+    places = {name: export.root / name for name in unread}
+    places |= {item.file_name: file_of(item.entry.path) for item in export.items}
+    files = {name: Path(os.path.normpath(path.absolute())) for name, path in places.items()}
+    base = Path(os.path.normpath(export.root.absolute()))
     if not all(file.is_relative_to(base) for file in files.values()):
         try:
             base = Path(os.path.commonpath([file.parent for file in files.values()]))
