@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from whatwhere.errors import WhatwhereError
-from whatwhere.outputs.decisions import Decision, Decisions, StaleDecisionError, Verdict
+from whatwhere.outputs.decisions import Decision, Decisions, Verdict
+from whatwhere.outputs.review_file import StaleDecisionError
 from whatwhere.results import Box, Mask, Object, Result
 
 

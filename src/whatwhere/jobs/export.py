@@ -24,8 +24,9 @@ from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.formats.export import Export, Item
 from whatwhere.outputs.formats.file_names import unique_stems
 from whatwhere.outputs.formats.writers import WRITERS, Needs, format_named
-from whatwhere.outputs.origin import NO_MODEL, renaming_of
-from whatwhere.outputs.store import FILE_NAME, Store
+from whatwhere.outputs.origin import NO_MODEL
+from whatwhere.outputs.reviewed import RenamedStore
+from whatwhere.outputs.store import FILE_NAME
 from whatwhere.outputs.tables import write_skipped_csv
 from whatwhere.results import check_min_score
 from whatwhere.runtime.atomic import AnyPath
@@ -96,15 +97,14 @@ def export(
         raise UsageError(f"{folder} is a file, and an export is a folder. Give -o another name.")
     if format.startswith("coco") and (folder / FILE_NAME).exists():
         raise UsageError(f"{folder} has an annotations.json of its own. Give -o another folder.")
-    with Store(Path(out)) as store:
+    with RenamedStore(Path(out)) as store:
         if f"export-{format}" in SORTED_EXPORTS and folder.resolve() == store.job.root.resolve():
             raise UsageError(
                 f"{folder} holds the job's own pictures, and class folders of copies would mix "
                 "with them. Give -o another folder."
             )
         decisions = Decisions(store.out).all()
-        names = renaming_of(store.out, store.job.classes, Decisions(store.out).class_changes())
-        pictures = [(r, decisions.get(r.digest)) for r in map(names.record, store.records())]
+        pictures = [(r, decisions.get(r.digest)) for r in store.records()]
     choices = choose(pictures, writer, min_score, accepted)
     if store.job.method == NO_MODEL:
         choices = [c if c.reviewed else replace(c, obstacle="not outlined yet") for c in choices]
@@ -130,7 +130,7 @@ def export(
     objects = [found.label for item in items for found in item.result.objects]
     named = {*objects, *(label for item in items for label in item.result.labels)}
     # A decision may name a class that the job has not learned.
-    classes = list(dict.fromkeys([*names.labels(store.job.classes), *sorted(named)]))
+    classes = list(dict.fromkeys([*store.job.classes, *sorted(named)]))
     unread = [(skipped.picture, skipped.reason) for skipped in store.skipped]
     left_out, listing = (*obstacles, *unread), f"left-out-{format}.csv"
     root = _root_of(items) or store.job.root

@@ -7,6 +7,7 @@ from functools import partial
 from whatwhere.data.dataset import Entry, Frame, file_of
 from whatwhere.errors import PictureError
 from whatwhere.outputs.bursts import bursts_of
+from whatwhere.outputs.checked import checked_labels, with_checks
 from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.formats.writers import Needs, Writer
 from whatwhere.outputs.records import Record
@@ -66,7 +67,8 @@ def choose(
         elif accepted and not reviewed:
             obstacle = "not accepted in `whatwhere review`"
         elif writer.needs >= Needs.AN_OBJECT and labels and not result.objects:
-            obstacle = _TOO_WEAK if record.result.objects and not decision else _UNFOUND
+            by_score = record.result.objects and not (decision or record.checks)
+            obstacle = _TOO_WEAK if by_score else _UNFOUND
         elif writer.needs >= Needs.EVERY_LABEL and without_objects(kept):
             obstacle = INCOMPLETE
         choices.append(Choice(kept, entry, record.digest, reviewed, obstacle))
@@ -83,7 +85,11 @@ def _decided(record: Record, decision: Decision | None, min_score: float | None)
     entry, result = record.entry, record.result.with_min_score(min_score)
     if entry.labels is not None:
         result = replace(result, labels=tuple(sorted(entry.labels)))
-    result = decision.apply(result) if decision else result
+    if decision:
+        result = decision.apply(result)
+    elif record.checks:
+        labels = checked_labels(result.labels, result, record.checks, entry.labels)
+        result = replace(with_checks(result, record.checks), labels=labels)
     objects = tuple(found for found in result.objects if found.mask.area)
     return replace(result, objects=objects, doubtful=(), unusual=None)
 

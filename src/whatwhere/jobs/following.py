@@ -7,6 +7,7 @@ from pathlib import Path
 from whatwhere.data import Entry
 from whatwhere.errors import WhatwhereError
 from whatwhere.jobs.run import Run
+from whatwhere.outputs.checks import Checks
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.same_pixels import pixel_digest, remember_pixels
 from whatwhere.outputs.store import Store
@@ -22,23 +23,23 @@ def follow_pictures(entries: Sequence[Entry], out: Path, run: Run) -> list[str] 
     """Let the decisions in ``out`` hold for files that have changed in all but their pixels.
 
     Returns:
-        ``contents_of`` the entries, or None if there is no decision.
+        ``contents_of`` the entries, or None if nothing has been reviewed.
     """
     decisions = Decisions(out)
-    if not (latest := decisions.latest()):
+    if not (reviewed := _reviewed(out)):
         return None
     contents = contents_of(entries, run)
     files = dict(zip(contents, entries, strict=True))
-    here = {latest[content].decision.revision for content in latest if content in files}
+    here = {reviewed[content] for content in reviewed if content in files}
     lost = {
         pixels: content
         for content, pixels in decisions.pixels().items()
-        if content in latest and latest[content].decision.revision not in here
+        if content in reviewed and reviewed[content] not in here
     }
     if not lost:
         return contents
-    names = {latest[content].decision.picture for content in lost.values()}
-    new = sorted(files.keys() - latest.keys() - _read_before(out) - {""})
+    names = {reviewed[content][0] for content in lost.values()}
+    new = sorted(files.keys() - reviewed.keys() - _read_before(out) - {""})
     for has_its_name in (True, False):
         tried = [key for key in new if lost and (files[key].name in names) == has_its_name]
         found = run.map(_pixels, [files[key] for key in tried], "Following pictures", light=True)
@@ -52,10 +53,21 @@ def follow_pictures(entries: Sequence[Entry], out: Path, run: Run) -> list[str] 
 def remember_decided(out: Path) -> None:
     """Keep the pixel digests that the review has not, so that the next job can follow them."""
     decisions = Decisions(out)
-    if unknown := decisions.verdicts().keys() - decisions.pixels().keys():
+    reviewed = decisions.verdicts().keys() | Checks(out).pictures().keys()
+    if unknown := reviewed - decisions.pixels().keys():
         with Store(out) as store:
             files = {r.digest: r.entry.path for r in store.records() if r.digest in unknown}
         remember_pixels(decisions, files.items())
+
+
+def _reviewed(out: Path) -> dict[str, tuple[str, object]]:
+    """By digest, the name of each reviewed picture, and a mark that only its twins share."""
+    checks, latest = Checks(out), Decisions(out).latest()
+    stamps = checks.stamps()
+    checked = {key: (name, stamps.get(key)) for key, name in checks.pictures().items()}
+    return checked | {
+        k: (each.decision.picture, each.decision.revision) for k, each in latest.items()
+    }
 
 
 def _read_before(out: Path) -> set[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from whatwhere.data import Dataset
 from whatwhere.errors import WhatwhereError
 from whatwhere.jobs.run import Run
+from whatwhere.outputs.checks import Checks
 from whatwhere.outputs.class_names import Renaming, added_classes
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.origin import read_origin, renaming_of
@@ -32,6 +33,7 @@ def follow_renamed_classes(
     decisions = Decisions(out)
     corrections, changes = decisions.corrections(), decisions.class_changes()
     named = {label for decision in corrections.values() for label in decision.labels}
+    named |= Checks(out).classes()
     names = Renaming.of(dataset.classes, changes)
     if not (gone := named - set(names.labels(dataset.classes))):
         return

@@ -192,6 +192,8 @@ _DECISIONS_TABLES_NEW_IN = {
         "twins (content TEXT PRIMARY KEY, logged_as TEXT NOT NULL)",
         "statements (content TEXT PRIMARY KEY, json TEXT NOT NULL)",
         "overruled (revision INTEGER PRIMARY KEY, json TEXT NOT NULL)",
+        "checks (id INTEGER PRIMARY KEY, step INTEGER NOT NULL, content TEXT NOT NULL, "
+        "picture TEXT NOT NULL, json TEXT NOT NULL, undone INTEGER NOT NULL DEFAULT 0)",
     ],
 }
 

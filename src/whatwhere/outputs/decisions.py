@@ -1,65 +1,34 @@
-"""A person's verdicts, in a file of their own that no job overwrites.
+"""A person's verdicts on whole pictures.
 
-The file is a log in SQLite: verdicts are appended in steps, undoing marks a step, and nothing is
-ever deleted. A verdict is keyed by its picture's content and carries its own masks, so it
-outlives renamed files and new models. The other tables are:
-
-- ``classes``: those added or renamed. Verdicts are read under the names that they have now.
-- ``pixels``: the digest of each decided picture's pixels.
-- ``twins``: later files with those same pixels, for which its verdicts hold too.
-- ``statements``: what the data last said of each decided picture.
-- ``overruled``: verdicts that a later change to the data has set aside, with what it said before.
+A verdict is keyed by its picture's content and carries its own masks, so it outlives renamed
+files and new models.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from whatwhere.errors import WhatwhereError
-from whatwhere.model.migrations import DECISIONS_FORMAT, migrate_decisions
 from whatwhere.outputs.class_names import ClassChange, Renaming, added_classes, name_after
+from whatwhere.outputs.review_file import (
+    LOGGED_AS,
+    STANDS,
+    ReviewFile,
+    StaleDecisionError,
+    as_text,
+    logged_as,
+    next_step,
+)
 from whatwhere.outputs.statements import Statement
 from whatwhere.results import Box, Mask, Object, Result
-from whatwhere.runtime.atomic import scratch_folder
 
-FILE_NAME = "decisions.sqlite"
-LOCK_WAIT_SECONDS = 30
-
-_SCHEMA = (
-    """CREATE TABLE log (
-        revision INTEGER PRIMARY KEY,
-        step INTEGER NOT NULL,
-        content TEXT NOT NULL,
-        picture TEXT NOT NULL,
-        verdict TEXT NOT NULL,
-        labels TEXT NOT NULL,
-        objects TEXT NOT NULL,
-        made TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
-        undone INTEGER NOT NULL DEFAULT 0
-    )""",
-    "CREATE INDEX standing ON log (content, revision, verdict) WHERE NOT undone",
-    "CREATE TABLE classes (old TEXT, new TEXT NOT NULL, revision INTEGER)",
-    "CREATE TABLE pixels (content TEXT PRIMARY KEY, digest TEXT NOT NULL)",
-    "CREATE TABLE twins (content TEXT PRIMARY KEY, logged_as TEXT NOT NULL)",
-    "CREATE TABLE statements (content TEXT PRIMARY KEY, json TEXT NOT NULL)",
-    "CREATE TABLE overruled (revision INTEGER PRIMARY KEY, json TEXT NOT NULL)",
-    f"PRAGMA user_version = {DECISIONS_FORMAT}",
-)
-_STANDS = "NOT undone AND revision NOT IN (SELECT revision FROM overruled)"
-_LOGGED_AS = "coalesce((SELECT logged_as FROM twins WHERE content = ?1), ?1)"
 # Beside max(), SQLite takes the other columns from the row that holds the maximum.
 _LATEST = "SELECT content, max(revision), {} FROM log WHERE {} GROUP BY content"
 _DECISION = "picture, verdict, labels, objects"
 _NOW = "strftime('%Y-%m-%d %H:%M:%f')"
-
-T = TypeVar("T")
 
 
 class Verdict(StrEnum):
@@ -68,10 +37,6 @@ class Verdict(StrEnum):
     ACCEPTED = "accepted"
     CORRECTED = "corrected"
     REJECTED = "rejected"
-
-
-class StaleDecisionError(WhatwhereError):
-    """The picture was decided elsewhere, as in a second tab, since it was shown."""
 
 
 @dataclass(frozen=True)
@@ -129,18 +94,12 @@ class Logged(NamedTuple):
     overruled: Statement | None
 
 
-class Decisions:
-    """The decisions of one results folder. Any number of threads and processes may share them.
-
-    Pictures are named by their content hash. Reading never creates the file.
-    """
-
-    def __init__(self, out: Path) -> None:
-        self.path = out / FILE_NAME
+class Decisions(ReviewFile):
+    """The decisions of one results folder. Pictures are named by their content hash."""
 
     def get(self, content: str) -> Decision | None:
         """The decision that stands on one picture."""
-        return next(iter(self._standing(f"AND content = {_LOGGED_AS}", content).values()), None)
+        return next(iter(self._standing(f"AND content = {LOGGED_AS}", content).values()), None)
 
     def all(self) -> dict[str, Decision]:
         """Every decision that stands."""
@@ -148,7 +107,7 @@ class Decisions:
 
     def verdicts(self) -> dict[str, Verdict]:
         """Every verdict that stands, without reading any mask."""
-        rows = self._read(_LATEST.format("verdict", _STANDS))
+        rows = self._read(_LATEST.format("verdict", STANDS))
         with self._sound():
             return self._with_twins({content: Verdict(verdict) for content, _, verdict in rows})
 
@@ -163,9 +122,9 @@ class Decisions:
             StaleDecisionError: A decision's ``revision`` is not the one that stands.
         """
         with self._writing() as log:
-            (step,) = log.execute("SELECT coalesce(max(revision), 0) + 1 FROM log").fetchone()
+            step = next_step(log)
             for content, decision in decisions.items():
-                content = _logged_as(log, content)
+                content = logged_as(log, content)
                 if _standing_revision(log, content) != decision.revision:
                     raise _decided_elsewhere(decision.picture)
                 log.execute(
@@ -173,11 +132,11 @@ class Decisions:
                     f"VALUES (?, ?, ?, ?, ?, ?, {_NOW})",
                     (step, content, *_encode(decision)),
                 )
-        return int(step)
+        return step
 
     def last_step(self) -> int:
         """The number of the latest step that stands, or 0."""
-        rows = self._read(f"SELECT coalesce(max(step), 0) FROM log WHERE {_STANDS}")
+        rows = self._read(f"SELECT coalesce(max(step), 0) FROM log WHERE {STANDS}")
         return int(rows[0][0]) if rows else 0
 
     def undo(self, step: int | None = None) -> list[str]:
@@ -191,10 +150,6 @@ class Decisions:
     def redo(self, step: int) -> list[str]:
         """The inverse of ``undo``."""
         return self._mark(step, undone=False)
-
-    def class_changes(self) -> list[ClassChange]:
-        """The classes that were added or renamed, in order."""
-        return [ClassChange(*row) for row in self._read("SELECT * FROM classes ORDER BY rowid")]
 
     def name_class(self, new: str, old: str | None = None) -> None:
         """Add a class, or rename one in every decision so far."""
@@ -232,7 +187,7 @@ class Decisions:
 
     def pixels_of(self, content: str) -> str | None:
         """One of ``pixels``."""
-        rows = self._read(f"SELECT digest FROM pixels WHERE content = {_LOGGED_AS}", content)
+        rows = self._read(f"SELECT digest FROM pixels WHERE content = {LOGGED_AS}", content)
         return str(rows[0][0]) if rows else None
 
     def keep_pixels(self, content: str, pixels: str) -> None:
@@ -242,7 +197,7 @@ class Decisions:
     def share(self, content: str, twin: str) -> None:
         """Let a picture's decisions, past and future, hold for another file with its pixels."""
         with self._writing() as log:
-            log.execute(f"INSERT OR IGNORE INTO twins VALUES (?2, {_LOGGED_AS})", (content, twin))
+            log.execute(f"INSERT OR IGNORE INTO twins VALUES (?2, {LOGGED_AS})", (content, twin))
 
     def note_statements(
         self, statements: Mapping[str, Statement], changes: Sequence[ClassChange]
@@ -275,21 +230,17 @@ class Decisions:
                     continue
                 log.execute(
                     "INSERT OR IGNORE INTO overruled SELECT revision, ?2 FROM log "
-                    f"WHERE content = {_LOGGED_AS} AND revision <= ?3 AND NOT undone",
+                    f"WHERE content = {LOGGED_AS} AND revision <= ?3 AND NOT undone",
                     (content, statement.to_json(changes), revision),
                 )
 
     def _put(self, table: str, rows: Sequence[tuple[str, str]]) -> None:
         if rows:
             with self._writing() as log:
-                log.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({_LOGGED_AS}, ?2)", rows)
-
-    def _with_twins(self, found: dict[str, T]) -> dict[str, T]:
-        twins = self._read("SELECT * FROM twins") if found else []
-        return found | {twin: found[first] for twin, first in twins if first in found}
+                log.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({LOGGED_AS}, ?2)", rows)
 
     def _standing(self, condition: str, *values: str) -> dict[str, Decision]:
-        rows = self._read(_LATEST.format(_DECISION, f"{_STANDS} {condition}"), *values)
+        rows = self._read(_LATEST.format(_DECISION, f"{STANDS} {condition}"), *values)
         changes = self.class_changes() if rows else []
         with self._sound():
             return {row[0]: _up_to_date(_decode(*row[1:]), changes) for row in rows}
@@ -304,77 +255,9 @@ class Decisions:
             log.execute("UPDATE log SET undone = ? WHERE step = ?", (undone, step))
         return list(self._with_twins(dict.fromkeys(content for content, *_ in rows)))
 
-    def _read(self, query: str, *values: str) -> Sequence[sqlite3.Row]:
-        if not self.path.exists():
-            return []
-        with self._connected() as log:
-            # A writer must not raise the format between the two.
-            log.execute("BEGIN")
-            migrate_decisions(log, self._format(log), for_good=False)
-            return log.execute(query, values).fetchall()
-
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        if not self.path.exists():
-            self._create()
-        with self._connected() as log:
-            # EXTRA also syncs the folder, so that a power cut cannot bring the journal back.
-            log.execute("PRAGMA synchronous = EXTRA")
-            log.execute("BEGIN IMMEDIATE")
-            migrate_decisions(log, self._format(log), for_good=True)
-            yield log
-            log.execute("COMMIT")
-
-    def _create(self) -> None:
-        """The file appears with its tables in it, so an empty one is always a damaged one."""
-        with self._sound(), scratch_folder(self.path.parent) as scratch:
-            with closing(sqlite3.connect(scratch / FILE_NAME)) as log:
-                log.executescript(";".join(_SCHEMA))
-            try:
-                self.path.hardlink_to(scratch / FILE_NAME)
-            except OSError:
-                # Another writer was first, or the disk has no links.
-                if not self.path.exists():
-                    (scratch / FILE_NAME).rename(self.path)
-
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        connect = partial(sqlite3.connect, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
-        with self._sound(), closing(connect(self.path)) as log:
-            yield log
-
-    @contextmanager
-    def _sound(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError, ValueError, LookupError, TypeError) as error:
-            raise WhatwhereError(
-                f"{self.path}: {error}. Check that the disk has room and that the file is "
-                "writable; if it is damaged, restore it from a backup or move it away."
-            ) from error
-
-    def _format(self, log: sqlite3.Connection) -> int:
-        """The file's format, which must be one that can be read."""
-        (version,) = log.execute("PRAGMA user_version").fetchone()
-        if not version:
-            raise WhatwhereError(
-                f"{self.path} is empty, so any review that it held is lost. Restore it from a "
-                "backup, or delete it to go on without."
-            )
-        if version > DECISIONS_FORMAT:
-            raise WhatwhereError(
-                f"{self.path} has format {version}, and this whatwhere reads up to "
-                f"{DECISIONS_FORMAT}. Upgrade whatwhere."
-            )
-        return int(version)
-
-
-def _logged_as(log: sqlite3.Connection, content: str) -> str:
-    return str(log.execute(f"SELECT {_LOGGED_AS}", (content,)).fetchone()[0])
-
 
 def _standing_revision(log: sqlite3.Connection, content: str) -> int:
-    query = f"SELECT coalesce(max(revision), 0) FROM log WHERE content = ? AND {_STANDS}"
+    query = f"SELECT coalesce(max(revision), 0) FROM log WHERE content = ? AND {STANDS}"
     return int(log.execute(query, (content,)).fetchone()[0])
 
 
@@ -393,8 +276,7 @@ def _encode(decision: Decision) -> tuple[str, str, str, str]:
         {"label": found.label, "mask": found.mask.to_rle(), "drawn_box": found.drawn_box}
         for found in decision.objects
     ]
-    # A file name need not be valid Unicode, and SQLite's text must be.
-    picture = decision.picture.encode(errors="replace").decode()
+    picture = as_text(decision.picture)
     return picture, decision.verdict, json.dumps(decision.labels), json.dumps(objects)
 
 

@@ -238,7 +238,7 @@ def _derive(home: Path, stage: Path, out: Path, ignored: IgnoredArea | None) -> 
         pictures = partial(reviewed_pictures, store, decisions)
         bursts = bursts_of((record, result) for record, result, _ in pictures())
         kept = (_for_trainers(picture, bursts) for picture in pictures())
-        decided = {label for each in pictures() if each.decision for label in each.decision.labels}
+        decided = {label for each in pictures() for label in each.named}
         classes = dict.fromkeys([*(store.job.classes or [UNUSUAL]), *sorted(decided)])
         write_coco(stage / "annotations.json", list(classes), kept)
         write_sheet(stage / "pictures.csv", *pictures_table(pictures(), store.unread))

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from whatwhere.outputs.checks import Checks
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.store import Store
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
 
 LAPSED = "lapsed.csv"
+CHECKED = "objects checked"
 
 OVERRULED = "its label or example was changed after the review"
 CHANGED = "its pixels have changed"
@@ -33,7 +35,8 @@ class Lapse(NamedTuple):
 
 def lapses(store: Store, decisions: Decisions) -> list[Lapse]:
     """In the order of the review. A picture that has been decided again is not among them."""
-    if not (latest := decisions.latest()):
+    latest, checked = decisions.latest(), Checks(decisions.path.parent).pictures()
+    if not (latest or checked):
         return []
     names = {record.entry.name: record.digest for record in store.records()}
     here = {latest[key].decision.revision: name for name, key in names.items() if key in latest}
@@ -46,7 +49,18 @@ def lapses(store: Store, decisions: Decisions) -> list[Lapse]:
             found[revision] = Lapse(name, verdict, changed if name in names else GONE)
         elif revision in here and logged.overruled:
             found[revision] = Lapse(here[revision], verdict, OVERRULED)
-    return [found[revision] for revision in sorted(found)]
+    # A file and its later twins were checked under one name.
+    held = {checked[key] for key in checked.keys() & {*names.values(), *latest}}
+    unheld = {
+        store.discretion.text(store.discretion.name(name)): CHANGED if key in pixels else RESAVED
+        for key, name in checked.items()
+        if name not in held
+    }
+    return [found[revision] for revision in sorted(found)] + [
+        Lapse(name, CHECKED, changed if name in names else GONE)
+        for name, changed in unheld.items()
+        if names.get(name) not in latest
+    ]
 
 
 def tell_lapses(out: Path, progress: Progress) -> None:

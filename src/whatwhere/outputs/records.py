@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from whatwhere.data.dataset import Entry
 from whatwhere.data.scale import Scale
-from whatwhere.results import Result
+from whatwhere.results import Object, Result
 
 STRONG_DOUBT = 0.95
 """The score from which a suspect is counted apart. Most of the others are the model's mistakes."""
@@ -71,6 +71,21 @@ class ModelUsed:
 
 
 @dataclass(frozen=True)
+class Check:
+    """A person's verdict on one object, which says nothing of the rest of its picture.
+
+    Attributes:
+        found: The object as the model gave it, found or doubtful.
+        label: Its right class, or None if it is to be removed.
+        was_double: Another object of its class lay on the same spot.
+    """
+
+    found: Object
+    label: str | None
+    was_double: bool = False
+
+
+@dataclass(frozen=True)
 class Record:
     """One picture that was read.
 
@@ -83,6 +98,7 @@ class Record:
         example: Its objects are the user's own, from ``--examples``, and not the model's.
         held_out_labels: The labels that go with ``held_out``. The store works them out on reading.
         learned: After ``predict`` or ``evaluate``: it is one of the model's training pictures.
+        checks: A review's, oldest first, where the store is read with them. ``result`` is without.
     """
 
     entry: Entry
@@ -92,6 +108,7 @@ class Record:
     example: bool = False
     held_out_labels: tuple[str, ...] | None = field(default=None, compare=False)
     learned: bool = False
+    checks: tuple[Check, ...] = ()
 
     @property
     def not_found(self) -> frozenset[str]:

@@ -11,8 +11,8 @@ from werkzeug.exceptions import HTTPException
 from whatwhere.drawing.overlay import colour
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
 from whatwhere.jobs.relearn import why_not_learnable
-from whatwhere.outputs.decisions import StaleDecisionError
 from whatwhere.outputs.origin import NO_MODEL
+from whatwhere.outputs.review_file import StaleDecisionError
 from whatwhere.results import Box
 from whatwhere.review.learner import Learner
 from whatwhere.review.queue import ORDERS, STATES

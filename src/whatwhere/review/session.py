@@ -14,9 +14,10 @@ from whatwhere.arrays import Pixels
 from whatwhere.data.labels import check_classes, tidy
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.outputs.class_names import added_classes
-from whatwhere.outputs.decisions import Decision, Decisions, StaleDecisionError, Verdict
+from whatwhere.outputs.decisions import Decision, Decisions, Verdict
 from whatwhere.outputs.origin import renaming_of
 from whatwhere.outputs.records import Record
+from whatwhere.outputs.review_file import StaleDecisionError
 from whatwhere.outputs.same_pixels import remember_pixels
 from whatwhere.outputs.stated import statements_in
 from whatwhere.outputs.store import Store
