@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +14,19 @@ from PIL import Image
 from whatwhere.data.bursts import AT, one_picture
 from whatwhere.data.pictures import read_picture
 from whatwhere.data.scale import Scale
+from whatwhere.data.sizes import Length
 from whatwhere.drawing.objects import draw_objects
 from whatwhere.errors import PictureError, UsageError, WhatwhereError
 from whatwhere.geometry import Box as Box
 from whatwhere.geometry import Mask as Mask
 from whatwhere.geometry import Object as Object
+from whatwhere.measurement import Measured, Size, size_of
 
 Given: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
 """A picture as a caller gives it."""
+
+Disposition: TypeAlias = Literal["pass", "hold", "fail"]
+"""What is done with a part, from the mildest to the gravest."""
 
 _NOTEBOOK_PIXELS = 600_000
 
@@ -55,6 +60,11 @@ class Result:
         path: The absolute path of its file, or of its clip. None for a picture in memory.
         error: None, which tells it from an ``Unreadable``.
         scale: Black and white for pictures of more than eight bits, as the model sees them.
+        decision: Where the model has seen negative pictures: "fail" with a label, "hold" if the
+            picture is doubtful, unusual or blank, and else "pass".
+        pixel_size: The ``amount`` and ``unit`` of a pixel's side, where sizes were asked for.
+        dismissed: The labels that were taken away, since no object of theirs has a length that
+            counts.
     """
 
     picture: str
@@ -71,6 +81,23 @@ class Result:
     doubtful: tuple[Object, ...] = field(default=(), repr=False)
     error: ClassVar[None] = None
     scale: Scale = field(default_factory=dict, repr=False, compare=False)
+    decision: Disposition | None = None
+    pixel_size: Length | None = field(default=None, repr=False)
+    dismissed: tuple[str, ...] = field(default=(), repr=False)
+
+    def size_of(self, found: Object) -> Size:
+        """An object's ``length``, ``width`` and ``area``, in the unit of ``pixel_size`` or pixels.
+
+        The length follows its bends from end to end, and the width is that of its widest place.
+        """
+        return size_of(found.mask, self.pixel_size.amount if self.pixel_size else 1.0)
+
+    def named_size(self, found: Object) -> dict[str, float]:
+        """``size_of`` as the files have it, under names such as ``length_mm``, if they do."""
+        if not self.pixel_size:
+            return {}
+        rounded = map(Measured.of, self.size_of(found))
+        return dict(zip(size_names(self.pixel_size.unit), rounded, strict=True))
 
     def with_min_score(self, min_score: float | None) -> Self:
         """With all objects from that score found, and the rest doubtful. None changes nothing."""
@@ -89,10 +116,15 @@ class Result:
             "height": self.height,
             "labels": list(self.labels),
             "scores": dict(self.scores),
-            "objects": [found.to_json() for found in self.objects],
+            "objects": [found.to_json() | self.named_size(found) for found in self.objects],
         }
-        unusual = self.unusual.to_json() if self.unusual else None
-        others = {"unusual": unusual, "time": self.time, "burst": self.burst}
+        others = {
+            "decision": self.decision,
+            "dismissed": list(self.dismissed) or None,
+            "unusual": self.unusual and self.unusual.to_json() | self.named_size(self.unusual),
+            "time": self.time,
+            "burst": self.burst,
+        }
         return line | {key: value for key, value in others.items() if value is not None}
 
     def plot(self, picture: Given | None = None) -> Image.Image:
@@ -155,14 +187,18 @@ class Unreadable:
 
     It must not pass for a picture with nothing in it. So to ask it for ``labels``, ``objects`` or
     anything else of a ``Result`` raises a ``PictureError``.
+
+    Attributes:
+        decision: "hold", where the model gives decisions.
     """
 
     picture: str
     error: str
+    decision: Disposition | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The JSON line that ``whatwhere predict`` prints."""
-        return {"picture": self.picture, "error": self.error}
+        return {key: value for key, value in vars(self).items() if value is not None}
 
     if not TYPE_CHECKING:
 
@@ -171,6 +207,11 @@ class Unreadable:
                 raise AttributeError(name)
             reason = f"{self.error}. So it has no `{name}`; look at each answer's `error` first."
             raise PictureError(reason, self.picture)
+
+
+def size_names(unit: str) -> tuple[str, str, str]:
+    """The fields of a ``Size`` with their unit, so that no program can take one for another."""
+    return f"length_{unit}", f"width_{unit}", f"area_{unit}2"
 
 
 def check_min_score(min_score: float | None) -> None:

@@ -54,7 +54,7 @@ def test_predict_prints_json_lines_in_order_and_lists_skips_even_when_quiet(cli,
     pictures = [data / "3.png", data / "gone.png", data / "0.png"]
     code, out, err = cli("predict", model, *pictures, "--quiet")
     none, gone, red = map(json.loads, out.splitlines())
-    assert gone.keys() == {"picture", "error"}
+    assert gone.keys() == {"picture", "error", "decision"}
     assert (code, none["labels"], none["objects"], len(none["scores"])) == (0, [], [], 3)
     assert (red["picture"], red["labels"]) == (pictures[2].as_posix(), ["red"])
     assert red["objects"][0]["box"] == list(draw("red", 0)[1])

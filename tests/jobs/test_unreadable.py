@@ -36,7 +36,8 @@ def test_each_file_that_was_given_has_its_line(model, tmp_path, monkeypatch, cli
     assert (done.code, [line["picture"] for line in lines]) == (0, given)
     failed = [line for line in lines if "error" in line]
     assert [line["picture"] for line in failed] == given[::2]
-    assert all(line.keys() == {"picture", "error"} and line["error"] for line in failed)
+    assert all(line.keys() == {"picture", "error", "decision"} for line in failed)
+    assert all(line["error"] and line["decision"] == "hold" for line in failed)
     if with_folder:
         rows = [row for row in read_rows(tmp_path / "out/pictures.csv") if not row["time"]]
         assert [row["picture"] for row in rows] == [name for name in given if name != "good.avi"]
@@ -45,7 +46,7 @@ def test_each_file_that_was_given_has_its_line(model, tmp_path, monkeypatch, cli
 
 def test_the_only_picture_has_its_line_though_the_job_fails(model, tmp_path, cli):
     done = cli("predict", tmp_path / "model", tmp_path / "absent.png")
-    assert (done.code, json.loads(done.out).keys()) == (1, {"picture", "error"})
+    assert (done.code, json.loads(done.out).keys()) == (1, {"picture", "error", "decision"})
 
 
 def test_a_file_of_a_folder_that_cannot_even_be_tried_has_its_answer(model, tmp_path):

@@ -31,6 +31,8 @@ def evaluate(
         typer.Option("--out", "-o", metavar="OUT", help="Also write a report of the mistakes."),
     ] = None,
     min_score: options.MinScore = None,
+    pixel_size: options.PixelSize = None,
+    size: options.Size = None,
     include_training: Annotated[
         bool,
         typer.Option("--include-training", help="Also score pictures that the model learned from."),
@@ -63,6 +65,8 @@ def evaluate(
             truth=truth,
             out=out,
             min_score=min_score,
+            pixel_size=pixel_size,
+            size=size or (),
             include_training=include_training,
             strict=strict,
             jobs=jobs,

@@ -118,6 +118,22 @@ KeepExemplars = Annotated[
     bool,
     Option("--keep-exemplars", help="Keep crops of training pictures in the model, for explain."),
 ]
+PixelSize = Annotated[
+    str | None,
+    Option(
+        "--pixel-size",
+        metavar="LENGTH",
+        help="The side of a pixel, such as 0.05mm, for lengths, widths and areas in real units.",
+    ),
+]
+Size = Annotated[
+    list[str] | None,
+    Option(
+        "--size",
+        metavar="CLASS=MIN:MAX",
+        help="The lengths of a class that count, such as pit=0.5mm: ; may be repeated.",
+    ),
+]
 Format = Annotated[
     list[str] | None,
     Option("--format", metavar="NAME", help="Also export to OUT/NAME; may be repeated."),

@@ -30,6 +30,8 @@ def predict(
     device: options.Device = None,
     ignore: options.Ignore = None,
     min_score: options.MinScore = None,
+    pixel_size: options.PixelSize = None,
+    size: options.Size = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="For random sampling.  [default: the model's]")
     ] = None,
@@ -52,6 +54,8 @@ def predict(
             format=formats or (),
             ignore=ignore,
             min_score=min_score,
+            pixel_size=pixel_size,
+            size=size or (),
             seed=seed,
             strict=strict,
             jobs=jobs,

@@ -42,6 +42,8 @@ def evaluate(
     truth: AnyPath | None = None,
     out: AnyPath | None = None,
     min_score: float | None = None,
+    pixel_size: str | None = None,
+    size: str | Sequence[str] = (),
     include_training: bool = False,
     strict: bool = False,
     jobs: int | None = None,
@@ -62,6 +64,7 @@ def evaluate(
         out: A results folder for the model's answers, whose report shows its mistakes.
         min_score: Replaces the model's decision: all objects from this score are found. Without
             it, AP ranks the doubtful objects too.
+        pixel_size, size: Replace the model's own. A label that they take away counts as missed.
         include_training: Also score the pictures that the model learned from, which flatters it.
 
     The other arguments are those of ``train``.
@@ -69,7 +72,7 @@ def evaluate(
     check_min_score(min_score)
     reading = DataOptions(**data_options)
     if not isinstance(subject, Model) and Path(subject).is_dir():
-        if data is not None or out is not None or reading != DataOptions():
+        if data is not None or out is not None or reading != DataOptions() or pixel_size or size:
             raise UsageError(
                 f"{Path(subject)} is a folder, so it is scored as a finished job, with --truth "
                 "alone. To score its model on other pictures, name the model file in it."
@@ -78,7 +81,9 @@ def evaluate(
             Path(subject), truth, min_score, include_training, progress or Progress()
         )
     model = subject if isinstance(subject, Model) else load(subject)
-    predictor = model.predictor
+    sizes = model.predictor.sizes.changed(pixel_size, size).of_classes(model.classes)
+    predictor = replace(model.predictor, sizes=sizes)
+    model = Model(predictor, model.file)
     if data is None:
         raise UsageError("A model is scored on labelled pictures: whatwhere evaluate MODEL DATA.")
     destination = None if out is None else Destination.of(out, "evaluate", ())
@@ -103,6 +108,8 @@ def evaluate(
             if not new:
                 return _held_out_instead(predictor, notes, can=destination is None)
             dataset = replace(dataset, entries=new)
+        if sizes.limits:
+            notes.append(f"{sizes} A label that these limits take away counts as missed.")
         run.notes += notes
         for note in dataset.notes:
             run.note(note)

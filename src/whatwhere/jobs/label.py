@@ -47,6 +47,8 @@ def label(
     ignore: AnyPath | None = None,
     recall: float | None = None,
     keep_exemplars: bool = False,
+    pixel_size: str | None = None,
+    size: str | Sequence[str] = (),
     min_score: float | None = None,
     format: str | Iterable[str] = (),
     seed: int = 0,
@@ -67,7 +69,9 @@ def label(
     """
     arguments = {name: value for name, value in locals().items() if name not in _NOT_KEPT}
     check_min_score(min_score)
-    config = TrainingConfig.of(method, settings, seed, ignore, recall, keep_exemplars)
+    config = TrainingConfig.of(
+        method, settings, seed, ignore, recall, keep_exemplars, pixel_size, size
+    )
     destination = Destination.of(out, "label", format)
     earlier = read_origin(destination.out)
     reading = DataOptions(
@@ -115,6 +119,7 @@ def label_dataset(
         run.note(f"Renamed in the review: {listed([f'{a} to {b}' for a, b in renaming.items()])}.")
     dataset = replace(dataset, entries=tuple(map(renaming.entry, dataset.entries)))
     examples = {key: each.renamed(renaming) for key, each in examples.items()}
+    config = replace(config, sizes=config.sizes.renamed(renaming.__getitem__))
     if data and contents:
         pictures = zip(contents, dataset.entries, strict=True)
         weigh_against_data(pictures, examples, data, destination.out, run)

@@ -9,6 +9,7 @@ import numpy as np
 from whatwhere.arrays import Arrays, Ints
 from whatwhere.data import Dataset, Entry
 from whatwhere.data.ignore import ignored_area
+from whatwhere.data.sizes import Sizes
 from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.jobs import forecast
@@ -46,6 +47,7 @@ class TrainingConfig:
     recall: float | None
     may_look_closer: bool
     keep_exemplars: bool
+    sizes: Sizes
 
     @classmethod
     def of(
@@ -56,13 +58,16 @@ class TrainingConfig:
         ignore: AnyPath | None,
         recall: float | None,
         keep_exemplars: bool = False,
+        pixel_size: str | None = None,
+        size: str | Sequence[str] = (),
     ) -> Self:
         if recall is not None and not 0 < recall <= 1:
             raise UsageError(f"--recall is a share above 0 and up to 1, like 0.99, not {recall}.")
         extractor = Extractor(make_method(method, settings), int(seed), ignored_area(ignore))
         named = [setting_name(name) for name in settings or {}]
         extractor.method.check_named(named)
-        return cls(extractor, recall, "tokens" not in named, bool(keep_exemplars))
+        sizes = Sizes().changed(pixel_size, size)
+        return cls(extractor, recall, "tokens" not in named, bool(keep_exemplars), sizes)
 
 
 class Training(NamedTuple):
@@ -88,7 +93,9 @@ def learn(
 ) -> Training:
     """Train on the labelled and negative pictures. A reviewer's ``corrections`` overrule them."""
     corrections = corrections or {}
-    for note in (forecast.summary(dataset.entries), *dataset.notes):
+    reviewed_labels = (decision.labels for decision in corrections.values())
+    sizes = config.sizes.of_classes(set(dataset.classes).union(*reviewed_labels))
+    for note in filter(None, (forecast.summary(dataset.entries), *dataset.notes, str(sizes))):
         run.note(note)
     cached = CachedExtractor.of(_prepared(dataset, config, corrections, run), run.cache)
     entries = [e for e in dataset.entries if describe_unlabelled or e.labels is not None]
@@ -122,6 +129,7 @@ def learn(
         negative_anomaly_scores=held_out.negative_anomaly_scores(),
         has_negatives=held_out.negatives,
         record=TrainingRecord.of(held_out, digests, bursts),
+        sizes=replace(sizes, limits={k: own for k, own in sizes.limits.items() if k in classes}),
     )
     if config.keep_exemplars:
         exemplars = exemplars_of(

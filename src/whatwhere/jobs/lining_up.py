@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import get_args
 
 from whatwhere.data import DataOptions, Dataset, Entry
 from whatwhere.data.bursts import clip_name
@@ -9,7 +10,7 @@ from whatwhere.data.dataset import Frame, Location, file_of
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.run import Run
 from whatwhere.outputs.bursts import clarity
-from whatwhere.results import Result, Unreadable
+from whatwhere.results import Disposition, Result, Unreadable
 
 
 def gather_in_place(dataset: Dataset, options: DataOptions, run: Run) -> Dataset:
@@ -37,10 +38,19 @@ def one_for_each(
         if isinstance(source, Frame):
             answer = replace(answer, picture=clip_name(answer.picture))
         if isinstance(best, Result):
-            answer = max(best, answer, key=clarity) if isinstance(answer, Result) else best
+            clearest = max(best, answer, key=clarity) if isinstance(answer, Result) else best
+            answer = replace(clearest, decision=_gravest(best, answer))
+        elif best and isinstance(answer, Result):
+            answer = replace(answer, decision=_gravest(best, answer))
         best = answer if _more_follow(source) else None
         if best is None:
             yield answer
+
+
+def _gravest(*frames: Result | Unreadable) -> Disposition | None:
+    """A clip passes only if all its frames do."""
+    decisions = filter(None, (frame.decision for frame in frames))
+    return max(decisions, key=get_args(Disposition).index, default=None)
 
 
 def _more_follow(source: Location | None) -> bool:

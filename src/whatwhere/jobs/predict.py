@@ -1,7 +1,7 @@
 """A trained model, and its answers for new pictures."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import chain, islice, starmap
 from pathlib import Path
@@ -107,6 +107,8 @@ class Model:
         format: str | Iterable[str] = (),
         ignore: AnyPath | None = None,
         min_score: float | None = None,
+        pixel_size: str | None = None,
+        size: str | Sequence[str] = (),
         seed: int | None = None,
         strict: bool = False,
         jobs: int | None = None,
@@ -129,12 +131,14 @@ class Model:
             format: Exports to write into subfolders of ``out``.
             ignore: Replaces the area that was ignored in training.
             min_score: Replaces the model's decision: all objects from this score are found.
+            pixel_size, size: Replace those of training; ``size`` does so class by class.
             seed: Replaces that of training, for methods that sample a picture at random.
             cache: Files' features are kept only if this names a folder.
 
         The other arguments are those of ``train``.
         """
         check_min_score(min_score)
+        sizes = self.predictor.sizes.changed(pixel_size, size).of_classes(self.classes)
         extractor = self.predictor.extractor
         extractor = replace(
             extractor,
@@ -151,12 +155,15 @@ class Model:
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
         located: Iterable[_Located]
         with RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run:
-            predictor = replace(self.predictor, extractor=extractor)
+            predictor = replace(self.predictor, extractor=extractor, sizes=sizes)
+            if sizes.measure:
+                run.note(str(sizes))
             predictor.check_ready()
             if destination:
                 dataset = _listed(_files(list(given)), reading, run, destination.out)
                 model = Model(predictor, self.file)
-                located = map(_located, predict_into(destination, model, dataset, run, min_score))
+                answers = predict_into(destination, model, dataset, run, min_score)
+                located = (_located(answer, predictor) for answer in answers)
             else:
                 if not predictor.has_negatives:
                     run.progress.say(STRANGERS)
@@ -197,9 +204,9 @@ def _answers(predictor: Predictor, tasks: Iterable[Task], run: Run) -> Iterator[
         yield files.pop(place, None), answer if isinstance(answer, Unreadable) else answer.result
 
 
-def _located(answer: Record | Unread) -> _Located:
+def _located(answer: Record | Unread, predictor: Predictor) -> _Located:
     if isinstance(answer, Unread):
-        return answer.entry.path, Unreadable(answer.entry.name, answer.reason)
+        return answer.entry.path, predictor.unreadable(answer.entry.name, answer.reason)
     return answer.entry.path, answer.result
 
 

@@ -74,7 +74,7 @@ def predict_all(
         if isinstance(reply, str):
             if not task.error:
                 run.skip(task.request.name, reply)
-            yield place, Unreadable(task.request.name, reply)
+            yield place, predictor.unreadable(task.request.name, reply)
             continue
         forecast.add(reply.seconds)
         answered += 1

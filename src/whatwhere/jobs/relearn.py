@@ -137,8 +137,9 @@ def _from_store(
         kept("keep_exemplars", False),
     )
     if (out / MODEL).exists():
-        ignored = load_model(out / MODEL).extractor.ignored
-        config = replace(config, extractor=replace(config.extractor, ignored=ignored))
+        earlier = load_model(out / MODEL)
+        extractor = replace(config.extractor, ignored=earlier.extractor.ignored)
+        config = replace(config, extractor=extractor, sizes=earlier.sizes)
     destination = Destination.of(out, "label", kept("format", ()))
     with RunOptions(jobs=jobs, progress=progress).start() as run:
         run.skipped += skipped

@@ -1,6 +1,6 @@
 """Learn a model from a data set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ def train(
     ignore: AnyPath | None = None,
     recall: float | None = None,
     keep_exemplars: bool = False,
+    pixel_size: str | None = None,
+    size: str | Sequence[str] = (),
     seed: int = 0,
     strict: bool = False,
     jobs: int | None = None,
@@ -57,6 +59,9 @@ def train(
         ignore: Margins such as "bottom=8%", or a picture that is white where to ignore.
         recall: The share of each class's pictures that should get its label.
         keep_exemplars: The model keeps small crops of some training pictures, for ``explain``.
+        pixel_size: The side of a pixel on the part, such as "0.05mm". Objects then get their
+            length, width and area in that unit.
+        size: One or more limits such as "pit=0.5mm:3mm": the lengths of a class that count.
         seed: The same data, settings and seed give the same model.
         strict: Stop at a picture that cannot be read, instead of skipping it with a warning.
         jobs: How many cores to use; all of them by default.
@@ -64,7 +69,9 @@ def train(
         cache: The cache folder; by default ``$WHATWHERE_CACHE``, or the user's own.
         progress: Receives messages and progress.
     """
-    config = TrainingConfig.of(method, settings, seed, ignore, recall, keep_exemplars)
+    config = TrainingConfig.of(
+        method, settings, seed, ignore, recall, keep_exemplars, pixel_size, size
+    )
     if out is not None:
         check_model_place(Path(out))
     reading = DataOptions(**data_options, needs_labels=examples is None)

@@ -18,6 +18,11 @@ FEWEST_FOR_A_LIMIT = 8
 
 MOST_QUANTILES = 1000
 
+UNUSUAL_BESIDE_CLASSES = 0.99
+UNUSUAL_ALONE = 0.95
+"""The default limits on ``unusual``. They hold 1 good part in 100 where the classes catch the known
+defects, and 1 in 20 where nothing else catches any."""
+
 
 @dataclass(frozen=True)
 class DecisionRule:
@@ -28,11 +33,20 @@ class DecisionRule:
             where it misses its threshold but "none of them" is less likely than not.
         thresholds: (classes,) probabilities from which a label is given.
         ood_limit: A picture with a higher out-of-distribution score gets no label.
+        unusual_limit: A picture is held from this ``unusual``. None leaves it to the default.
     """
 
     exclusive: bool
     thresholds: Floats
     ood_limit: float = math.inf
+    unusual_limit: float | None = None
+
+    @property
+    def held_from(self) -> float:
+        """The limit on ``unusual`` that is in force."""
+        if self.unusual_limit is not None:
+            return self.unusual_limit
+        return UNUSUAL_BESIDE_CLASSES if len(self.thresholds) else UNUSUAL_ALONE
 
     def decide(self, probabilities: Floats, ood_scores: Floats | float = 0.0) -> Bools:
         """(..., classes) from (..., classes) probabilities and (...) OOD scores."""

@@ -16,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 from whatwhere.arrays import Arrays
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.scale import scale_from_json
+from whatwhere.data.sizes import Sizes
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.method import AnyMethod
@@ -58,6 +59,13 @@ def save_model(predictor: Predictor, path: Path) -> None:
         "exemplars_asked": predictor.exemplars_asked,
         "exemplars": [[e.label, e.picture, len(e.jpeg)] for e in exemplars],
     }
+    # What only the user sets is written only where they have.
+    if predictor.sizes != Sizes():
+        header["sizes"] = predictor.sizes.to_json()
+    if predictor.rule.unusual_limit is not None:
+        header["unusual_limit"] = predictor.rule.unusual_limit
+    if predictor.rule.exclusive != predictor.calibration.exclusive:
+        header["thresholds_alone"] = True
     arrays = {
         "biases": predictor.calibration.biases,
         "thresholds": predictor.rule.thresholds,
@@ -176,6 +184,8 @@ def _assemble(method: AnyMethod, header: dict[str, Any], arrays: Arrays) -> Pred
         start += length
     ignored = IgnoredArea.from_json(header["ignored"]) if header["ignored"] else None
     scale = scale_from_json(header["scale"])
+    gives_best = exclusive and "thresholds_alone" not in header
+    unusual_limit = float(header["unusual_limit"]) if "unusual_limit" in header else None
     return Predictor(
         extractor=Extractor(
             method, int(header["seed"]), ignored, under("codebook/", arrays), scale
@@ -184,12 +194,13 @@ def _assemble(method: AnyMethod, header: dict[str, Any], arrays: Arrays) -> Pred
         describe_key=dict(header["describe_key"]),
         parameters=method.parameters_type.from_arrays(under("state/", arrays)),
         calibration=Calibration(exclusive, float(header["slope"]), arrays["biases"], none_logit),
-        rule=DecisionRule(exclusive, arrays["thresholds"], limit),
+        rule=DecisionRule(gives_best, arrays["thresholds"], limit, unusual_limit),
         negative_anomaly_scores=arrays["negative_anomaly_scores"],
         has_negatives=bool(header["has_negatives"]),
         record=TrainingRecord.from_arrays(under("record/", arrays)),
         exemplars=tuple(exemplars),
         exemplars_asked=bool(header["exemplars_asked"]),
+        sizes=Sizes.from_json(header["sizes"]) if "sizes" in header else Sizes(),
     )
 
 

@@ -1,21 +1,24 @@
 """A trained model: pixels to a ``Result``, with no file, cache or worker."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from whatwhere.arrays import Arrays, Bools, Floats
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.pictures import Picture
+from whatwhere.data.sizes import Sizes
 from whatwhere.errors import WhatwhereError
 from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.method import AnyMethod, Inference, Parameters, Regions, WorkingPicture
 from whatwhere.model.calibration import Calibration
 from whatwhere.model.decision import DecisionRule, share_below
+from whatwhere.model.disposition import disposition, is_blank, is_explained, within_limits
 from whatwhere.model.exemplars import Exemplar
 from whatwhere.model.training_record import TrainingRecord
-from whatwhere.results import Box, Candidate, Mask, Object, Result
+from whatwhere.results import Box, Candidate, Disposition, Mask, Object, Result, Unreadable
 
 UNUSUAL = "unusual"
 
@@ -67,6 +70,7 @@ class Predictor:
     record: TrainingRecord
     exemplars: tuple[Exemplar, ...] = ()
     exemplars_asked: bool = False
+    sizes: Sizes = field(default_factory=Sizes)
 
     @property
     def method(self) -> AnyMethod:
@@ -140,10 +144,36 @@ class Predictor:
             doubtful=_best_first(doubtful),
             unusual=unusual,
             scale=self.extractor.scale,
+            pixel_size=self.sizes.measure,
             candidates=_candidates(inference.regions(wanted), names) if weighed else (),
         ).with_min_score(request.min_score)
-        ignored = self.extractor.ignored
-        return without_area(result, ignored) if ignored else result
+        if ignored := self.extractor.ignored:
+            result = without_area(result, ignored)
+        dropped: list[Object] = []
+        if request.examples is None:
+            result, dropped = within_limits(result, self.sizes)
+        if not self.has_negatives:
+            return result
+        is_nothing = blank or is_blank(picture.pixels)
+        return replace(result, decision="hold" if is_nothing else self._decided(result, dropped))
+
+    def unreadable(self, name: str, reason: str) -> Unreadable:
+        """The answer for a picture that could not be read."""
+        return Unreadable(name, reason, "hold" if self.has_negatives else None)
+
+    def disposition(self, labelled: bool, probabilities: Floats, unusual: float) -> Disposition:
+        """``disposition``, with this model's limits."""
+        exclusive, limit = self.calibration.exclusive, self.rule.held_from
+        return disposition(
+            labelled, probabilities, unusual, exclusive=exclusive, unusual_limit=limit
+        )
+
+    def _decided(self, result: Result, dropped: Sequence[Object]) -> Disposition:
+        """An object whose length does not count is no reason to hold the part either."""
+        scores = [score for label, score in result.scores.items() if label not in result.dismissed]
+        region = result.unusual
+        unusual = region.score if region and not is_explained(region, dropped) else math.nan
+        return self.disposition(bool(result.labels), np.array(scores), unusual)
 
 
 def _object(

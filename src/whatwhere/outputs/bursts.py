@@ -21,7 +21,7 @@ class Burst:
         given: The user's labels; None if it has none.
         predicted: The classes that the model sees in any frame.
         held_out: The same, by models that had not learned from it. None if there are none.
-        outlined: The classes that have an object in any frame.
+        outlined: The classes that have an object in any frame, whatever its length.
         score: The highest probability of a class in a frame.
         count: The most objects in one frame.
         best: The name of the best frame.
@@ -43,7 +43,7 @@ class Burst:
         if given is not None:
             self.given = given | (self.given or frozenset())
         self.predicted.update(result.labels)
-        self.outlined.update(found.label for found in result.objects)
+        self.outlined.update((found.label for found in result.objects), result.dismissed)
         self.score = max([self.score, *result.scores.values()])
         self.count = max(self.count, len(result.objects))
         if clarity(result) > self._clarity:

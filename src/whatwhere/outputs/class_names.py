@@ -57,6 +57,7 @@ class Renaming(dict[str, str]):
         result = replace(
             record.result,
             labels=self.labels(record.result.labels),
+            dismissed=self.labels(record.result.dismissed),
             scores=self._keyed(record.result.scores),
             objects=self.objects(record.result.objects),
             doubtful=self.objects(record.result.doubtful),

@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from whatwhere.data.dataset import Entry, Frame, Location, file_of
+from whatwhere.data.sizes import Length
 from whatwhere.errors import WhatwhereError
 from whatwhere.model.decision import EVEN, DecisionRule
 from whatwhere.model.migrations import (
@@ -250,6 +251,9 @@ class Store:
             burst=entry.burst,
             path=str(file_of(location)),
             scale=self.job.scale,
+            decision=row.get("decision"),
+            pixel_size=Length(*row["pixel_size"]) if "pixel_size" in row else None,
+            dismissed=tuple(row.get("dismissed", ())),
         )
         out_of_fold, labels = None, None
         if held_out:
@@ -317,6 +321,9 @@ class StoreWriter:
         }
         if result.doubtful:
             row["doubtful"] = [asdict(each) for each in result.doubtful]
+        for name in ("decision", "pixel_size", "dismissed"):
+            if value := getattr(result, name):
+                row[name] = value
         if record.learned:
             row["learned"] = True
         if record.example:

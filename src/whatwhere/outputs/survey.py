@@ -129,7 +129,9 @@ class Survey:
         self.judged[row] = self.known[row] and (record.held_out is not None or not is_label_job)
         self.vouched[row], self.rejected[row] = picture.vouched, picture.rejected
         answered = result.labels if record.held_out_labels is None else record.held_out_labels
-        labels = entry.given if is_label_job and entry.given is not None else result.labels
+        labels = frozenset(result.labels)
+        if is_label_job and entry.given is not None:
+            labels = entry.given.difference(result.dismissed)
         for matrix, names in (
             (self.given, entry.given or ()),
             (self.answered, answered),

@@ -6,23 +6,27 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeAlias
 
 from whatwhere.data.columns import UNKNOWN
 from whatwhere.data.sheet import FORMULA
+from whatwhere.errors import UsageError
+from whatwhere.measurement import Measured
 from whatwhere.outputs.bursts import Burst
 from whatwhere.outputs.records import Unread
 from whatwhere.outputs.reviewed import Reviewed
-from whatwhere.results import Result
+from whatwhere.results import Result, size_names
 
 Table: TypeAlias = tuple[Sequence[str], Iterable[Sequence[object]]]
 """A header and its rows."""
 
 # The columns of pictures.csv that not every job has, with the cell of a picture that lacks one.
 _OPTIONAL = {
-    **dict.fromkeys(("unusual", "group", "burst", "time")),
+    "decision": "hold",
+    **dict.fromkeys(("dismissed", "unusual", "group", "burst", "time")),
     **{"held_out": UNKNOWN, "held_out_score": None, "review": None, "review_labels": UNKNOWN},
 }
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
@@ -40,7 +44,7 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 
 def _cell(value: object) -> object:
     """An apostrophe goes before whatever a spreadsheet would run as a formula."""
-    if isinstance(value, float):
+    if isinstance(value, float) and not isinstance(value, Measured):
         return round(value, 4)
     if isinstance(value, str) and FORMULA.match(value) and not _NUMBER.fullmatch(value):
         return "'" + value
@@ -61,6 +65,7 @@ def pictures_table(pictures: Iterable[Reviewed], unread: Sequence[Unread] = ()) 
         # A burst's label is found if any of its frames has an object of it.
         found = outlined[picture.record.entry.burst or place]
         found.update(each.label for each in picture.result.objects)
+        found.update(() if picture.decision else picture.result.dismissed)
         sought.append((_sought(picture), found))
     for (ours, _), (labels, found) in zip(rows, sought, strict=True):
         ours["not_found"] = _labels(labels - found)
@@ -101,6 +106,8 @@ def _picture_cells(picture: Reviewed) -> dict[str, object]:
         "predicted": ";".join(result.labels),
         "score": float(max(result.scores.values(), default=0)),
         "objects": None if picture.rejected else len(result.objects),
+        "decision": result.decision,
+        "dismissed": ";".join(result.dismissed) or None,
         "unusual": result.unusual and float(result.unusual.score),
         "group": record.entry.group,
         "burst": record.entry.burst,
@@ -131,25 +138,48 @@ def _labels(labels: Iterable[str] | None) -> str:
 
 
 def objects_table(pictures: Iterable[Reviewed]) -> Table:
-    """A row an object, with its box and the pixels of its mask."""
+    """A row an object, with its box, the pixels of its mask, and any size in real units."""
+    sized, results = _with_size_names(pictures)
     rows = (
-        (result.picture, found.label, float(found.score), *found.box, found.mask.area)
-        for _, result, _ in pictures
+        (
+            *(result.picture, found.label, float(found.score), *found.box, found.mask.area),
+            *result.named_size(found).values(),
+        )
+        for result in results
         for found in result.objects
     )
-    return ["picture", "label", "score", "x0", "y0", "x1", "y1", "area"], rows
+    return ["picture", "label", "score", "x0", "y0", "x1", "y1", "area", *sized], rows
 
 
 def counts_table(pictures: Iterable[Reviewed]) -> Table:
     """A row for each picture and class in it."""
-    rows = (row for _, result, _ in pictures for row in _counts(result))
-    return ["picture", "label", "count", "area"], rows
+    sized, results = _with_size_names(pictures)
+    rows = (row for result in results for row in _counts(result))
+    return ["picture", "label", "count", "area", *sized[-1:]], rows
 
 
-def _counts(result: Result) -> Iterator[tuple[str, str, int, int]]:
+def _with_size_names(pictures: Iterable[Reviewed]) -> tuple[Sequence[str], Iterator[Result]]:
+    """The first result names the columns, so all must have its unit."""
+
+    def unit_of(result: Result) -> str | None:
+        return result.pixel_size.unit if result.pixel_size else None
+
+    def alike(result: Result) -> Result:
+        if unit_of(result) != unit:
+            raise UsageError("These results differ in their unit of length. Make a table of each.")
+        return result
+
+    rest = (picture.result for picture in pictures)
+    first = list(islice(rest, 1))
+    unit = unit_of(first[0]) if first else None
+    return size_names(unit) if unit else (), map(alike, chain(first, rest))
+
+
+def _counts(result: Result) -> Iterator[tuple[object, ...]]:
     for label in sorted({found.label for found in result.objects}):
         areas = [found.mask.area for found in result.objects if found.label == label]
-        yield result.picture, label, len(areas), sum(areas)
+        real = [Measured.of(sum(areas) * result.pixel_size.amount**2)] if result.pixel_size else []
+        yield result.picture, label, len(areas), sum(areas), *real
 
 
 def write_skipped_csv(path: Path, skipped: Iterable[tuple[str, str]]) -> None:
