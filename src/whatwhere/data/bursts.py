@@ -65,7 +65,7 @@ def one_picture(path: Path) -> Location:
 
 def when_taken(entry: Entry) -> datetime | None:
     """When a picture was taken, or its clip began."""
-    return _time_in_table(entry) or shot_of(entry).time
+    return entry.taken or _time_in_table(entry) or shot_of(entry).time
 
 
 def shot_of(entry: Entry) -> Shot:

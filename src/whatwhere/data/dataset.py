@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -77,6 +77,7 @@ class Entry:
             No two bursts of a data set have the same name.
         burst_labels: The labels that it has as one of a burst, and so may not show. They stay
             when a job narrows ``labels`` to those that it does show.
+        taken: When it was taken or its clip began, once a table or the file has told.
     """
 
     name: str
@@ -86,6 +87,16 @@ class Entry:
     columns: Mapping[str, str] = field(default_factory=dict)
     burst: str | None = None
     burst_labels: frozenset[str] | None = None
+    taken: datetime | None = None
+
+    @property
+    def moment(self) -> datetime | None:
+        """``taken`` or, for a frame, its own time, to the second."""
+        if self.taken is None:
+            return None
+        seconds = self.path.time if isinstance(self.path, Frame) else 0
+        moment = self.taken + timedelta(seconds=seconds) if seconds else self.taken
+        return moment.replace(microsecond=0) if moment.microsecond else moment
 
     @property
     def given(self) -> frozenset[str] | None:

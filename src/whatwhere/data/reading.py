@@ -16,8 +16,10 @@ from whatwhere.data.labels import SIGNS, check_classes, split_labels, tidy
 from whatwhere.data.listing import list_folder, subfolders
 from whatwhere.data.options import AS_IT_IS, DataOptions
 from whatwhere.data.sheet import Sheet, read_sheet
+from whatwhere.data.sites import Sites
 from whatwhere.data.suffixes import MEDIA, TABLES, suffix_of
 from whatwhere.data.tables import read_table
+from whatwhere.data.taken import with_times
 from whatwhere.data.timelapse import UNTAGGED
 from whatwhere.errors import UsageError, WhatwhereError
 
@@ -121,10 +123,15 @@ def list_pictures(
     for path in given:
         if path.is_dir():
             root, listing = path.absolute(), list_folder(path, out)
-            found = tuple(Entry(name, root / name, None) for name in listing.pictures)
+            sites = Sites(root, options.layout)
+            found = tuple(Entry(n, root / n, None, sites.of(n)) for n in listing.pictures)
             part = Dataset(root, found, listing.notes, tuple(listing.skipped))
+        elif options.layout:
+            raise UsageError(
+                f"--layout is for folders, and {path} is none. A table takes --group-column."
+            )
         elif holds_pictures(path):
-            part = read_table(path.absolute(), options, labelled=False)
+            part = with_times(read_table(path.absolute(), options, labelled=False))
             part = replace(part, entries=named_apart(part.entries))
         else:
             entries.append(Entry(path.as_posix(), path.absolute(), None))

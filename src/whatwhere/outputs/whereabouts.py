@@ -32,12 +32,19 @@ class Whereabouts:
         self.bases = plain(out), home
         # A job may have pictures within its project and others outside, further up.
         self._stayed = defaultdict[int, list[bool]](list)
+        self._folders: dict[str, Path] = {}
 
     def picture(self, path: str, content: str, frame: Frame | None = None) -> Path:
         """The file of a picture with a known digest, or the clip of a frame."""
+        name = path.rpartition("/")[2]
+        if settled := self._folders.get(folder := path.removesuffix(name)):
+            return settled / name
         here, there = (Path(joined(base, path)) for base in self.bases)
         if here == there or len(votes := self._stayed[climb(path)]) >= WITNESSES:
-            return self.beside_pictures(path)
+            file = self.beside_pictures(path)
+            if file.name == name:
+                self._folders[folder] = file.parent
+            return file
         if not exists(there):
             votes += [False] * exists(here)
             return here

@@ -1,4 +1,4 @@
-"""Write a Camera Trap Data Package: observations of each object, and of each burst."""
+"""Write a Camera Trap Data Package: observations of each object, and of each event."""
 
 import json
 import mimetypes
@@ -16,9 +16,11 @@ from whatwhere.data.bursts import when_taken
 from whatwhere.data.camtrap_dp import BLANK, DESCRIPTOR
 from whatwhere.data.dataset import file_of
 from whatwhere.data.sheet import FORMULA
+from whatwhere.data.taken import deployed
 from whatwhere.errors import WhatwhereError
 from whatwhere.outputs.formats.export import Export, Item, write_lines
 from whatwhere.outputs.formats.traps import box_in_shares, kind_of, relative_paths
+from whatwhere.outputs.season import Event, Season, deployment_of
 from whatwhere.outputs.tables import write_sheet
 from whatwhere.runtime.wording import counted
 from whatwhere.version import __version__
@@ -47,6 +49,8 @@ _NO_TAXON = {
     **dict.fromkeys((BLANK, "empty", "nothing"), BLANK),
     "unclassified": "unclassified",
 }
+
+_NO_SITE = "deployment"
 
 _Row: TypeAlias = dict[str, Any]
 
@@ -78,8 +82,8 @@ class _Medium:
             items=items,
             name=entry.columns.get("mediaID") or path,
             path=path,
-            deployment=entry.columns.get("deploymentID") or entry.group or "deployment",
-            time=time.replace(tzinfo=time.tzinfo or UTC),
+            deployment=deployment_of(entry) or _NO_SITE,
+            time=_zoned(time),
             zoned=time.tzinfo is not None,
         )
 
@@ -95,13 +99,10 @@ def write_camtrap_dp(folder: Path, export: Export) -> None:
         _Medium.of(items, _allowed(paths[items[0].file_name], items[0], folder))
         for items in export.progress.track(files, "Reading times")
     ]
-    deployments, events = defaultdict(list), defaultdict(list)
+    deployments = defaultdict(list)
     for medium in media:
         deployments[medium.deployment].append(medium)
-        if burst := medium.items[0].entry.burst:
-            events[burst].append(medium)
-    observations = [row for medium in media for row in _of_medium(medium)]
-    observations += [row for name, own in events.items() for row in _of_event(name, own)]
+    observations = list(_observations(media, export))
     tables = {
         "deployments": [_deployment(name, own) for name, own in deployments.items()],
         "media": list(map(_medium, media)),
@@ -116,6 +117,11 @@ def write_camtrap_dp(folder: Path, export: Export) -> None:
         "it, fill in the project, the contributors and the coordinates, and check the scientific "
         "names."
     )
+    if len({PurePosixPath(medium.path).parent for medium in deployments.get(_NO_SITE, ())}) > 1:
+        export.progress.say(
+            "The pictures have no sites, so all their folders are one deployment. If each folder "
+            "is a site, run the job again with --layout."
+        )
     if unzoned := sum(not medium.zoned for medium in media):
         export.progress.warn(
             f"No time zone, or no time taken, is known for {counted(unzoned, 'file')}. Such "
@@ -139,20 +145,26 @@ def _allowed(path: str, item: Item, folder: Path) -> str:
     return copy
 
 
+def _zoned(time: datetime) -> datetime:
+    return time.replace(tzinfo=time.tzinfo or UTC)
+
+
 def _stamp(time: datetime) -> str:
-    return time.isoformat(timespec="seconds").replace("+00:00", "Z")
+    return _zoned(time).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def _deployment(name: str, media: Sequence[_Medium]) -> _Row:
     entry = media[0].items[0].entry
     given = {key.casefold(): value for key, value in entry.columns.items()}
+    start, end = deployed(entry)
     return {
         "deploymentID": name,
         "locationID": entry.group,
+        "locationName": given.get("locationname") or entry.group,
         "latitude": given.get("latitude"),
         "longitude": given.get("longitude"),
-        "deploymentStart": given.get("deploymentstart") or _stamp(min(m.time for m in media)),
-        "deploymentEnd": given.get("deploymentend") or _stamp(_end(media)),
+        "deploymentStart": _stamp(start or min(m.time for m in media)),
+        "deploymentEnd": _stamp(end or _end(media)),
         "timestampIssues": None if all(medium.zoned for medium in media) else "true",
     }
 
@@ -175,25 +187,56 @@ def _medium(medium: _Medium) -> _Row:
     }
 
 
-def _of_medium(medium: _Medium) -> Iterator[_Row]:
-    """A clip is blank only if all of its frames are."""
+def _observations(media: Sequence[_Medium], export: Export) -> Iterator[_Row]:
+    """Events are those of ``events.csv``. For pictures with no part in that, they are bursts."""
+    season, bursts, in_burst = Season((), export.event_gap or 0), defaultdict(list), {}
+    for medium in media:
+        entry = medium.items[0].entry
+        if export.event_gap and entry.group and entry.taken:
+            for item in medium.items:
+                season.add(item.entry, item.result)
+        elif entry.burst:
+            bursts[entry.burst].append(medium)
+            in_burst[medium.name] = entry.burst
+    in_event = {(s.picture, e.label): e.name for e in season.events for s in e.sightings}
+    for medium in media:
+        for item, label, row in _of_medium(medium):
+            event = in_event.get((item.entry.name, label or "")) or in_burst.get(medium.name)
+            yield row | {"eventID": event}
+    by_a_person = {item.entry.name for item in export.items if _by_a_person(item)}
+    for each in season.events:
+        yield _of_event(each, all(seen.picture in by_a_person for seen in each.sightings))
+    for name, own in bursts.items():
+        yield from _of_burst(name, own)
+
+
+def _of_medium(medium: _Medium) -> Iterator[tuple[Item, str | None, _Row]]:
+    """Each observation with its frame and class. A clip is blank only if all of its frames are."""
     shown = [item for item in medium.items if item.result.labels or item.result.objects]
     for item in shown or medium.items[:1]:
         time, result = _stamp(medium.time_of(item)), item.result
         place = {"deploymentID": medium.deployment, "mediaID": medium.name}
-        place |= {"eventID": item.entry.burst or "", "observationLevel": "media"}
-        place |= {"eventStart": time, "eventEnd": time}
+        place |= {"observationLevel": "media", "eventStart": time, "eventEnd": time}
         for found in result.objects:
             box = (f"{share:.6f}" for share in box_in_shares(found))
             corners = dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=True))
-            yield place | corners | _finding(found.label, item.reviewed, found.score, 1)
+            finding = _finding(found.label, item.reviewed, found.score, 1)
+            yield item, found.label, place | corners | finding
         unplaced = set(result.labels) - {found.label for found in result.objects}
         for label in sorted(unplaced) if shown else [None]:
-            yield place | _finding(label, _by_a_person(item), result.scores.get(label or ""), None)
+            finding = _finding(label, _by_a_person(item), result.scores.get(label or ""), None)
+            yield item, label, place | finding
 
 
-def _of_event(name: str, media: Sequence[_Medium]) -> Iterator[_Row]:
-    """An event's count is the most that one frame shows, so that no animal counts twice."""
+def _of_event(event: Event, by_a_person: bool) -> _Row:
+    seen = event.sightings
+    place = {"deploymentID": event.deployment, "eventID": event.name, "observationLevel": "event"}
+    place |= {"eventStart": _stamp(seen[0].taken), "eventEnd": _stamp(seen[-1].taken)}
+    return place | _finding(event.label, by_a_person, event.score, event.best.animals)
+
+
+def _of_burst(name: str, media: Sequence[_Medium]) -> Iterator[_Row]:
+    """Its count is the most that one frame shows, so that no animal counts twice."""
     items = [item for medium in media for item in medium.items]
     place = {"deploymentID": media[0].deployment, "eventID": name, "observationLevel": "event"}
     place |= {"eventStart": _stamp(min(m.time for m in media)), "eventEnd": _stamp(_end(media))}
@@ -227,6 +270,15 @@ def _finding(label: str | None, by_a_person: bool, score: float | None, count: i
     return row if by_a_person else row | machine
 
 
+def _spatial(deployments: Sequence[_Row]) -> _Row:
+    """As GeoJSON. It is empty unless every deployment has its coordinates."""
+    try:
+        points = [[float(row["longitude"]), float(row["latitude"])] for row in deployments]
+    except (TypeError, ValueError):
+        return {}
+    return {"type": "MultiPoint", "coordinates": points}
+
+
 def _descriptor(tables: Mapping[str, Sequence[_Row]]) -> _Row:
     resources = [
         {
@@ -248,7 +300,7 @@ def _descriptor(tables: Mapping[str, Sequence[_Row]]) -> _Row:
         "sources": [{"title": "whatwhere", "version": __version__}],
         "contributors": [],
         "project": {"observationLevel": sorted({r["observationLevel"] for r in observations})},
-        "spatial": {},
+        "spatial": _spatial(deployments),
         "temporal": {
             "start": min(row["deploymentStart"][:10] for row in deployments),
             "end": max(row["deploymentEnd"][:10] for row in deployments),

@@ -64,6 +64,7 @@ class Export:
         folder: Where the export will lie.
         failures: The pictures that could not be read, each with the reason.
         url_prefix: What goes before a picture's name to make its address, if the user said.
+        event_gap: The minutes between independent events, if the job has a season's tables.
     """
 
     classes: Sequence[str]
@@ -73,6 +74,7 @@ class Export:
     failures: Sequence[tuple[str, str]] = ()
     url_prefix: str | None = None
     progress: Progress = field(default_factory=Progress)
+    event_gap: float | None = None
 
     @property
     def files(self) -> list[list[Item]]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,8 @@ class Catalogue:
         self._survey, self._folder = survey, page.parent
         self._root = survey.job.root.absolute()
         self._root_address = self._address(self._root)
+        self._under_root = self._root.as_posix() + "/"
+        self._addresses = cache(self._address)
         self._places = {label: at for at, label in enumerate([*survey.job.classes, *survey.added])}
         self._boxes, self._bytes = MOST_BOXES, MASK_BYTES
 
@@ -84,7 +87,7 @@ class Catalogue:
             "name": result.picture,
             "size": [result.width, result.height],
             "given": np.flatnonzero(survey.given[index]).tolist() if survey.known[index] else None,
-            "answer": np.flatnonzero(survey.answered[index]).tolist(),
+            "answer": survey.answered[index].nonzero()[0].tolist(),
             "heldOut": 1 if record.held_out else None,
             "review": picture.state,
             "count": len(result.objects),
@@ -124,12 +127,13 @@ class Catalogue:
                 is_shown = is_plain(location)
         if not is_shown:
             return None
-        if self._root_address is None or not location.is_relative_to(self._root):
-            folder, rest = self._address(location.parent), location.name
-        elif location == self._root / name and name.isascii():
+        rest = (path := location.as_posix()).removeprefix(self._under_root)
+        if self._root_address is None or rest == path:
+            folder, rest = self._addresses(location.parent), location.name
+        elif rest == name and name.isascii():
             return ""
         else:
-            folder, rest = self._root_address, location.relative_to(self._root).as_posix()
+            folder = self._root_address
         return folder and f"{folder}/{quote(os.fsencode(rest))}"
 
     def _address(self, folder: Path) -> str | None:
