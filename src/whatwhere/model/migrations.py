@@ -194,6 +194,8 @@ _DECISIONS_TABLES_NEW_IN = {
         "overruled (revision INTEGER PRIMARY KEY, json TEXT NOT NULL)",
         "checks (id INTEGER PRIMARY KEY, step INTEGER NOT NULL, content TEXT NOT NULL, "
         "picture TEXT NOT NULL, json TEXT NOT NULL, undone INTEGER NOT NULL DEFAULT 0)",
+        "audit (id INTEGER PRIMARY KEY, content TEXT NOT NULL, json TEXT NOT NULL, "
+        "undone INTEGER NOT NULL DEFAULT 0)",
     ],
 }
 

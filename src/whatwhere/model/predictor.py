@@ -57,6 +57,7 @@ class Predictor:
             unusual.
         has_negatives: It learned from pictures that show none of its classes.
         exemplars_asked: The user chose that the file holds those pixels.
+        min_score: Set after an audit. It stands in for a ``Request.min_score`` that is None.
     """
 
     extractor: Extractor
@@ -71,6 +72,7 @@ class Predictor:
     exemplars: tuple[Exemplar, ...] = ()
     exemplars_asked: bool = False
     sizes: Sizes = field(default_factory=Sizes)
+    min_score: float | None = None
 
     @property
     def method(self) -> AnyMethod:
@@ -146,7 +148,7 @@ class Predictor:
             scale=self.extractor.scale,
             pixel_size=self.sizes.measure,
             candidates=_candidates(inference.regions(wanted), names) if weighed else (),
-        ).with_min_score(request.min_score)
+        ).with_min_score(self.min_score if request.min_score is None else request.min_score)
         if ignored := self.extractor.ignored:
             result = without_area(result, ignored)
         dropped: list[Object] = []

@@ -5,6 +5,7 @@ deleted. Its tables are:
 
 - ``log``: verdicts on whole pictures.
 - ``checks``: verdicts on single objects. They are numbered in the same steps.
+- ``audit``: the answers of an audit, which measure the objects and change none.
 - ``classes``: those added or renamed. Verdicts are read under the names that they have now.
 - ``pixels``: the digest of each reviewed picture's pixels.
 - ``twins``: later files with those same pixels, for which its verdicts hold too.
@@ -54,6 +55,12 @@ _SCHEMA = (
         undone INTEGER NOT NULL DEFAULT 0
     )""",
     "CREATE INDEX checked ON checks (content) WHERE NOT undone",
+    """CREATE TABLE audit (
+        id INTEGER PRIMARY KEY,
+        content TEXT NOT NULL,
+        json TEXT NOT NULL,
+        undone INTEGER NOT NULL DEFAULT 0
+    )""",
     f"PRAGMA user_version = {DECISIONS_FORMAT}",
 )
 STANDS = "NOT undone AND revision NOT IN (SELECT revision FROM overruled)"

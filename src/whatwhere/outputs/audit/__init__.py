@@ -1,0 +1,1 @@
+"""The audit: a random sample of questions, whose answers measure a job's objects."""
