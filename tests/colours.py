@@ -133,7 +133,7 @@ class Nearest(Inference):
     def scores(self):
         distances = self.distances.min(axis=0)
         anomaly = np.linalg.norm(_brightest(self.signatures)) if self.parameters.negatives else None
-        return Scores(20 * (self.settings.reach - distances), distances.min(), anomaly)
+        return Scores(20 * (self.settings.reach - distances), distances.min(initial=9), anomaly)
 
     def outlines(self, wanted):
         return [

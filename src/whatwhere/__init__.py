@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from whatwhere.errors import UsageError as UsageError
     from whatwhere.errors import WhatwhereError as WhatwhereError
     from whatwhere.evaluation.metrics import Metrics as Metrics
+    from whatwhere.jobs.compare import compare as compare
     from whatwhere.jobs.evaluate import evaluate as evaluate
     from whatwhere.jobs.export import Exported as Exported
     from whatwhere.jobs.export import export as export
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from whatwhere.jobs.predict import load as load
     from whatwhere.jobs.relink import relink as relink
     from whatwhere.jobs.train import train as train
+    from whatwhere.jobs.tune import tune as tune
+    from whatwhere.outputs.comparison import Comparison as Comparison
     from whatwhere.outputs.dataframes import to_dataframe as to_dataframe
     from whatwhere.outputs.folder import Results as Results
     from whatwhere.results import Box as Box
@@ -39,6 +42,8 @@ _HOMES = {
     "train": "jobs.train",
     "load": "jobs.predict",
     "evaluate": "jobs.evaluate",
+    "tune": "jobs.tune",
+    "compare": "jobs.compare",
     "export": "jobs.export",
     "export_onnx": "jobs.onnx",
     "relink": "jobs.relink",
@@ -46,6 +51,7 @@ _HOMES = {
     "Model": "jobs.predict",
     "Results": "outputs.folder",
     "Metrics": "evaluation.metrics",
+    "Comparison": "outputs.comparison",
     "Exported": "jobs.export",
     "Result": "results",
     "Unreadable": "results",

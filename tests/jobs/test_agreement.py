@@ -67,11 +67,13 @@ def test_every_figure_follows_from_pictures_csv(tmp_path, job):
     ) in said.heard
     assert f"{percent(exact)} of {len(pairs)} pictures get exactly" in page
     assert f"{wrong} of {len(pairs)} pictures got a wrong answer" in page
-    tradeoff = re.search("Labels missed (.*) With a false label (.*)", text_of(results, "tradeoff"))
-    for cells, share in zip(tradeoff.groups(), (1 - found, alarms / len(pairs)), strict=True):
-        _, _, at_a_half, _, now = cells.split()
-        assert now == percent(share)
-        assert at_a_half == now or options
+    tradeoff = text_of(results, "tradeoff")
+    at_a_half, now = re.search(r"\) 0\.5 (.*) 0\.7 .* Now (.*)", tradeoff).groups()
+    good = [bool(answer) for given, answer in pairs if not given]
+    false, among = (sum(good), len(good)) if good else (alarms, len(pairs))
+    assert now.startswith(percent(1 - found))
+    assert now.endswith(f"{percent(false / among)} ({false} of {among})")
+    assert at_a_half == now or options
     if job != "recall":
         assert len(results.suspects) == wrong
     if job.endswith("negatives"):
@@ -164,7 +166,7 @@ def test_the_report_of_predict_names_the_model_and_counts_the_finds(cli, tmp_pat
     assert cli("predict", model, table, "-o", tmp_path / "out", "-j1").code == 0
     results = whatwhere.Results(tmp_path / "out")
     page = text_of(results)
-    assert "/careful.whatwhere looked at 6 pictures" in page and str(model) in page
+    assert "/careful.whatwhere looked at 6 pictures" in page and str(model) not in page
     assert "Pictures with a find 4 of 6" in page
     assert text_of(results, "by-class").endswith("blue 0 0 green 1 1 red 3 3")
     assert text_of(results, "by-group").endswith("north 4 3 red 2 green 1 south 2 1 red 1")

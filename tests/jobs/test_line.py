@@ -127,6 +127,8 @@ def test_a_label_job_keeps_its_limits(table, today, tmp_path):
         relearn(out, jobs=1)
         assert {row["label"] for row in read_rows(out / "objects.csv")} == {"green", "blue"}
         assert not any(row["not_found"] for row in read_rows(out / "pictures.csv"))
+        assert len(json.loads((out / "annotations.json").read_text())["images"]) == 24
+        assert whatwhere.export(out, format="yolo").pictures == 24
         table.unlink(missing_ok=True)
     model = whatwhere.load(out / "model.whatwhere")
     assert model.predict(today / "0.png")[0].decision == "pass"

@@ -20,6 +20,8 @@ COMMANDS = (
     "train",
     "predict",
     "evaluate",
+    "tune",
+    "compare",
     "explain",
     "segment",
     "export",

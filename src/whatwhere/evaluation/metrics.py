@@ -99,7 +99,7 @@ class Metrics:
             if name in self.overall
         ]
         notes = "\n".join(self.notes)
-        return "\n\n".join(filter(None, [_table(classes), _table(overall), notes]))
+        return "\n\n".join(filter(None, [text_table(classes), text_table(overall), notes]))
 
     def to_json(self) -> dict[str, Any]:
         """What ``whatwhere evaluate --json`` prints."""
@@ -112,7 +112,7 @@ def _figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.1f}"
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
+def text_table(rows: Sequence[Sequence[str]]) -> str:
     """Names to the left and figures to the right; nothing if there is only the header."""
     first, *others = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
     lines = [

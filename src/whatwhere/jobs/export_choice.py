@@ -84,7 +84,7 @@ def _decided(record: Record, decision: Decision | None, min_score: float | None)
     """The result with the decision applied. The labels become the best known, not the model's."""
     entry, result = record.entry, record.result.with_min_score(min_score)
     if entry.labels is not None:
-        result = replace(result, labels=tuple(sorted(entry.labels)))
+        result = replace(result, labels=tuple(sorted(entry.labels - {*result.dismissed})))
     if decision:
         result = decision.apply(result)
     elif record.checks:

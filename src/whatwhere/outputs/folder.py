@@ -219,7 +219,7 @@ def complete_folder(stage: Path, out: Path, predictor: Predictor) -> JobVerdict:
 def _for_trainers(picture: Reviewed, bursts: Mapping[str, Burst]) -> Result | None:
     """With the best known labels, or None if it would wrongly pass for empty."""
     result, decision, entry = picture.result, picture.decision, picture.record.entry
-    labels = result.labels if entry.labels is None else entry.labels
+    labels = result.labels if entry.labels is None else entry.labels - {*result.dismissed}
     if decision:
         labels = decision.labels
     elif entry.burst and entry.burst_labels:

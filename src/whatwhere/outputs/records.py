@@ -113,7 +113,8 @@ class Record:
     @property
     def not_found(self) -> frozenset[str]:
         """The labels for which there is no object. For a frame, ask its ``Burst`` instead."""
-        return (self.entry.labels or frozenset()) - {found.label for found in self.result.objects}
+        outlined = (found.label for found in self.result.objects)
+        return (self.entry.labels or frozenset()).difference(outlined, self.result.dismissed)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from whatwhere.model.decision import DecisionRule
+from whatwhere.model.operating_point import at_threshold
 from whatwhere.outputs.report.mistakes import (
     MOST_CONFUSED,
     NONE,
@@ -52,12 +53,18 @@ def test_the_tradeoff_is_what_the_rule_would_answer_at_each_threshold(exclusive)
     probabilities, rule = probabilities.round(2), DecisionRule(exclusive, np.full(4, 0.5))
     reach = highest_thresholds(probabilities, rule.decide(probabilities), rule)
     for point in tradeoff(given, reach):
-        answers = DecisionRule(exclusive, np.full(4, point.threshold)).decide(probabilities)
-        assert point.missed == pytest.approx((given & ~answers).sum() / given.sum())
-        assert point.false_alarms == pytest.approx((answers & ~given).any(axis=1).mean())
+        answers = at_threshold(rule, point.threshold).decide(probabilities)
+        assert point.missed == ((given & ~answers).sum(), given.sum())
+        good = answers[~given.any(axis=1)]
+        assert point.false_alarms == (good.any(axis=1).sum(), len(good))
+
+
+def test_without_negatives_false_alarms_are_of_all_pictures():
+    [point, *_] = tradeoff(np.eye(2, dtype=bool), np.array([[0.9, 0.1], [0, 0.9]]))
+    assert point.false_alarms == (1, 2)
 
 
 def test_no_threshold_gives_a_label_to_a_picture_that_was_refused():
     probabilities, answered = np.array([[0.9, 0.1]] * 2), np.array([[1, 0], [0, 0]], bool)
     reach = highest_thresholds(probabilities, answered, DecisionRule(True, np.full(2, 0.5)))
-    assert reach.tolist() == [[1, 0.1], [0, 0]]
+    assert reach.tolist() == [[0.9, 0.1], [0, 0]]

@@ -4,7 +4,7 @@ Arguments are (pictures, classes), of pictures that the model did not learn from
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,8 @@ from whatwhere.arrays import Bools, Floats, Ints
 from whatwhere.data.targets import Targets
 from whatwhere.model.answers import pooled
 from whatwhere.model.decision import DecisionRule
+from whatwhere.model.operating_point import reach
+from whatwhere.outputs.outcomes import Share
 from whatwhere.outputs.survey import Survey
 
 NONE = "none of them"
@@ -49,11 +51,17 @@ class Bin(NamedTuple):
 
 
 class Tradeoff(NamedTuple):
-    """At one threshold, the share of labels that are missed and of pictures with a false one."""
+    """What a threshold costs.
+
+    Attributes:
+        missed: Of the given labels.
+        false_alarms: The negative pictures that get a label, which on a line are the good parts
+            that fail. Where there are none, the pictures with a false label, of all.
+    """
 
     threshold: float
-    missed: float
-    false_alarms: float
+    missed: Share
+    false_alarms: Share
 
 
 @dataclass(frozen=True)
@@ -63,29 +71,26 @@ class Mistakes:
     confusion: Confusion
     calibration: list[Bin]
     tradeoff: list[Tradeoff]
+    now: Tradeoff
 
     @classmethod
     def of(cls, survey: Survey, rule: DecisionRule) -> Self | None:
         if (answers := survey.answers) is None:
             return None
         rows = survey.judged
-        reach = highest_thresholds(survey.probabilities[rows], survey.answered[rows], rule)
+        highest = highest_thresholds(survey.probabilities[rows], survey.answered[rows], rule)
         return cls(
             confusion=confusion(survey.job.classes, answers.given, answers.answered),
             calibration=calibration(answers.given, answers.probabilities, exclusive=rule.exclusive),
-            tradeoff=tradeoff(answers.given, pooled(reach, survey.bags[rows])),
+            tradeoff=tradeoff(answers.given, pooled(highest, survey.bags[rows])),
+            now=tradeoff(answers.given, answers.answered.astype(float))[0],
         )
 
 
 def highest_thresholds(probabilities: Floats, answered: Bools, rule: DecisionRule) -> Floats:
-    """Up to which threshold each label would be given.
-
-    That is its probability, but 1 where the rule gives the best class anyway, and 0 in a picture
-    that was refused as a stranger.
-    """
-    anyway = replace(rule, thresholds=np.full_like(rule.thresholds, np.inf)).decide(probabilities)
+    """``reach``, but 0 in a picture that was refused as a stranger, or for its objects' size."""
     refused = rule.decide(probabilities).any(axis=1) & ~answered.any(axis=1)
-    return np.where(np.reshape(refused, (-1, 1)), 0, np.where(anyway, 1, probabilities))
+    return np.where(np.reshape(refused, (-1, 1)), 0, reach(rule, probabilities))
 
 
 def confusion(classes: Sequence[str], given: Bools, answers: Bools) -> Confusion:
@@ -128,14 +133,13 @@ def calibration(given: Bools, probabilities: Floats, *, exclusive: bool = True) 
     ]
 
 
-def tradeoff(given: Bools, reach: Floats) -> list[Tradeoff]:
+def tradeoff(given: Bools, highest: Floats) -> list[Tradeoff]:
     """What one threshold for all classes would cost, at each of ``THRESHOLDS``.
 
     Args:
-        reach: From ``highest_thresholds``.
+        highest: From ``highest_thresholds``.
     """
-    true = np.sort(reach[given])
-    false = np.sort(np.where(given, 0, reach).max(axis=1))
-    missed = np.searchsorted(true, THRESHOLDS) / max(len(true), 1)
-    false_alarms = 1 - np.searchsorted(false, THRESHOLDS) / len(false)
-    return list(map(Tradeoff, THRESHOLDS, missed, false_alarms))
+    true, false = highest[given], np.where(given, 0, highest).max(axis=1)
+    if (negative := ~given.any(axis=1)).any():
+        false = false[negative]
+    return [Tradeoff(at, Share.of(true < at), Share.of(false >= at)) for at in THRESHOLDS]
