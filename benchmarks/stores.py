@@ -5,7 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from whatwhere.outputs.records import Job, Record, Skipped, Suspect
-from whatwhere.outputs.store import FILE_NAME, StoreWriter, deflate
+from whatwhere.outputs.rows import deflate
+from whatwhere.outputs.store import FILE_NAME, StoreWriter
 from whatwhere.runtime.atomic import replacing
 
 

@@ -52,7 +52,7 @@ Layout = Annotated[
     Option(
         "--layout",
         metavar="LEVELS",
-        help="group/class or class/group: a folder level is the site or batch.",
+        help="group/class or class/group: a folder level is the site or batch. For predict: group.",
     ),
 ]
 PictureColumn = Annotated[
@@ -176,7 +176,7 @@ _DATA_OPTIONS = {
     "bursts": Bursts,
     "frame_rate": FrameRate,
 }
-OF_PICTURES = ("picture_column", "group_column", "bursts", "frame_rate")
+OF_PICTURES = ("layout", "picture_column", "group_column", "bursts", "frame_rate")
 """The data options that need no labels."""
 
 

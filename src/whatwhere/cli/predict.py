@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,9 +23,22 @@ def predict(
         typer.Argument(metavar="PICTURES...", help="Pictures, clips, folders or tables."),
     ],
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="OUT", help="Also write a results folder.")
+        Path | None,
+        typer.Option(
+            "--out",
+            "-o",
+            metavar="OUT",
+            help="Also write a results folder. Run again, it answers only what is new.",
+        ),
     ] = None,
     formats: options.Format = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Go on, and answer files as they come into the folders.")
+    ] = False,
+    event_gap: Annotated[
+        float | None,
+        typer.Option(metavar="MINUTES", help="What parts two events of a species.  [default: 30]"),
+    ] = None,
     set_: options.Set = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
@@ -52,6 +66,8 @@ def predict(
             pictures,
             out=out,
             format=formats or (),
+            watch=watch,
+            event_gap=event_gap,
             ignore=ignore,
             min_score=min_score,
             pixel_size=pixel_size,
@@ -64,11 +80,12 @@ def predict(
             progress=progress,
             **data_options,
         )
-        for result in results:
-            if not _printed(json.dumps(result.to_json())):
-                if not out:
-                    raise typer.Exit(1)
-                progress.say(f"Nothing reads the lines any more. Going on, to write {out}.")
+        with closing(results):
+            for result in results:
+                if not _printed(json.dumps(result.to_json())):
+                    if not out:
+                        raise typer.Exit(1)
+                    progress.say(f"Nothing reads the lines any more. Going on, to write {out}.")
         if out:
             progress.say(f"Report: {whatwhere.Results(out).report}")
 

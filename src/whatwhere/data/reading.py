@@ -111,7 +111,11 @@ def holds_pictures(path: Path) -> bool:
 
 
 def list_pictures(
-    paths: Iterable[Path | str], options: DataOptions = AS_IT_IS, *, out: Path | None = None
+    paths: Iterable[Path | str],
+    options: DataOptions = AS_IT_IS,
+    *,
+    out: Path | None = None,
+    may_be_empty: bool = False,
 ) -> Dataset:
     """The pictures in files, folders and tables, in the order given and all unlabelled.
 
@@ -136,7 +140,8 @@ def list_pictures(
         else:
             entries.append(Entry(path.as_posix(), path.absolute(), None))
             continue
-        _check_found(path, part)
+        if not may_be_empty:
+            _check_found(path, part)
         if len(given) == 1:
             return part
         folder = (

@@ -51,8 +51,14 @@ class Destination:
         dataset: Dataset,
         run: Run,
         checked: Mapping[str, Tally] | None = None,
+        *,
+        timed: bool = True,
     ) -> Iterator[StoreWriter]:
-        """Yield a store to add records to. Earlier results give way if the block ends well."""
+        """Yield a store to add records to. Earlier results give way if the block ends well.
+
+        Args:
+            timed: The run did all the work, so its time is the job's.
+        """
         with new_store(self.out, predictor.classes) as store:
             yield store
             thresholds = predictor.rule.thresholds.tolist()
@@ -67,7 +73,7 @@ class Destination:
                 seed=predictor.extractor.seed,
                 scale=predictor.extractor.scale,
                 notes=tuple(run.notes),
-                seconds=time.monotonic() - run.started,
+                seconds=time.monotonic() - run.started if timed else 0.0,
                 calibrated=predictor.method.calibrated(predictor.parameters),
                 treatments=predictor.treatments,
                 checked=checked or {},

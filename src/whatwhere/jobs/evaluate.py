@@ -1,6 +1,7 @@
 """Scores a model on labelled pictures, or a finished job's answers."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from whatwhere.evaluation.metrics import Metrics
 from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.gathering import gather
+from whatwhere.jobs.ledger import Ledger
 from whatwhere.jobs.new_pictures import held_out_metrics, new_entries
-from whatwhere.jobs.predict import Model, load, predict_into
+from whatwhere.jobs.predict import Model, load
 from whatwhere.jobs.prediction import predict_entries
 from whatwhere.jobs.run import RunOptions
 from whatwhere.model.predictor import Predictor
@@ -83,7 +85,6 @@ def evaluate(
     model = subject if isinstance(subject, Model) else load(subject)
     sizes = model.predictor.sizes.changed(pixel_size, size).of_classes(model.classes)
     predictor = replace(model.predictor, sizes=sizes)
-    model = Model(predictor, model.file)
     if data is None:
         raise UsageError("A model is scored on labelled pictures: whatwhere evaluate MODEL DATA.")
     destination = None if out is None else Destination.of(out, "evaluate", ())
@@ -93,7 +94,10 @@ def evaluate(
         dataset = replace(dataset, notes=tuple(n for n in dataset.notes if n != ONLY_LABELS))
     known = None if truth is None else read_truth(Path(truth))
     scorer = Scorer(predictor.classes, known, min_score)
-    with RunOptions(strict, jobs, cluster, cache, progress).start(Writes.IF_POSSIBLE) as run:
+    with (
+        RunOptions(strict, jobs, cluster, cache, progress).start(Writes.IF_POSSIBLE) as run,
+        ExitStack() as stack,
+    ):
         if not (dataset := gather(dataset, reading, run)).entries:
             raise run.nothing_read()
         dataset = _scorable(dataset, known)
@@ -117,7 +121,10 @@ def evaluate(
             run.progress.say(hint)
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
         if destination:
-            answers = predict_into(destination, model, dataset, run, min_score)
+            ledger = stack.enter_context(
+                closing(Ledger(destination, predictor, model.file, min_score))
+            )
+            answers = ledger.complete(dataset, run)
             records: Iterator[Record] = (each for each in answers if isinstance(each, Record))
         else:
             records = predict_entries(predictor, dataset.entries, run)

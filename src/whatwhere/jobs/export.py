@@ -134,7 +134,9 @@ def export(
     unread = [(skipped.picture, skipped.reason) for skipped in store.skipped]
     left_out, listing = (*obstacles, *unread), f"left-out-{format}.csv"
     root = _root_of(items) or store.job.root
-    whole = Export(classes, items, root, folder.absolute(), unread, url_prefix, progress)
+    whole = Export(
+        classes, items, root, folder.absolute(), unread, url_prefix, progress, store.event_gap
+    )
     with staged(folder, f"export-{format}", writer.exceptions) as stage:
         writer.write(stage, whole)
         if left_out:

@@ -1,6 +1,6 @@
 """Finds the pictures of a review among those of a new job."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,8 +19,13 @@ def contents_of(entries: Sequence[Entry], run: Run) -> list[str]:
     return list(run.map(_contents, entries, "Checking pictures", light=True))
 
 
-def follow_pictures(entries: Sequence[Entry], out: Path, run: Run) -> list[str] | None:
+def follow_pictures(
+    entries: Sequence[Entry], out: Path, run: Run, known: Callable[[], list[str]] | None = None
+) -> list[str] | None:
     """Let the decisions in ``out`` hold for files that have changed in all but their pixels.
+
+    Args:
+        known: Gives ``contents_of`` the entries, where that needs no reading.
 
     Returns:
         ``contents_of`` the entries, or None if nothing has been reviewed.
@@ -28,7 +33,7 @@ def follow_pictures(entries: Sequence[Entry], out: Path, run: Run) -> list[str] 
     decisions = Decisions(out)
     if not (reviewed := _reviewed(out)):
         return None
-    contents = contents_of(entries, run)
+    contents = known() if known else contents_of(entries, run)
     files = dict(zip(contents, entries, strict=True))
     here = {reviewed[content] for content in reviewed if content in files}
     lost = {

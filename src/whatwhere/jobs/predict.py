@@ -1,7 +1,8 @@
 """A trained model, and its answers for new pictures."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import chain, islice, starmap
 from pathlib import Path
@@ -17,21 +18,25 @@ from whatwhere.data.options import with_data_options
 from whatwhere.data.reading import holds_pictures
 from whatwhere.errors import UsageError
 from whatwhere.jobs.destination import Destination
-from whatwhere.jobs.following import follow_pictures
+from whatwhere.jobs.ledger import Ledger
 from whatwhere.jobs.lining_up import gather_in_place, one_for_each
-from whatwhere.jobs.prediction import Task, predict_all, predict_dataset
+from whatwhere.jobs.prediction import Task, predict_all
 from whatwhere.jobs.run import Run, RunOptions
+from whatwhere.jobs.watch import check_watchable, watch_folders
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.file import check_model_place, load_model, save_model
 from whatwhere.model.held_out import STRANGERS
 from whatwhere.model.predictor import Predictor, Request
-from whatwhere.outputs.records import ModelUsed, Record, Unread
+from whatwhere.outputs.records import Record, Unread
+from whatwhere.outputs.season import EVENT_GAP, check_event_gap
 from whatwhere.results import Given, Result, Unreadable, check_min_score
 from whatwhere.runtime.arguments import checked
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.cache import Writes
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted
+
+_NEEDS_FILES = "A results folder refers to files. Save the pictures, or leave out `out`."
 
 _Located: TypeAlias = tuple[Location | None, Result | Unreadable]
 """An answer with the place of its picture, unless that is in memory."""
@@ -95,16 +100,20 @@ class Model:
         self, pictures: Given | Iterable[Given], **options: Any
     ) -> list[Result | Unreadable]:
         """All the answers of ``stream``, which takes the same arguments, as a list."""
+        if options.get("watch"):
+            raise UsageError("A watch has no end, so it makes no list. Use `stream`.")
         return list(self.stream(list(_several(pictures)), **options))
 
     @checked
-    @with_data_options("picture_column", "group_column", "bursts", "frame_rate")
+    @with_data_options("layout", "picture_column", "group_column", "bursts", "frame_rate")
     def stream(
         self,
         pictures: Given | Iterable[Given],
         *,
         out: AnyPath | None = None,
         format: str | Iterable[str] = (),
+        watch: bool = False,
+        event_gap: float | None = None,
         ignore: AnyPath | None = None,
         min_score: float | None = None,
         pixel_size: str | None = None,
@@ -116,7 +125,7 @@ class Model:
         cache: AnyPath | None = None,
         progress: Progress | None = None,
         **data_options: Any,
-    ) -> Iterator[Result | Unreadable]:
+    ) -> Generator[Result | Unreadable, None, None]:
         """A ``Result`` for each picture, in order, as they are ready.
 
         One that cannot be read gets an ``Unreadable``, unless ``strict`` stops there.
@@ -127,8 +136,15 @@ class Model:
                 in memory is named by its place, from "0". An iterator may be endless: each
                 picture is answered before the next is taken, unless ``jobs`` or ``cluster`` is
                 given.
-            out: A results folder, written once the last answer is taken. It needs files.
+            out: A results folder, written once the last answer is taken. It needs files. It
+                keeps answers as they come, and a later call answers only the pictures that it
+                lacks.
             format: Exports to write into subfolders of ``out``.
+            watch: Go on without end, and answer each file that comes into the folders once it is
+                whole. ``out`` is written from time to time, and when the iterator is closed.
+            event_gap: The minutes without a species after which its next picture is a new event
+                in ``events.csv``; 30 by default. Sites come from ``layout="group"``, which takes
+                each subfolder for one, or from a table's group column.
             ignore: Replaces the area that was ignored in training.
             min_score: Replaces the model's decision: all objects from this score are found.
             pixel_size, size: Replace those of training; ``size`` does so class by class.
@@ -148,25 +164,46 @@ class Model:
         given = _several(pictures)
         if out is None and format:
             raise UsageError("--format needs a results folder. Add -o OUT.")
+        if event_gap is not None:
+            check_event_gap(event_gap)
+            if out is None:
+                raise UsageError("--event-gap is for the tables of a results folder. Add -o OUT.")
         if out is None and not isinstance(given, Sized) and jobs is None:
             jobs = 1
         reading = DataOptions(**data_options)
+        if watch:
+            given = _files(list(given), "--watch takes folders.")
+            check_watchable(_paths(given), reading)
         destination = None if out is None else Destination.of(out, "predict", format)
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
         located: Iterable[_Located]
-        with RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run:
+        with (
+            RunOptions(strict, jobs, cluster, cache, progress).start(writes) as run,
+            ExitStack() as stack,
+        ):
             predictor = replace(self.predictor, extractor=extractor, sizes=sizes)
             if sizes.measure:
                 run.note(str(sizes))
             predictor.check_ready()
+            ledger = None
             if destination:
-                dataset = _listed(_files(list(given)), reading, run, destination.out)
-                model = Model(predictor, self.file)
-                answers = predict_into(destination, model, dataset, run, min_score)
-                located = (_located(answer, predictor) for answer in answers)
+                ledger = Ledger(
+                    destination, predictor, self.file, min_score, event_gap or EVENT_GAP
+                )
+                stack.callback(ledger.close)
+            elif not predictor.has_negatives:
+                run.progress.say(STRANGERS)
+            if watch:
+                answers = watch_folders(_paths(given), reading, predictor, min_score, ledger, run)
+                located = (_located(a, predictor) for a in stack.enter_context(closing(answers)))
+            elif ledger:
+                dataset = _listed(_files(list(given), _NEEDS_FILES), reading, run, ledger.out)
+                if event_gap and not any(entry.group for entry in dataset.entries):
+                    raise UsageError(
+                        "--event-gap needs sites. Add --layout group or --group-column."
+                    )
+                located = (_located(answer, predictor) for answer in ledger.complete(dataset, run))
             else:
-                if not predictor.has_negatives:
-                    run.progress.say(STRANGERS)
                 tasks = (
                     task._replace(request=replace(task.request, min_score=min_score))
                     for task in _tasks(given, reading, run)
@@ -175,18 +212,6 @@ class Model:
                     predictor, list(tasks) if isinstance(given, Sized) else tasks, run
                 )
             yield from one_for_each(located)
-
-
-def predict_into(
-    destination: Destination, model: Model, dataset: Dataset, run: Run, min_score: float | None
-) -> Iterator[Record | Unread]:
-    """A model's answers, as they are stored. The folder is written once the last is taken."""
-    predictor = model.predictor
-    follow_pictures(dataset.entries, destination.out, run)
-    with destination.writing(predictor, dataset, run) as store:
-        name = "/".join(model.file.parts[-2:]) if model.file else ""
-        store.model = ModelUsed(name, predictor.has_negatives)
-        yield from predict_dataset(predictor, dataset, run, store, min_score)
 
 
 def _answers(predictor: Predictor, tasks: Iterable[Task], run: Run) -> Iterator[_Located]:
@@ -253,7 +278,7 @@ def _tasks(given: Iterable[Given], reading: DataOptions, run: Run) -> Iterator[T
             )
 
 
-def _files(given: list[Given]) -> list[Path]:
+def _files(given: list[Given], refusal: str) -> list[Path]:
     if not given or len(paths := _paths(given)) != len(given):
-        raise UsageError("A results folder refers to files. Save the pictures, or leave out `out`.")
+        raise UsageError(refusal)
     return paths

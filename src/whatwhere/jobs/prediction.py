@@ -4,21 +4,21 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
-from functools import partial
+from datetime import datetime
 from itertools import tee
 from pathlib import Path
 from typing import NamedTuple
 
 from whatwhere.data import Dataset, Entry
-from whatwhere.data.dataset import Frame, Location
-from whatwhere.data.pictures import Picture, Source, content_digest
+from whatwhere.data.dataset import Frame, Location, file_of
+from whatwhere.data.pictures import Picture, Source, content_digest, read_shot
 from whatwhere.jobs.extraction import CachedExtractor, try_to_read
 from whatwhere.jobs.forecast import Forecast
 from whatwhere.jobs.run import Run
 from whatwhere.methods.extractor import identify
 from whatwhere.model.predictor import Predictor, Request
 from whatwhere.outputs.records import Record, Unread
-from whatwhere.outputs.store import StoreWriter, deflate
+from whatwhere.outputs.rows import deflate
 from whatwhere.results import Result, Unreadable
 
 
@@ -45,6 +45,7 @@ class Prediction(NamedTuple):
         seconds: None if the picture's description was cached.
         note: What the user should be told about how it was read.
         frame: The source, if it is one of a clip.
+        taken: What its file says of when it was taken, if it is to be stored.
     """
 
     result: Result
@@ -54,14 +55,22 @@ class Prediction(NamedTuple):
     seconds: float | None
     note: str | None
     frame: Frame | None
+    taken: datetime | None
 
 
 def predict_all(
-    predictor: Predictor, tasks: Iterable[Task], run: Run, doing: str, *, notes: bool = True
+    predictor: Predictor,
+    tasks: Iterable[Task],
+    run: Run,
+    doing: str,
+    *,
+    notes: bool = True,
+    in_part: bool = False,
 ) -> Iterator[tuple[int, Prediction | Unreadable]]:
     """Each task's place and prediction, in order.
 
-    Without ``notes``, the user has been told already how the pictures were read.
+    Without ``notes``, the user has been told already how the pictures were read. ``in_part``
+    says that the job has other pictures, so its caller tells of that, and of none being read.
     """
     predictor.check_ready()
     step = _Predicting(predictor, CachedExtractor.of(predictor.extractor, run.cache))
@@ -78,11 +87,11 @@ def predict_all(
             continue
         forecast.add(reply.seconds)
         answered += 1
-        if reply.note and notes:
+        if reply.note and notes and not in_part:
             noted[reply.note].append(task.request.name)
         yield place, reply
     run.note_pictures(noted)
-    if run.skipped and not answered:
+    if run.skipped and not (answered or in_part):
         raise run.nothing_read()
 
 
@@ -90,23 +99,28 @@ def predict_dataset(
     predictor: Predictor,
     dataset: Dataset,
     run: Run,
-    store: StoreWriter | None = None,
     min_score: float | None = None,
+    *,
+    in_part: bool = False,
 ) -> Iterator[Record | Unread]:
-    """An answer for each entry, whose labels the model is not told. ``store`` gets the records."""
-    asked = partial(Request, candidates=store is not None, min_score=min_score)
+    """An answer for each entry, whose labels the model is not told."""
     entries, errors, read = dataset.entries, dict(dataset.skipped), 0
-    tasks = [Task(e.path, asked(e.name), e.burst, errors.get(e.name)) for e in entries]
-    for place, prediction in predict_all(predictor, tasks, run, "Predicting"):
+    tasks = [
+        Task(e.path, Request(e.name, min_score=min_score), e.burst, errors.get(e.name))
+        for e in entries
+    ]
+    for place, prediction in predict_all(predictor, tasks, run, "Predicting", in_part=in_part):
         if isinstance(prediction, Unreadable):
             yield Unread(entries[place], prediction.error, read)
             continue
-        learned = predictor.record.has(prediction.content, prediction.identity)
-        record = Record(entries[place], prediction.content, prediction.result, learned=learned)
         read += 1
-        if store is not None:
-            store.add(record, prediction.candidates)
-        yield record
+        yield record_of(predictor, entries[place], prediction)
+
+
+def record_of(predictor: Predictor, entry: Entry, prediction: Prediction) -> Record:
+    """A prediction with its entry."""
+    learned = predictor.record.has(prediction.content, prediction.identity)
+    return Record(entry, prediction.content, prediction.result, learned=learned)
 
 
 def predict_entries(predictor: Predictor, entries: Sequence[Entry], run: Run) -> Iterator[Record]:
@@ -151,4 +165,8 @@ def _packed(result: Result, task: Task, picture: Picture, seconds: float | None)
     frame = source if isinstance(source, Frame) else None
     placed = replace(result, candidates=(), time=frame.time if frame else None, burst=task.burst)
     candidates = deflate(result.candidates)
-    return Prediction(placed, candidates, content, identify(picture), seconds, picture.note, frame)
+    is_stored = task.request.candidates
+    taken = read_shot(file_of(source)).time if isinstance(source, Location) and is_stored else None
+    return Prediction(
+        placed, candidates, content, identify(picture), seconds, picture.note, frame, taken
+    )

@@ -13,7 +13,8 @@ from whatwhere.jobs.scaling import job_scale
 from whatwhere.outputs.folder import new_store
 from whatwhere.outputs.origin import NO_MODEL, Origin, read_origin, write_origin
 from whatwhere.outputs.records import Job, Record
-from whatwhere.outputs.store import FILE_NAME, Store, deflate
+from whatwhere.outputs.rows import deflate
+from whatwhere.outputs.store import FILE_NAME, Store
 from whatwhere.outputs.tables import write_skipped_csv
 from whatwhere.results import Result
 from whatwhere.runtime.progress import Progress

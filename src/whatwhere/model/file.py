@@ -39,7 +39,12 @@ _WEIGHTS = ("backbone", "segmenter")
 
 
 def save_model(predictor: Predictor, path: Path) -> None:
-    """Write the file, whole or not at all. Equal models give equal bytes."""
+    """Write the file, whole or not at all."""
+    write_bytes(path, model_bytes(predictor))
+
+
+def model_bytes(predictor: Predictor) -> bytes:
+    """The content of its file. Equal models give equal bytes."""
     limit, exemplars = predictor.rule.ood_limit, predictor.exemplars
     extractor = predictor.extractor
     header = {
@@ -77,7 +82,7 @@ def save_model(predictor: Predictor, path: Path) -> None:
         **nest("state/", predictor.parameters.to_arrays()),
     }
     header["checksum"] = digest(header, digest_arrays(arrays))
-    write_bytes(path, to_bytes(arrays, {_HEADER: json.dumps(header, sort_keys=True)}))
+    return to_bytes(arrays, {_HEADER: json.dumps(header, sort_keys=True)})
 
 
 def load_model(path: Path, settings: Mapping[str, object] | None = None) -> Predictor:

@@ -8,7 +8,7 @@ Times are compared as the camera's clock shows them, whether or not they name a 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 from whatwhere.data.dataset import Entry
 from whatwhere.data.taken import deployed
 from whatwhere.errors import UsageError
+from whatwhere.outputs.checked import checked_labels
 from whatwhere.outputs.reviewed import Reviewed
 from whatwhere.outputs.tables import Table
 from whatwhere.results import Result
@@ -129,8 +130,12 @@ class Season:
         """As a review left them. A rejected picture shows only that its camera was working."""
         season = cls(classes, gap)
         for picture in pictures:
-            record, decision = picture.record, picture.decision
-            result = decision.apply(record.result) if decision else record.result
+            record, result, decision = picture
+            if decision:
+                result = decision.apply(result)
+            elif record.checks:
+                labels = checked_labels(result.labels, record.result, record.checks, None)
+                result = replace(result, labels=labels)
             season.add(record.entry, None if picture.rejected else result)
         return season
 

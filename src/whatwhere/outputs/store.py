@@ -4,16 +4,15 @@ import json
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from whatwhere.data.dataset import Entry, Frame, Location, file_of
-from whatwhere.data.sizes import Length
+from whatwhere.data.dataset import Entry, Location, file_of
 from whatwhere.errors import WhatwhereError
 from whatwhere.model.decision import EVEN, DecisionRule
 from whatwhere.model.migrations import (
@@ -25,12 +24,29 @@ from whatwhere.model.migrations import (
 from whatwhere.outputs.moved import Moved
 from whatwhere.outputs.privacy import Discretion
 from whatwhere.outputs.records import Job, ModelUsed, Record, Skipped, Suspect, Tally, Unread
+from whatwhere.outputs.rows import (
+    Answer,
+    Row,
+    answer_of,
+    described,
+    entry_of,
+    frame_of,
+    from_blob,
+    placed,
+    result_of,
+    to_blob,
+)
 from whatwhere.outputs.whereabouts import WITNESSES, Whereabouts
-from whatwhere.results import Box, Candidate, Mask, Object, Result
-from whatwhere.runtime.paths import joined, naming_folders, plain, relative
+from whatwhere.runtime.paths import PathsFrom, joined, naming_folders, plain, relative
 
 FILE_NAME = "results.sqlite"
 APPLICATION_ID = int.from_bytes(b"wtwr")
+
+FILES = """
+CREATE TABLE IF NOT EXISTS files (stamp INTEGER PRIMARY KEY, size INTEGER, digest TEXT, id INTEGER);
+CREATE INDEX IF NOT EXISTS by_bytes ON files (size, digest);
+"""
+"""The table by which a later job with the same ``key`` finds a file's answer."""
 
 # Candidates are most of the bytes, and have their own table so that a scan never pages them in.
 _SCHEMA = f"""
@@ -44,6 +60,7 @@ CREATE TABLE pictures (
     scores BLOB NOT NULL, held_out BLOB, checksum INTEGER NOT NULL
 );
 CREATE TABLE candidates (id INTEGER PRIMARY KEY, deflated_json BLOB NOT NULL);
+{FILES}
 """
 _PAGE = 256
 _CHECKSUM = "checksum"
@@ -94,19 +111,19 @@ class Store:
         with self._sound():
             [(deflated,)] = self._rows("SELECT deflated_json FROM candidates WHERE id = ?", index)
             [row] = self._pictures(index, 1)
-            return self._record(*row, json.loads(zlib.decompress(deflated)))
+            return self._record(*row, deflated)
 
     def record(self, index: int) -> Record:
         """One picture, without its candidates."""
         with self._sound():
-            return self._record(*self._pictures(index, 1)[0], [])
+            return self._record(*self._pictures(index, 1)[0])
 
     def records(self) -> Iterator[Record]:
         """Every picture, in order, without its candidates."""
         for first in range(0, self._length, _PAGE):
             with self._sound():
                 rows = self._pictures(first, min(_PAGE, self._length - first))
-                records = [self._record(*row, []) for row in rows]
+                records = [self._record(*row) for row in rows]
             yield from records
 
     def has_learned_from(self, digest: str) -> bool:
@@ -206,6 +223,8 @@ class Store:
             for fields in summary["suspects"]
         )
         self.model = ModelUsed(**summary["model"]) if summary["model"] else None
+        self.key: str | None = summary.get("key")
+        self.event_gap: float | None = summary.get("event_gap")
         self._corrections = set(summary["corrections"])
         thresholds = [self.job.thresholds.get(label, EVEN) for label in self.job.classes]
         self._stored_classes = self.job.classes
@@ -218,8 +237,8 @@ class Store:
                 self._location(self._migrated(json.loads(text)), digest)
         return self.whereabouts.beside_pictures(stored)
 
-    def _location(self, row: Mapping[str, Any], digest: str) -> Location:
-        frame = Frame(Path(), **row["frame"]) if "frame" in row else None
+    def _location(self, row: Row, digest: str) -> Location:
+        frame = frame_of(row)
         file = self.moved.file(self.whereabouts.picture(row["path"], digest, frame), digest, frame)
         return replace(frame, clip=file) if frame else file
 
@@ -232,32 +251,22 @@ class Store:
         return [row[1:5] for row in rows]
 
     def _record(
-        self, digest: str, text: str, scores: bytes, held_out: bytes | None, candidates: list[Any]
+        self,
+        digest: str,
+        text: str,
+        scores: bytes,
+        held_out: bytes | None,
+        candidates: bytes | None = None,
     ) -> Record:
-        row = self._migrated(json.loads(text))
-        location = self._location(row, digest)
-        entry = self._entry(row, location)
-        result = Result(
-            picture=entry.name,
-            width=row["width"],
-            height=row["height"],
-            labels=tuple(row["labels"]),
-            scores=self._by_class(scores),
-            objects=tuple(map(_object, row["objects"])),
-            doubtful=tuple(map(_object, row.get("doubtful", ()))),
-            unusual=_object(row["unusual"]) if row["unusual"] else None,
-            candidates=tuple(Candidate(Mask(**c["mask"]), c["scores"]) for c in candidates),
-            time=location.time if isinstance(location, Frame) else None,
-            burst=entry.burst,
-            path=str(file_of(location)),
-            scale=self.job.scale,
-            decision=row.get("decision"),
-            pixel_size=Length(*row["pixel_size"]) if "pixel_size" in row else None,
-            dismissed=tuple(row.get("dismissed", ())),
-        )
+        row, classes = self._migrated(json.loads(text)), self._stored_classes
+        entry = self._entry(row, self._location(row, digest))
+        result = result_of(row, entry, from_blob(scores, classes), self.job.scale, candidates)
         out_of_fold, labels = None, None
         if held_out:
-            out_of_fold, probabilities = self._by_class(held_out), np.frombuffer(held_out, "<f8")
+            out_of_fold, probabilities = (
+                from_blob(held_out, classes),
+                np.frombuffer(held_out, "<f8"),
+            )
             given_at = np.flatnonzero(self.rule.decide(probabilities))
             labels = tuple(self._stored_classes[at] for at in given_at)
         return Record(
@@ -270,18 +279,11 @@ class Store:
             row.get("learned", False),
         )
 
-    def _entry(self, row: Mapping[str, Any], location: Location) -> Entry:
-        name, group, burst = (
-            row.get(key) and self.discretion.name(row[key]) for key in ("name", "group", "burst")
-        )
-        given, of_burst = (
-            None if row.get(key) is None else frozenset(row[key])
-            for key in ("given", "burst_labels")
-        )
-        return Entry(name or "", location, given, group, row["columns"], burst, of_burst)
-
-    def _by_class(self, blob: bytes) -> dict[str, float]:
-        return dict(zip(self._stored_classes, np.frombuffer(blob, "<f8").tolist(), strict=True))
+    def _entry(self, row: Row, location: Location) -> Entry:
+        for key in ("name", "group", "burst"):
+            if name := row.get(key):
+                row[key] = self.discretion.name(name)
+        return entry_of(row, location)
 
 
 class StoreWriter:
@@ -291,6 +293,8 @@ class StoreWriter:
 
     Attributes:
         corrections: The digests of the pictures that a reviewer had approved before the job.
+        key: The digest of the model and the options, if a later job may use its answers.
+        event_gap: The minutes between independent events, if the job has a season's tables.
     """
 
     def __init__(self, path: Path, classes: Sequence[str], out: Path) -> None:
@@ -298,8 +302,10 @@ class StoreWriter:
         self.suspects: list[Suspect] = []
         self.model: ModelUsed | None = None
         self.corrections: list[str] = []
+        self.key: str | None = None
+        self.event_gap: float | None = None
         self._classes = classes
-        self._home = plain(out)
+        self._home, self._paths = plain(out), PathsFrom(out)
         self._names: list[str] = []
         self._connection = sqlite3.connect(path)
         self._connection.executescript(_SCHEMA)
@@ -309,35 +315,24 @@ class StoreWriter:
 
     def add(self, record: Record, candidates: bytes) -> None:
         """Append a picture, with its candidates from ``deflate``."""
-        entry, result = record.entry, record.result
-        row = {
-            **_described(entry),
-            "path": relative(self._home, plain(file_of(entry.path))),
-            "width": result.width,
-            "height": result.height,
-            "labels": result.labels,
-            "objects": [asdict(found) for found in result.objects],
-            "unusual": asdict(result.unusual) if result.unusual else None,
-        }
-        if result.doubtful:
-            row["doubtful"] = [asdict(each) for each in result.doubtful]
-        for name in ("decision", "pixel_size", "dismissed"):
-            if value := getattr(result, name):
-                row[name] = value
-        if record.learned:
-            row["learned"] = True
-        if record.example:
-            row["example"] = True
-        if isinstance(entry.path, Frame):
-            row["frame"] = {
-                name: value for name, value in asdict(entry.path).items() if name != "clip"
-            }
-        scores = self._blob(result.scores)
-        held_out = None if record.held_out is None else self._blob(record.held_out)
-        values = len(self), record.digest, json.dumps(row), scores, held_out
-        insert = "INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?)"
-        self._connection.execute(insert, (*values, _checksum(*values)))
-        self._connection.execute("INSERT INTO candidates VALUES (?, ?)", (len(self), candidates))
+        held_out = None if record.held_out is None else to_blob(record.held_out, self._classes)
+        self.add_answer(record.entry, answer_of(record, candidates, self._classes), held_out)
+
+    def add_answer(
+        self,
+        entry: Entry,
+        answer: Answer,
+        held_out: bytes | None = None,
+        file: tuple[int, int] | None = None,
+    ) -> None:
+        """The same, for an answer that was kept. ``file`` is the stamp and size of its file."""
+        at, execute = len(self._names), self._connection.execute
+        row = placed(answer, entry, self._paths.to(file_of(entry.path)))
+        values = at, answer.digest, row, answer.scores, held_out
+        execute("INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?)", (*values, _checksum(*values)))
+        execute("INSERT INTO candidates VALUES (?, ?)", (at, answer.candidates))
+        if file:
+            execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?)", (*file, answer.digest, at))
         self._names.append(entry.name)
 
     def finish(self, job: Job, skipped: Sequence[Skipped], entries: Sequence[Entry] = ()) -> None:
@@ -352,6 +347,8 @@ class StoreWriter:
             "suspects": [vars(picture) for picture in suspects],
             "model": self.model and vars(self.model),
             "corrections": self.corrections,
+            "key": self.key,
+            "event_gap": self.event_gap,
         }
         texts = sorted((name, json.dumps(value, default=dict)) for name, value in summary.items())
         texts.append((_CHECKSUM, str(_checksum(len(self), *(text for _, text in texts)))))
@@ -362,28 +359,6 @@ class StoreWriter:
     def close(self) -> None:
         self._connection.close()
 
-    def _blob(self, scores: Mapping[str, float]) -> bytes:
-        return np.array([scores[name] for name in self._classes], "<f8").tobytes()
-
-
-def deflate(candidates: Iterable[Candidate]) -> bytes:
-    """As the store keeps them. It is most of the cost of storing, so workers do it."""
-    plain = [{"mask": vars(c.mask), "scores": dict(c.scores)} for c in candidates]
-    return zlib.compress(json.dumps(plain).encode(), level=1)
-
-
-def _described(entry: Entry) -> dict[str, Any]:
-    row: dict[str, Any] = {
-        "name": entry.name,
-        "given": None if entry.labels is None else sorted(entry.labels),
-        "group": entry.group,
-        "columns": dict(entry.columns),
-    }
-    if entry.burst:
-        of_burst = None if entry.burst_labels is None else sorted(entry.burst_labels)
-        row |= {"burst": entry.burst, "burst_labels": of_burst}
-    return row
-
 
 def _unread(
     skipped: Sequence[Skipped], entries: Sequence[Entry], read: int
@@ -393,11 +368,11 @@ def _unread(
     rest = dict(reasons)
     for at, entry in enumerate(entries):
         if entry.name in reasons:
-            yield _described(entry) | {"reason": reasons[entry.name], "place": at - count}
+            yield described(entry) | {"reason": reasons[entry.name], "place": at - count}
             rest.pop(entry.name, None)
             count += 1
     for name, reason in rest.items():
-        yield _described(Entry(name, Path(), None)) | {"reason": reason, "place": read}
+        yield described(Entry(name, Path(), None)) | {"reason": reason, "place": read}
 
 
 def _checksum(*values: object) -> int:
@@ -406,11 +381,6 @@ def _checksum(*values: object) -> int:
     for value in values:
         checksum = zlib.crc32(value if isinstance(value, bytes) else str(value).encode(), checksum)
     return checksum
-
-
-def _object(fields: Mapping[str, Any]) -> Object:
-    box = fields.get("drawn_box")
-    return Object(fields["label"], fields["score"], Mask(**fields["mask"]), box and Box(*box))
 
 
 def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:

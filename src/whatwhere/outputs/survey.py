@@ -1,6 +1,6 @@
 """One pass over a results store, into the arrays that its verdict and its report come from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -43,7 +43,13 @@ class Survey:
         has_negatives: False if the model is known to have learned from no negative picture.
     """
 
-    def __init__(self, store: Store, decisions: Mapping[str, Decision]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        decisions: Mapping[str, Decision],
+        pictures: Iterable[Reviewed] | None = None,
+    ) -> None:
+        """``pictures`` are the store's, where somebody is reading them anyway."""
         self.job, count = store.job, len(store)
         self._column = {label: index for index, label in enumerate(self.job.classes)}
         shape = (count, len(self._column))
@@ -55,7 +61,7 @@ class Survey:
         self.names: list[str] = []
         self.group_names: list[str | None] = []
         bursts, groups, objects, pixels = [], [], [], 0
-        for row, picture in enumerate(reviewed_pictures(store, decisions)):
+        for row, picture in enumerate(pictures or reviewed_pictures(store, decisions)):
             record, result = picture.record, picture.result
             self._enter(row, picture)
             if picture.decision and not record.example:
@@ -137,7 +143,8 @@ class Survey:
             (self.answered, answered),
             (self.labels, decision.labels if decision and decision.approved else labels),
         ):
-            matrix[row, [self._column[name] for name in names if name in self._column]] = True
+            for name in self._column.keys() & names:
+                matrix[row, self._column[name]] = True
         self.probabilities[row] = list((record.held_out or result.scores).values())
         for each in result.doubtful:
             self.doubtful[self._column[each.label]] += 1

@@ -1,17 +1,22 @@
 """Write tables that a spreadsheet opens right, and in which users' text stays text."""
 
+import codecs
 import csv
 import heapq
 import io
+import json
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import TypeAlias
 
 from whatwhere.data.columns import UNKNOWN
+from whatwhere.data.dataset import Entry
 from whatwhere.data.sheet import FORMULA
 from whatwhere.errors import UsageError
 from whatwhere.measurement import Measured
@@ -19,6 +24,7 @@ from whatwhere.outputs.bursts import Burst
 from whatwhere.outputs.records import Unread
 from whatwhere.outputs.reviewed import Reviewed
 from whatwhere.results import Result, size_names
+from whatwhere.runtime.in_step import paged
 
 Table: TypeAlias = tuple[Sequence[str], Iterable[Sequence[object]]]
 """A header and its rows."""
@@ -26,20 +32,24 @@ Table: TypeAlias = tuple[Sequence[str], Iterable[Sequence[object]]]
 # The columns of pictures.csv that not every job has, with the cell of a picture that lacks one.
 _OPTIONAL = {
     "decision": "hold",
-    **dict.fromkeys(("dismissed", "unusual", "group", "burst", "time")),
+    **dict.fromkeys(("dismissed", "unusual", "group", "burst", "time", "time_taken")),
     **{"held_out": UNKNOWN, "held_out_score": None, "review": None, "review_labels": UNKNOWN},
 }
+_IN_MEMORY = 2**20
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV, with the byte-order mark that Excel needs wherever the text is not ASCII."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
-    text = buffer.getvalue()
-    path.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
+    is_ascii = True
+    with SpooledTemporaryFile(_IN_MEMORY) as body, path.open("wb") as file:
+        for page in paged(chain([header], rows)):
+            csv.writer(buffer := io.StringIO()).writerows(map(_cell, row) for row in page)
+            is_ascii &= (text := buffer.getvalue()).isascii()
+            body.write(text.encode(errors="backslashreplace"))
+        file.write(b"" if is_ascii else codecs.BOM_UTF8)
+        body.seek(0)
+        shutil.copyfileobj(body, file)
 
 
 def _cell(value: object) -> object:
@@ -58,29 +68,45 @@ def pictures_table(pictures: Iterable[Reviewed], unread: Sequence[Unread] = ()) 
     labelled. ``held_out`` and ``held_out_score`` are those of a model that has not.
     A picture that could not be read has its ``error``, and nothing that looks like an answer.
     """
-    rows, sought = [], []
-    outlined = defaultdict[str | int, set[str]](set)
-    for place, picture in enumerate(pictures):
-        rows.append((_picture_cells(picture), picture.record.entry.columns))
-        # A burst's label is found if any of its frames has an object of it.
-        found = outlined[picture.record.entry.burst or place]
-        found.update(each.label for each in picture.result.objects)
-        found.update(() if picture.decision else picture.result.dismissed)
-        sought.append((_sought(picture), found))
-    for (ours, _), (labels, found) in zip(rows, sought, strict=True):
-        ours["not_found"] = _labels(labels - found)
-    failed = [(each.place, (_unread_cells(each), each.entry.columns)) for each in unread]
-    rows = [row for _, row in heapq.merge(failed, enumerate(rows), key=itemgetter(0))]
+    # The header depends on every row, so the rows wait on the disk.
+    waiting = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+    outlined = defaultdict[str, set[str]](set)
+    used, others = set[str](), dict[str, str]()
+    failed = [(each.place, (_unread_cells(each), each.entry.columns, None)) for each in unread]
+    read = enumerate(_picture_row(picture, outlined) for picture in pictures)
+    for page in paged(row for _, row in heapq.merge(failed, read, key=itemgetter(0))):
+        for ours, theirs, _ in page:
+            used.update(ours)
+            others.update(theirs)
+        waiting.write(json.dumps(page, default=dict).encode() + b"\n")
     names = ["picture", "labels", "predicted", "score", "objects"]
-    names += [name for name in _OPTIONAL if any(name in ours for ours, _ in rows)]
+    names += [name for name in _OPTIONAL if name in used]
     names += ["not_found", *["error"] * bool(unread)]
-    others = list(dict.fromkeys(name for _, theirs in rows for name in theirs))
     header = names + [f"{name} (given)" if name.casefold() in names else name for name in others]
-    cells = (
-        [*(ours.get(name, _OPTIONAL.get(name)) for name in names), *map(theirs.get, others)]
-        for ours, theirs in rows
-    )
-    return header, cells
+    lacking = list(map(_OPTIONAL.get, names))
+
+    def cells() -> Iterator[list[object]]:
+        with waiting:
+            waiting.seek(0)
+            for ours, theirs, sought in chain.from_iterable(map(json.loads, waiting)):
+                if sought is not None:
+                    # A burst's label is found if any of its frames has an object of it.
+                    found = outlined.get(ours.get("burst"), ())
+                    ours["not_found"] = ";".join([label for label in sought if label not in found])
+                yield [*map(ours.get, names, lacking), *map(theirs.get, others)]
+
+    return header, cells()
+
+
+def _picture_row(
+    picture: Reviewed, outlined: defaultdict[str, set[str]]
+) -> tuple[dict[str, object], Mapping[str, str], list[str] | None]:
+    """Our cells, the user's, and its labels with no object. Its burst is told of those with one."""
+    entry, found = picture.record.entry, {each.label for each in picture.result.objects}
+    found.update(() if picture.decision else picture.result.dismissed)
+    if entry.burst:
+        outlined[entry.burst] |= found
+    return _picture_cells(picture), entry.columns, sorted(_sought(picture) - found)
 
 
 def _sought(picture: Reviewed) -> frozenset[str]:
@@ -95,6 +121,7 @@ def _unread_cells(picture: Unread) -> dict[str, object]:
     entry = picture.entry
     cells = {"picture": entry.name, "labels": _labels(entry.given), "predicted": UNKNOWN}
     others = {"group": entry.group, "burst": entry.burst, "error": picture.reason}
+    others["time_taken"] = _time_taken(entry)
     return {**cells, **{name: cell for name, cell in others.items() if cell is not None}}
 
 
@@ -112,12 +139,17 @@ def _picture_cells(picture: Reviewed) -> dict[str, object]:
         "group": record.entry.group,
         "burst": record.entry.burst,
         "time": result.time,
+        "time_taken": _time_taken(record.entry),
         "held_out": record.held_out and _labels(record.held_out_labels),
         "held_out_score": record.held_out and max(record.held_out.values()),
         "review": picture.state,
         "review_labels": _labels(decision.labels) if decision and decision.approved else None,
     }
     return {name: cell for name, cell in cells.items() if cell is not None}
+
+
+def _time_taken(entry: Entry) -> str | None:
+    return None if (moment := entry.moment) is None else str(moment)
 
 
 def bursts_table(bursts: Mapping[str, Burst]) -> Table:

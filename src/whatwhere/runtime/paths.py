@@ -47,6 +47,23 @@ def path_from(folder: Path, path: Path) -> str:
     return relative(plain(folder), plain(path))
 
 
+class PathsFrom:
+    """``path_from`` for many files, which works out the way to each of their folders only once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = plain(folder)
+        self._ways: dict[str, str] = {}
+
+    def to(self, file: Path) -> str:
+        """The path of a file."""
+        if (folder := str(file).removesuffix(name := file.name)) not in self._ways:
+            path = relative(self._folder, plain(file))
+            if path.rpartition("/")[2] != name:
+                return path
+            self._ways[folder] = path.removesuffix(name)
+        return self._ways[folder] + name
+
+
 def climb(path: str) -> int:
     """How many folders a relative path goes up."""
     return path.split("/").count("..")

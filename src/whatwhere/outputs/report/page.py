@@ -17,12 +17,14 @@ from whatwhere.outputs.assessment import Assessment
 from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.lapses import lapses
 from whatwhere.outputs.records import count_strong
+from whatwhere.outputs.report.activity import Activity
 from whatwhere.outputs.report.catalogue import Catalogue
 from whatwhere.outputs.report.finds import Census
 from whatwhere.outputs.report.galleries import Galleries
 from whatwhere.outputs.report.mistakes import Mistakes
 from whatwhere.outputs.report.thumbnails import Show, Thumbnails
 from whatwhere.outputs.reviewed import RenamedStore
+from whatwhere.outputs.season import Season
 from whatwhere.outputs.store import Store
 from whatwhere.outputs.survey import Survey
 from whatwhere.outputs.verdict import UNUSUAL, JobVerdict, typed, verdict_on
@@ -49,14 +51,18 @@ def write_page(
     decisions: Mapping[str, Decision],
     out: Path,
     ignored: IgnoredArea | None,
+    survey: Survey | None = None,
+    season: Season | None = None,
 ) -> JobVerdict:
     """Write a store's report to ``path``, and return the verdict at its top.
 
     Args:
         out: Where the results folder will lie.
         ignored: What the model never sees, and so cannot take as a shortcut.
+        survey: The store's, if it has been made already.
+        season: Its sites and events, if it has any.
     """
-    survey = Survey(store, decisions)
+    survey = survey or Survey(store, decisions)
     assessment = Assessment.of(survey)
     # The page gets passed on, so its commands do not say where the folder is.
     shown = Path(Path(plain(out)).name) if out.anchor or ".." in out.parts else out
@@ -81,6 +87,7 @@ def write_page(
             verdict=verdict_on(survey, assessment, shown),
             mistakes=Mistakes.of(survey, store.rule),
             census=None if is_label_job else Census.of(survey),
+            activity=Activity.of(season) if season and season.is_timed else None,
             galleries=galleries,
             thumbnails=thumbnails,
             catalogue=Catalogue(survey, out / PAGE).to_json(
