@@ -40,10 +40,8 @@ ROWS = {
     "bag": Row("bag", {}),
     "published": Row("compositions", PUBLISHED, paper=53.6),
     "published-two-scales": Row("compositions", PUBLISHED | {"scales": 2}, paper=57.8),
-    "published-unselected": Row("compositions", PUBLISHED | {"relevant": 1}, 1),
-    "published-tempered": Row("compositions", PUBLISHED | {"tempering": 0.3}, 1),
-    "published-large-patches": Row("compositions", PUBLISHED | {"smallest_patch": 20}, 1),
-    "published-more-words": Row("compositions", PUBLISHED | {"words": 300}, 1),
+    "published-unselected": Row("compositions", PUBLISHED | {"relevant": 1}),
+    "published-exact": Row("compositions", PUBLISHED | {"landmarks": 1500}, 1),
     "compositions": Row("compositions", {}),
     "two-scales": Row("compositions", {"scales": 2}),
     "two-scales-at-corners": Row("compositions", {"scales": 2, "grid": False}, 1),
@@ -52,13 +50,16 @@ ROWS = {
     "similarity": Row("compositions", {"similarity": True}, 1),
     "continuity": Row("compositions", {"continuity": True}, 1),
 }
+ON_REQUEST = ("published-exact",)
+"""An hour on all classes: its time grows with their square, so give it ``--every 6``."""
 ALSO_UNSELECTED = ("compositions",)
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--out", type=Path, default=Path("out/compositions"))
-    parser.add_argument("--rows", nargs="+", choices=list(ROWS), default=list(ROWS))
+    usual = [row for row in ROWS if row not in ON_REQUEST]
+    parser.add_argument("--rows", nargs="+", choices=list(ROWS), default=usual)
     parser.add_argument("--splits", type=int, help="for every row, in place of its own number")
     parser.add_argument("--every", type=int, default=1, help="a trial on every Nth class")
     options = parser.parse_args()

@@ -85,7 +85,9 @@ def _model_from_4(header: Header, arrays: Arrays) -> None:
         "record/held_out": np.array(0, np.int64),
     }
     if header["method"] in ("bag", "compositions"):
-        header["describe_key"] = {"sparse": False, "grid": False} | header["describe_key"]
+        header["settings"]["saturation"] = 1.0
+        detection = {"sparse": False, "grid": False, "saturation": 1.0}
+        header["describe_key"] = detection | header["describe_key"]
 
 
 _MODEL_STEPS: Mapping[int, Callable[[Header, Arrays], None]] = {1: _model_from_1, 4: _model_from_4}

@@ -10,6 +10,7 @@ from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError
 from whatwhere.methods.compositions import outcomes
 from whatwhere.methods.compositions.parts import salient_parts
+from whatwhere.methods.compositions.published import _shifts
 from whatwhere.methods.method import TrainingSet
 from whatwhere.methods.registry import make_method
 from whatwhere.results import Mask
@@ -76,6 +77,7 @@ def arrangement_accuracy(name, **settings):
         {"layers": 2},
         {"similarity": True},
         {"continuity": True},
+        {"published": True},
         {"published": True, "relevant": 1},
     ],
 )
@@ -156,11 +158,16 @@ def test_the_outline_is_the_patch_that_gives_the_class_away(settings):
 
 
 def test_the_published_outline_is_that_patch_only_where_selection_keeps_it():
-    """Its λ favours common compositions, and the white patch is in every picture."""
+    """Its λ favours common compositions, and the white patch is in every picture.
+
+    Where both patches are kept, either may be outlined: given g^I, both tell the class.
+    """
     model = Model("compositions", {"wr": [0], "wb": [1]}, each=8, published=True)
     outlined, kept, speaks = np.array([judge_red_patch(model, seed) for seed in range(100, 120)]).T
     assert kept.any() and not outlined[~kept].any()
-    assert outlined[kept].mean() >= 0.8 and speaks[kept].all()
+    spans = [np.ptp(model.infer("wr", n).masks.nonzero()[2]) for n in range(100, 120)]
+    alone = kept & (np.array(spans) < 2 * PATCH)
+    assert alone.any() and outlined[alone].all() and speaks[kept].all()
 
 
 @pytest.mark.parametrize(("name", "count"), [("bag", 1), ("compositions", 30)])
@@ -202,16 +209,16 @@ def test_the_published_model_names_its_classes_at_any_tempering(tempering):
     assert [model.score(kind).logits.argmax() for kind in kinds] == [0, 1, 2]
 
 
-def test_the_published_model_reads_no_discarded_candidate():
+def test_a_discarded_candidate_moves_the_published_centre_and_has_no_vote():
     model = Model("compositions", {"rb": [0], "br": [1]}, published=True, relevant=0)
     signatures, binder = model.encode("rb", 100), model.method.binder
     binding = binder.bind(signatures, model.parameters)
     discarded = ~np.isin(range(30), binding.kept)
+    assert discarded.sum() == 25 and len(binding.log_each) == 5
     moved = signatures | {"positions": signatures["positions"] + 500 * discarded[:, None]}
-    assert discarded.sum() == 25
-    np.testing.assert_allclose(
-        binder.bind(moved, model.parameters).log_each, binding.log_each, atol=1e-4
-    )
+    model_of_centre = np.exp(binding.log_bag), model.parameters.samples, model.parameters.clusters
+    before, after = (_shifts(one, *model_of_centre)[binding.kept] for one in (signatures, moved))
+    assert (after - before).min() > 100
 
 
 @pytest.mark.parametrize("name", ["bag", "compositions"])

@@ -16,6 +16,23 @@ def test_each_seed_is_the_part_farthest_from_the_earlier_ones():
     assert farthest_first(positions, 30, 7).tolist() == expected
 
 
+def test_stratified_seeds_are_a_fair_draw_whose_mean_is_steady():
+    rng = np.random.default_rng(0)
+    positions = rng.normal(0, 60, (240, 2))
+    draws = np.array([grouping.stratified_seeds(positions, 30, rng) for _ in range(400)])
+    assert all(len(set(seeds)) == 30 for seeds in draws)
+    chances = np.bincount(draws.ravel(), minlength=240) / len(draws)
+    np.testing.assert_allclose(chances, 30 / 240, atol=0.06)
+    assert positions[draws].mean(axis=1).std(axis=0).max() < 0.5 * 60 / np.sqrt(30)
+
+
+def test_stratified_seeds_are_distinct_however_few_or_crowded_the_parts():
+    rng = np.random.default_rng(0)
+    for count in range(1, 70):
+        seeds = grouping.stratified_seeds(np.zeros((count, 2)), 30, rng)
+        assert len(set(seeds)) == len(seeds) == min(count, 30)
+
+
 def test_few_places_give_few_seeds():
     positions = np.array([[0, 0], [0, 0], [5, 5]], np.float32)
     assert farthest_first(positions, 30, 1).tolist() == [1, 2]

@@ -50,3 +50,16 @@ def test_every_picture_has_parts_at_both_levels_inside_it(shape, noise):
     for level in 0, 1:
         found = descriptors(parts, level)
         assert len(found) and found.shape[1] == 40 and np.isfinite(found).all()
+
+
+@pytest.mark.parametrize(
+    ("dull", "vivid"),
+    [((0.6, 0.5, 0.4), (0.8, 0.5, 0.2)), ((0.3, 0.3, 0.3),) * 2, ((0.9, 0.1, 0.2), (1, 0, 0))],
+)
+def test_saturation_moves_a_colour_from_grey_and_no_further_than_the_cube(dull, vivid):
+    def colours(colour, saturation):
+        rgb = np.full((20, 20, 3), colour, np.float32)
+        found = lh.localized_histograms(rgb, np.array([[10, 10]]), np.array([10]), saturation)
+        return found[0, lh.COLOURS]
+
+    np.testing.assert_allclose(colours(dull, 3), colours(vivid, 1), atol=1e-5)

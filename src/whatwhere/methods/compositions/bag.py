@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -40,6 +40,7 @@ class BagSettings:
 
     Attributes:
         smallest_patch: The side of a patch at the finest scale, in pixels. The paper has 10.
+        saturation: How much colours are strengthened before they are counted.
         words: The size k of the codebook.
         softness: The temperature of eq. 1, over the median squared distance to the nearest word.
         scales: 2 adds the parts of the half-size picture, with a codebook of their own.
@@ -49,6 +50,7 @@ class BagSettings:
     """
 
     smallest_patch: int = feature(20)
+    saturation: float = feature(1.0)
     words: int = feature(300)
     softness: float = feature(0.15)
     scales: int = feature(1)
@@ -57,6 +59,7 @@ class BagSettings:
 
     PUBLISHED: ClassVar[Mapping[str, object]] = {
         "smallest_patch": 10,
+        "saturation": 3.0,
         "words": 100,
         "softness": 0.3,
         "grid": False,
@@ -64,6 +67,7 @@ class BagSettings:
 
     def __post_init__(self) -> None:
         self._require("smallest_patch", 2, LARGEST_PATCH)
+        self._require("saturation", 0, 10)
         self._require("words", 1, 10_000)
         self._require("softness", 0.001, 100)
         self._require("scales", 1, 2)
@@ -177,8 +181,13 @@ class PartsMethod(Method[SettingsT, ParametersT]):
     ) -> ParametersT: ...
 
     @property
-    def _detection(self) -> dict[str, bool]:
-        return {"sparse": self.settings.published, "grid": self.settings.grid}
+    def _detection(self) -> dict[str, Any]:
+        settings = self.settings
+        return {
+            "sparse": settings.published,
+            "grid": settings.grid,
+            "saturation": settings.saturation,
+        }
 
     def _assign(self, parts: Arrays, codebook: Arrays) -> list[Floats]:
         """Eq. 1 for each level in use: (parts, words)."""

@@ -11,6 +11,24 @@ MOST_BEND = np.radians(30)
 """How far an edge may turn from the circle that would join it smoothly to the seed's."""
 
 
+def stratified_seeds(positions: Floats, most: int, rng: np.random.Generator) -> Ints:
+    """A random subset of the parts: one from each of ``most`` compact cells of equally many.
+
+    Every part is about as likely as in a plain draw. But the seeds do not clump, so their mean,
+    from which eq. 7 measures every shift, varies far less from draw to draw.
+    """
+
+    def draw(cell: Ints, count: int) -> list[int]:
+        if count == 1:
+            return [cell[rng.integers(len(cell))]]
+        longer = np.ptp(positions[cell], axis=0).argmax()
+        ordered, half = cell[np.argsort(positions[cell, longer], kind="stable")], count // 2
+        middle = len(cell) * half // count
+        return draw(ordered[:middle], half) + draw(ordered[middle:], count - half)
+
+    return np.array(draw(np.arange(len(positions)), min(most, len(positions))))
+
+
 def by_proximity(positions: Floats, seeds: Ints, reaches: Floats) -> Bools:
     """The parts within each seed's reach, in pixels."""
     dx, dy = _offsets(positions, seeds)

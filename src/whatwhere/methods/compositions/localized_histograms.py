@@ -21,7 +21,9 @@ STRENGTH_RATIO = 3.0
 """From the centre of one strength bin to that of the next."""
 
 
-def localized_histograms(rgb: Floats, positions: Floats, sides: Floats) -> Floats:
+def localized_histograms(
+    rgb: Floats, positions: Floats, sides: Floats, saturation: float = 1.0
+) -> Floats:
     """Describe square patches. What lies outside the picture is not counted.
 
     Each quarter of a patch has four bins of edge orientation, in which a pixel counts by its
@@ -32,6 +34,8 @@ def localized_histograms(rgb: Floats, positions: Floats, sides: Floats) -> Float
         rgb: (height, width, 3) float32 in [0, 1].
         positions: (parts, 2) centres as x, y, inside the picture.
         sides: (parts,) in pixels.
+        saturation: Multiplies a colour's distance from grey. Most colours in photographs are so
+            near to grey that the cube's corners otherwise tell little but brightness.
 
     Returns:
         (parts, 40). ``ORIENTATIONS``, ``STRENGTHS`` and ``COLOURS`` each sum to 1, except that a
@@ -44,7 +48,8 @@ def localized_histograms(rgb: Floats, positions: Floats, sides: Floats) -> Float
     orientation = (np.arctan2(dy, dx) + np.float32(np.pi)) * np.float32(4 / np.pi)
     strength = np.log(np.maximum(gradient / WEAKEST_EDGE, 1)) / np.float32(np.log(STRENGTH_RATIO))
     centres, halves = np.rint(positions).astype(np.intp), np.rint(sides / 2).astype(np.intp)
-    counts = _count(rgb, gradient, orientation, np.minimum(strength, 3), centres, halves)
+    vivid = cv2.transform(rgb, saturation * np.eye(3) + (1 - saturation) / 3).clip(0, 1)
+    counts = _count(vivid, gradient, orientation, np.minimum(strength, 3), centres, halves)
     for block in ORIENTATIONS, STRENGTHS, COLOURS:
         counts[:, block] /= np.maximum(counts[:, block].sum(axis=1, keepdims=True), 1e-6)
     return counts

@@ -27,7 +27,12 @@ _WEIGHTS[STRENGTHS] = _WEIGHTS[COLOURS] = 0.3
 
 
 def salient_parts(
-    pixels: Pixels, smallest_patch: int, *, sparse: bool = False, grid: bool = False
+    pixels: Pixels,
+    smallest_patch: int,
+    *,
+    sparse: bool = False,
+    grid: bool = False,
+    saturation: float = 1.0,
 ) -> Arrays:
     """Describe a picture at the working size (level 0) and at half of it (level 1).
 
@@ -37,6 +42,7 @@ def salient_parts(
     Args:
         sparse: Drop the points that lie near a stronger one.
         grid: Describe level 1 everywhere, and not only at its corners.
+        saturation: As for ``localized_histograms``.
 
     Returns:
         ``size``: width and height at the working size. And for every part, ``levels``;
@@ -52,8 +58,8 @@ def salient_parts(
     spacing = SPACING if sparse else 0
     coarse = _grid(half) if grid else _corners(half, smallest_patch, spacing / 2)
     levels = [
-        _describe(full, 0, *_corners(full, smallest_patch, spacing)),
-        _describe(half, 1, *coarse),
+        _describe(full, 0, saturation, *_corners(full, smallest_patch, spacing)),
+        _describe(half, 1, saturation, *coarse),
     ]
     return {"size": size} | {name: np.concatenate([p[name] for p in levels]) for name in levels[0]}
 
@@ -85,8 +91,10 @@ def _grid(rgb: Floats) -> tuple[Floats, Floats, Floats]:
     return positions, np.zeros(len(positions)), np.full(len(positions), float(GRID_PATCH))
 
 
-def _describe(rgb: Floats, level: int, positions: Floats, extents: Floats, sides: Floats) -> Arrays:
-    histograms = localized_histograms(rgb, positions, sides)
+def _describe(
+    rgb: Floats, level: int, saturation: float, positions: Floats, extents: Floats, sides: Floats
+) -> Arrays:
+    histograms = localized_histograms(rgb, positions, sides, saturation)
     return {
         "levels": np.full(len(positions), level, np.uint8),
         "positions": (positions * 2**level).astype(np.uint16),

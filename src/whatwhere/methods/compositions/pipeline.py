@@ -41,7 +41,7 @@ class Compositions(PartsMethod[CompositionsSettings, CompositionsParameters]):
     def encode_key(self) -> Mapping[str, object]:
         settings = self.settings
         laws = [settings.candidates, settings.reach, settings.similarity, settings.continuity]
-        return {**super().encode_key(), "grouping": laws}
+        return {**super().encode_key(), "version": 3, "grouping": laws}
 
     def encode(self, description: Arrays, codebook: Arrays, rng: np.random.Generator) -> Arrays:
         seeds, members = self._group(description, rng)
@@ -86,7 +86,7 @@ class Compositions(PartsMethod[CompositionsSettings, CompositionsParameters]):
         full_size = positions[parts["levels"] == 0]
         seeds: Ints
         if settings.published:
-            seeds = rng.permutation(len(full_size))[: settings.candidates]
+            seeds = grouping.stratified_seeds(full_size, settings.candidates, rng)
         else:
             first = int(rng.integers(len(full_size)))
             seeds = farthest_first(full_size.astype(np.float64), settings.candidates, first)

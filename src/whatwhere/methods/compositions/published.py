@@ -1,4 +1,4 @@
-"""The paper's own model: it selects first, and all that follows sees only what is kept.
+"""The paper's own model: all candidates find the centre, and the relevant ones learn and vote.
 
 The paper leaves NKDA's kernels open. Here they are Gaussian in Hellinger's distance, which is why
 they read square roots. Prototypes are of the plain mixtures of eq. 3.
@@ -10,7 +10,7 @@ import numpy as np
 
 from whatwhere.algorithms.kmeans import random_points
 from whatwhere.algorithms.nkda.discriminants import Block
-from whatwhere.arrays import Arrays, Floats, Ints
+from whatwhere.arrays import Arrays, Floats
 from whatwhere.methods.compositions import relevance, shape_model
 from whatwhere.methods.compositions.bag import GAMMA, BagParameters
 from whatwhere.methods.compositions.binding import (
@@ -26,7 +26,7 @@ from whatwhere.methods.compositions.parameters import CompositionsParameters, Pr
 BAG_ALPHA = 1e-2
 """For g^I, alone and beside a composition, so that both terms of eq. 8 learn alike from it."""
 
-SLOPE, BAG_SLOPE = 0.3, 0.23
+SLOPE, BAG_SLOPE = 0.3, 0.2
 """Of a pair's log-odds in the two terms. Eq. 8 takes the bag's away n − 1 times, so it must be the
 less sure, or its errors decide."""
 
@@ -45,7 +45,7 @@ class PublishedBinder(Binder):
         assert parameters.samples is not None
         log_bag, clusters = parameters.bag.log_posterior(signatures), parameters.clusters
         kept, _ = self.select(signatures, clusters)
-        shifts = _shifts(signatures, kept, np.exp(log_bag), parameters.samples, clusters)
+        shifts = _shifts(signatures, np.exp(log_bag), parameters.samples, clusters)
         rows = self._rows(signatures, shifts * parameters.shift_scale)[kept]
         [discriminants] = parameters.layers
         # Eq. 8 sums each one's gain over the bag, so tempering must reach both alike.
@@ -65,8 +65,8 @@ class PublishedBinder(Binder):
         drawn = (random_points(rows, PARZEN_SAMPLES, rng) for rows in retained)
         samples = np.stack([x.take(range(PARZEN_SAMPLES), axis=0, mode="wrap") for x in drawn])
         shifts = [
-            [_shifts(p, kept, np.ones(1), own[None], clusters) for p, kept in class_]
-            for class_, own in zip(selected, samples, strict=True)
+            [_shifts(p, np.ones(1), own[None], clusters) for p in pictures]
+            for pictures, own in zip(examples, samples, strict=True)
         ]
         scale = self._shift_scale(shifts, clusters)
         rows = [
@@ -99,19 +99,18 @@ class PublishedBinder(Binder):
         return np.hstack([rows, np.tile(signatures["bag"], (len(rows), 1))], dtype=np.float32)
 
 
-def _shifts(
-    signatures: Arrays, kept: Ints, posterior: Floats, samples: Floats, clusters: Prototypes
-) -> Floats:
-    """Each candidate's s_j, from the centre of the kept ones (eq. 7).
+def _shifts(signatures: Arrays, posterior: Floats, samples: Floats, clusters: Prototypes) -> Floats:
+    """Each candidate's s_j, from the centre that eq. 7 finds among "all compositions".
 
+    That is read as all candidates. The kept ones may lie to one side, which would move every shift.
     ``samples`` is (classes, samples, words). They are differences from their own pictures, which
     is how the density is conditioned on g^I.
     """
     windows = shape_model.parzen_windows(
-        differences(signatures)[kept],
+        differences(signatures),
         samples.reshape(-1, samples.shape[2]),
         PARZEN_VARIANCE * float(clusters.variance),
     )
-    densities = windows.reshape(len(kept), len(samples), -1).mean(axis=2)
+    densities = windows.reshape(len(windows), len(samples), -1).mean(axis=2)
     positions: Floats = signatures["positions"]
-    return shape_model.object_centre(positions[kept], densities, posterior) - positions
+    return shape_model.object_centre(positions, densities, posterior) - positions

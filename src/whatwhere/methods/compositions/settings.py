@@ -56,5 +56,5 @@ class CompositionsSettings(BagSettings):
         self._require("entropy_weight", 0, 1000)
         self._require("context", 0, 1)
         self._require("tempering", 0, 1)
-        self._require("landmarks", 1, 1000)
+        self._require("landmarks", 1, 2000)
         self._require("layers", 1, 2)
