@@ -23,11 +23,10 @@ SITES = ("north", "pond", "ridge")
 
 
 def write_parts(folder: Path, each: int = 15) -> None:
-    """The inspection page's data: ``parts``, with a folder for each defect, and ``today``."""
+    """Plates to inspect: ``parts``, with a folder for each defect."""
     rng = np.random.default_rng(0)
     kinds = [(f"parts/{flaw}", flaw) for flaw in FLAWS] + [("parts/good", None)] * 2
-    wanted = kinds * each + [("today", flaw) for flaw in (*FLAWS, None, None)]
-    for number, (subfolder, flaw) in enumerate(wanted):
+    for number, (subfolder, flaw) in enumerate(kinds * each):
         _save(draw_plate(flaw, rng, (480, 360), 28).pixels, folder / subfolder / f"{number:03}.jpg")
 
 

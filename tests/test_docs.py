@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 import typer.main
+from line_data import write_line
 from quick_settings import QUICK_SETTINGS
 
 import whatwhere
-from benchmarks.screenshots import write_parts, write_survey
+from benchmarks.screenshots import write_survey
 from whatwhere.cli import make_app
 from whatwhere.methods import registry
 
@@ -23,7 +24,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 ONLY_PARSED = {"review", "--cluster", "--device", "--backbone"}
 REDIRECTIONS = {"|", ">", "&&"}
-OWN_DATA = {"inspection.md": write_parts, "camera-traps.md": write_survey}
+OWN_DATA = {"inspection.md": write_line, "camera-traps.md": write_survey}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -121,6 +121,15 @@ def test_all_outputs_follow_the_limits(size, counts, table, today, tmp_path, cli
     assert (exported.pictures, exported.objects) == (3, counts)
 
 
+@pytest.mark.filterwarnings("ignore:The earlier results")
+def test_answers_under_other_limits_are_not_taken_up_again(table, today, tmp_path):
+    model, options = whatwhere.train(table, **QUICK), {"out": tmp_path / "out", "jobs": 1}
+    answers = [model.predict(today / "0.png", size=s, **options) for s in ((), "red=12:", ())]
+    answers.append(whatwhere.tune(model, false_alarms=0).predict(today / "1.png", **options))
+    answers.append(whatwhere.tune(model, false_alarms=0.99).predict(today / "1.png", **options))
+    assert [each.decision for [each] in answers] == ["fail", "pass", "fail", "pass", "fail"]
+
+
 def test_a_label_job_keeps_its_limits(table, today, tmp_path):
     out = whatwhere.label(table, tmp_path / "out", size=["red=12:", "blue=:12"], **QUICK).out
     for _ in range(2):

@@ -91,11 +91,12 @@ FrameRate = Annotated[
     Option("--frame-rate", metavar="N", help="Frames a second to take from clips.  [default: 2]"),
 ]
 Examples = Annotated[
-    Path | None,
+    list[Path] | None,
     Option(
         "--examples",
         metavar="FILE",
-        help="COCO, VOC or YOLO boxes or masks for a few pictures of DATA, each outlined in full.",
+        help="COCO, VOC or YOLO boxes or masks for a few pictures of DATA, each outlined in full. "
+        "Or a results folder that you have reviewed. May be repeated.",
     ),
 ]
 Ignore = Annotated[
@@ -131,7 +132,7 @@ Size = Annotated[
     Option(
         "--size",
         metavar="CLASS=MIN:MAX",
-        help="The lengths of a class that count, such as pit=0.5mm: ; may be repeated.",
+        help="The lengths of a class that count, such as pit=0.5mm:3mm; may be repeated.",
     ),
 ]
 Format = Annotated[

@@ -1,6 +1,7 @@
 """``--examples``: another tool's boxes and masks, as decisions that a person has made already."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,20 +13,32 @@ from whatwhere.data.annotations import AnnotatedPicture, Annotation
 from whatwhere.data.labels import check_classes
 from whatwhere.data.pictures import content_digest, read_size
 from whatwhere.errors import WhatwhereError
+from whatwhere.jobs.reviewed_examples import with_reviewed
 from whatwhere.outputs.decisions import Decision, Verdict
+from whatwhere.outputs.store import FILE_NAME
 from whatwhere.results import Box, Mask, Object
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.wording import counted, listed
 
 
-def read_examples(path: AnyPath | None, dataset: Dataset) -> tuple[Dataset, dict[str, Decision]]:
-    """The data with the examples' labels on their pictures, and the examples by content digest."""
-    if path is None:
-        return dataset, {}
-    try:
-        return _read(read_truth(Path(path)), dataset)
-    except WhatwhereError as error:
-        raise WhatwhereError(f"--examples {path}: {error}") from error
+def read_examples(
+    given: AnyPath | Sequence[AnyPath] | None, dataset: Dataset
+) -> tuple[Dataset, dict[str, Decision]]:
+    """The data with the examples' labels on their pictures, and the examples by content digest.
+
+    Where several files or results folders have one picture, the last holds.
+    """
+    examples: dict[str, Decision] = {}
+    for path in map(Path, [given] if isinstance(given, str | os.PathLike) else given or ()):
+        try:
+            if (path / FILE_NAME).is_file():
+                dataset, own = with_reviewed(path, dataset)
+            else:
+                dataset, own = _read(read_truth(path), dataset)
+        except WhatwhereError as error:
+            raise WhatwhereError(f"--examples {path}: {error}") from error
+        examples |= own
+    return dataset, examples
 
 
 def _read(truth: Truth, dataset: Dataset) -> tuple[Dataset, dict[str, Decision]]:

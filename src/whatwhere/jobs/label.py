@@ -43,7 +43,7 @@ def label(
     *,
     method: str = "deep",
     settings: Mapping[str, object] | None = None,
-    examples: AnyPath | None = None,
+    examples: AnyPath | Sequence[AnyPath] | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
     keep_exemplars: bool = False,
@@ -76,7 +76,7 @@ def label(
     earlier = read_origin(destination.out)
     reading = DataOptions(
         **data_options,
-        needs_labels=examples is None and not _review_gives_labels(destination.out, earlier),
+        needs_labels=not examples and not _review_gives_labels(destination.out, earlier),
     )
     arguments |= data_options | {"settings": dict(settings or {}), "format": destination.formats}
     dataset = read_dataset(Path(data), reading, out=destination.out)
@@ -84,8 +84,10 @@ def label(
         dataset = gather(dataset, reading, run)
         with_examples, given = read_examples(examples, dataset)
         with noting_statements(destination.out):
-            if contents := follow_pictures(dataset.entries, destination.out, run):
-                follow_renamed_classes(dataset, contents, _classes_of(given), destination.out, run)
+            if contents := follow_pictures(with_examples.entries, destination.out, run):
+                # Examples from a results folder come after the data's own pictures.
+                own = contents[: len(dataset.entries)]
+                follow_renamed_classes(dataset, own, _classes_of(given), destination.out, run)
         origin = Origin.of(destination.out, arguments, dataset.stated_classes)
         label_dataset(with_examples, given, config, origin, destination, run, Path(data), contents)
     return Results(out)

@@ -17,7 +17,7 @@ from whatwhere.jobs.run import Run, RunOptions
 from whatwhere.model.file import load_model
 from whatwhere.outputs.decisions import Decision, Decisions, Verdict
 from whatwhere.outputs.folder import MODEL
-from whatwhere.outputs.origin import INPUTS, WEIGHTS, Origin, read_origin
+from whatwhere.outputs.origin import WEIGHTS, Origin, is_input, read_origin
 from whatwhere.outputs.records import Job
 from whatwhere.outputs.store import Store
 from whatwhere.outputs.whereabouts import exists
@@ -31,8 +31,8 @@ def why_not_learnable(job: Job) -> str | None:
         return None
     return (
         f"These are a model's answers, from `whatwhere {job.kind}`, and its training pictures are "
-        "not among them. Export the pictures that you have accepted, and give them to `label` as "
-        "--examples."
+        "not among them. To learn from your review, run `whatwhere label` on those pictures, and "
+        "give it this folder as --examples."
     )
 
 
@@ -49,7 +49,7 @@ def relearn(out: Path, jobs: int | None = None, progress: Progress | None = None
         bases, contents = store.whereabouts.bases, {record.digest for record in store.records()}
         is_relinked = any(content in store.moved for content in contents)
     origin = read_origin(out) or Origin({}, {}, store.job.classes)
-    others = _found({k: path for k, path in origin.paths.items() if k not in INPUTS}, bases)
+    others = _found({k: path for k, path in origin.paths.items() if not is_input(k)}, bases)
     weights = {name: others.pop(name) for name in WEIGHTS if name in others}
     arguments = {**origin.arguments, **_inputs(origin, bases), **others}
     arguments["settings"] = {**arguments.get("settings", {}), **weights}
@@ -71,15 +71,18 @@ def _found(paths: Mapping[str, str], bases: Sequence[str]) -> dict[str, str]:
     return {name: path for name, path in tried if exists(Path(path))}
 
 
-def _inputs(origin: Origin, bases: Sequence[str]) -> dict[str, str]:
+def _inputs(origin: Origin, bases: Sequence[str]) -> dict[str, str | list[str]]:
     """All of the job's files where the folder is, or all where it was, or none.
 
     Another project may have taken the old place, so the two are never mixed.
     """
-    paths = {name: path for name, path in origin.paths.items() if name in INPUTS}
+    paths = {name: path for name, path in origin.paths.items() if is_input(name)}
     found = _found(paths, bases)
     is_whole = (found == {name: joined(b, path) for name, path in paths.items()} for b in bases)
-    return found if any(is_whole) else {}
+    if not any(is_whole):
+        return {}
+    examples = [found.pop(name) for name in paths if name.startswith("examples")]
+    return {**found, "examples": examples}
 
 
 class _Silent(Progress):

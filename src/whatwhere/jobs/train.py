@@ -23,7 +23,7 @@ def train(
     *,
     method: str = "deep",
     settings: Mapping[str, object] | None = None,
-    examples: AnyPath | None = None,
+    examples: AnyPath | Sequence[AnyPath] | None = None,
     ignore: AnyPath | None = None,
     recall: float | None = None,
     keep_exemplars: bool = False,
@@ -55,7 +55,8 @@ def train(
             labelled together. Or the name of a column that says which are.
         frame_rate: How many frames of a clip are taken each second; 2 by default.
         examples: COCO, VOC or YOLO boxes or masks for a few pictures of ``data``, each outlined
-            in full. The other pictures then need no labels.
+            in full. The other pictures then need no labels. Or a results folder, whose accepted
+            and corrected pictures join the data. Or a list of these.
         ignore: Margins such as "bottom=8%", or a picture that is white where to ignore.
         recall: The share of each class's pictures that should get its label.
         keep_exemplars: The model keeps small crops of some training pictures, for ``explain``.
@@ -74,7 +75,7 @@ def train(
     )
     if out is not None:
         check_model_place(Path(out))
-    reading = DataOptions(**data_options, needs_labels=examples is None)
+    reading = DataOptions(**data_options, needs_labels=not examples)
     dataset = read_dataset(Path(data), reading)
     with RunOptions(strict, jobs, cluster, cache, progress).start() as run:
         dataset, corrections = read_examples(examples, gather(dataset, reading, run))

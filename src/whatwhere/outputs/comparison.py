@@ -125,7 +125,7 @@ class Comparison:
         changed = [["Changed", "Truth", "First model", "Second model"]]
         for picture, labels, before, after in self.changed:
             changed.append([picture, ";".join(labels) or "good", str(before), str(after)])
-        errors = [[counted(self.pictures, "picture"), "First", "Second", "Change in points", ""]]
+        errors = [[counted(self.pictures, "picture"), "First", "Second", "Change, points", "Is"]]
         for name, change in self.errors.items():
             low, high = in_percent(change.interval)
             shares = map(str, (change.before, change.after))

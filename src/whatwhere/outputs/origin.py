@@ -21,7 +21,7 @@ NO_MODEL = ""
 """The method of a results folder that holds only pictures, from which nothing is learned yet."""
 
 INPUTS = ("data", "examples", "ignore")
-"""The arguments that may name files of the project."""
+"""The arguments that may name files of the project. Several examples are "examples 0" and on."""
 
 WEIGHTS = ("backbone", "segmenter")
 """The settings that may name a folder."""
@@ -49,12 +49,19 @@ class Origin:
         """From arguments whose paths are as the user gave them."""
         rest, settings = dict(arguments), dict(arguments.get("settings", {}))
         paths = {}
-        for given, names in ((rest, (*INPUTS, "cache")), (settings, WEIGHTS)):
+        if not isinstance(rest.get("examples"), str | os.PathLike | None):
+            rest |= {f"examples {at}": path for at, path in enumerate(rest.pop("examples"))}
+        for given, names in ((rest, (*filter(is_input, rest), "cache")), (settings, WEIGHTS)):
             for name in names:
                 if given.get(name) and exists(path := Path(os.path.expanduser(given[name]))):  # noqa: PTH111
                     paths[name] = path_from(out, path)
                     del given[name]
         return cls(rest | {"settings": settings}, paths, classes)
+
+
+def is_input(name: str) -> bool:
+    """Whether a key of ``Origin.paths`` is one of ``INPUTS``."""
+    return name.partition(" ")[0] in INPUTS
 
 
 def read_origin(out: Path) -> Origin | None:
