@@ -115,10 +115,16 @@ def test_a_model_of_good_pictures_moves_its_limit_on_unusual(colours, new, tmp_p
 
 
 def test_a_model_with_no_record_needs_data(tmp_path, cli):
-    old = next(STORED.glob("*/bag*.whatwhere"))
+    old = STORED / "format-4/bag.whatwhere"
     done = cli("tune", old, "-o", tmp_path / "tuned", "--recall", 0.9)
     assert (done.code, "tune MODEL DATA" in done.err) == (1, True)
     assert not (tmp_path / "tuned").exists()
+    data = old.with_name("labels.csv")
+    done = cli("tune", old, data, "-o", tmp_path / "tuned", "--false-alarms", 0.5, "-j1")
+    tuned = whatwhere.load(tmp_path / "tuned").predictor
+    assert (tuned.rule.thresholds.max() < 0.5, tuned.exemplars) == (True, ())
+    assert "no record of its training pictures" in done.out
+    assert "no crops" in done.out
 
 
 @pytest.mark.parametrize(

@@ -91,8 +91,11 @@ def tune(
     notes += _cautions(new, after, recall, false_alarms)
     limits = new.rule.thresholds.tolist() or [new.rule.held_from]
     thresholds = dict(zip(new.classes or [UNUSUAL], limits, strict=True))
-    tuned = TunedModel(new, model.file)
-    tuned.file = None
+    is_its_file = out is not None and model.file and Path(out).resolve() == model.file.resolve()
+    if new.exemplars and not (new.exemplars_asked or is_its_file):
+        new = replace(new, exemplars=())
+        notes.append("The new model has no crops of training pictures, which only `explain` shows.")
+    tuned = TunedModel(new, model.file if is_its_file else None)
     tuned.tuning = Tuning(thresholds, before, after, len(outcomes[0].bad), not answers, (*notes,))
     if out is not None:
         tuned.save(out)
