@@ -77,7 +77,7 @@ def test_a_stored_results_folder_is_read_wherever_it_lies(folder, tmp_path):
     assert "rejected in review" in dict(exported.left_out).values()
     assert "data:image/jpeg" in write_report(out).read_text()
     (results := whatwhere.Results(out)).refresh()
-    assert "Measured on the pictures that you drew or checked" in results.verdict
+    assert "On the pictures that you drew or checked" in results.verdict
 
 
 def write(folder):

@@ -13,7 +13,8 @@ def test_report_takes_in_a_review_and_prints_the_verdict(cli, colours, tmp_path)
         decide(results.out, store[0], "accepted")
     finished = cli("report", results.out)
     assert (finished.code, finished.out.strip()) == (0, results.verdict)
-    assert "Measured" in finished.out and "Measured" in results.report.read_text("utf-8")
+    for text in (finished.out, results.report.read_text("utf-8")):
+        assert "the model had 1 right of 1 object" in text
     assert read_rows(results.out / "pictures.csv")[0]["review"] == "accepted"
 
 

@@ -74,8 +74,12 @@ def test_every_figure_follows_from_pictures_csv(tmp_path, job):
     assert now.startswith(percent(1 - found))
     assert now.endswith(f"{percent(false / among)} ({false} of {among})")
     assert at_a_half == now or options
-    if job != "recall":
+    if job != "recall" and exact >= 0.8:
         assert len(results.suspects) == wrong
+    elif job != "recall":
+        disputed = {row["picture"] for row in known if row["labels"] != row["held_out"]}
+        assert {"24.png"} <= {each.picture for each in results.suspects} <= disputed
+        assert min(each.score for each in results.suspects) >= 0.95
     if job.endswith("negatives"):
         cells = re.findall(r'class="wrong".*?>(\d+)<', results.report.read_text("utf-8"))
         assert sum(map(int, cells)) == wrong
@@ -122,7 +126,7 @@ def test_shuffled_labels_are_called_out_in_the_terminal(cli, tmp_path):
     assert "nothing was learned from these labels" in said.err
 
 
-def test_a_review_reaches_every_file_at_once_and_is_measured_only_while_it_is_new(tmp_path):
+def test_a_review_reaches_every_file_at_once_and_is_counted_only_while_it_is_new(tmp_path):
     table = write_colours(tmp_path)
     results = whatwhere.label(table, tmp_path / "out", **QUICK)
     assert "No picture had been reviewed" in text_of(results)
@@ -142,10 +146,10 @@ def test_a_review_reaches_every_file_at_once_and_is_measured_only_while_it_is_ne
         ("1", "accepted", "green"),
         ("1", "", "?"),
     ]
-    assert "1 of the model&#39;s 2 objects was right" in text_of(results)
+    assert "the model had 1 right of 2 objects" in text_of(results)
 
     again = whatwhere.label(table, results.out, **QUICK)
-    assert "0 of the model's 1 object were right" in again.verdict
+    assert "the model had 0 right of 1 object" in again.verdict
 
 
 def test_refreshing_spares_a_table_that_was_edited(tmp_path):
@@ -168,7 +172,7 @@ def test_the_report_of_predict_names_the_model_and_counts_the_finds(cli, tmp_pat
     page = text_of(results)
     assert "/careful.whatwhere looked at 6 pictures" in page and str(model) not in page
     assert "Pictures with a find 4 of 6" in page
-    assert text_of(results, "by-class").endswith("blue 0 0 green 1 1 red 3 3")
+    assert text_of(results, "by-class").endswith("blue 0 0 6 of 6 green 1 1 6 of 6 red 3 3 6 of 6")
     assert text_of(results, "by-group").endswith("north 4 3 red 2 green 1 south 2 1 red 1")
     assert not re.search("ccuracy|eld-out|negative pictures, so", page)
 

@@ -26,6 +26,7 @@ COMMANDS = (
     "segment",
     "export",
     "onnx",
+    "audit",
     "review",
     "report",
     "relink",

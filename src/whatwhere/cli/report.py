@@ -14,10 +14,9 @@ def report(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A results folder.")],
     quiet: options.Quiet = False,
 ) -> None:
-    """Bring a job's report and tables up to date with its review.
+    """Bring a job's report and tables up to date with its review and its audit.
 
-    It prints the verdict, which now measures how many of the reviewed outlines were right.
-    Nothing is learned again, so it takes seconds.
+    It prints the verdict. Nothing is learned again, so it takes seconds.
     """
     with Terminal(quiet) as progress:
         results = whatwhere.Results(out)

@@ -61,6 +61,11 @@ class BoxScorer:
             all_ious = box_ious(_corners(ranked), _corners(true))
             self._detections[label] += _voc_detections(ranked, difficult, all_ious)
 
+    def tallies(self) -> dict[str, tuple[int, int, int]]:
+        """The objects found, the right ones and the true ones, of each class that has any."""
+        counts = {k: (self._found[k], self._right[k], self._true[k]) for k in self._classes}
+        return {label: own for label, own in counts.items() if any(own)}
+
     def report(self, figures: Figures) -> None:
         """Enter every figure that the pictures allow."""
         ious = {name: np.array(self._best_ious[name]) for name in self._classes}

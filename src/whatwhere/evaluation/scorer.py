@@ -75,6 +75,10 @@ class Scorer:
                 outlines = annotated.read_outlines(result.width, result.height)
                 self._masks.add(result, labels, outlines)
 
+    def tallies(self) -> dict[str, tuple[int, int, int]]:
+        """By class, the objects found, the right ones and the true ones. Empty without a truth."""
+        return self._boxes.tallies()
+
     def metrics(self) -> Metrics:
         """The figures for the pictures so far."""
         if self._truth and self._unmatched and not self._matched:

@@ -122,7 +122,9 @@ def evaluate(
         run.progress.say(f"Scoring {counted(len(dataset.entries), 'picture')}.")
         if destination:
             ledger = stack.enter_context(
-                closing(Ledger(destination, predictor, model.file, min_score))
+                closing(
+                    Ledger(destination, predictor, model.file, min_score, checked=scorer.tallies)
+                )
             )
             answers = ledger.complete(dataset, run)
             records: Iterator[Record] = (each for each in answers if isinstance(each, Record))

@@ -20,6 +20,7 @@ from whatwhere.jobs.export_choice import (
     without_objects,
 )
 from whatwhere.jobs.export_split import split
+from whatwhere.outputs.assessment import Assessment
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.formats.export import Export, Item
 from whatwhere.outputs.formats.file_names import unique_stems
@@ -28,6 +29,7 @@ from whatwhere.outputs.origin import NO_MODEL
 from whatwhere.outputs.reviewed import RenamedStore
 from whatwhere.outputs.store import FILE_NAME
 from whatwhere.outputs.tables import write_skipped_csv
+from whatwhere.outputs.verdict import verdict_on
 from whatwhere.results import check_min_score
 from whatwhere.runtime.atomic import AnyPath
 from whatwhere.runtime.progress import Progress
@@ -105,6 +107,7 @@ def export(
             )
         decisions = Decisions(store.out).all()
         pictures = [(r, decisions.get(r.digest)) for r in store.records()]
+        verdict = verdict_on(Assessment.of(store, decisions), Path(out))
     choices = choose(pictures, writer, min_score, accepted)
     if store.job.method == NO_MODEL:
         choices = [c if c.reviewed else replace(c, obstacle="not outlined yet") for c in choices]
@@ -157,6 +160,8 @@ def export(
         progress.warn(
             f"Moved or changed, so left out: {counted(len(lost), 'picture')}.{_relink(Path(out))}"
         )
+    if not all(item.reviewed for item in items):
+        verdict.repeat_if_bad(progress)
     return Exported(folder, len(items), len(objects), len(held), left_out)
 
 

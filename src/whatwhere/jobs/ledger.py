@@ -7,7 +7,7 @@ written anew from that journal and from its last store, so that it is the same a
 import hashlib
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,7 +28,8 @@ from whatwhere.model.migrations import is_as_written
 from whatwhere.model.predictor import Predictor, Request
 from whatwhere.outputs.earlier import set_aside
 from whatwhere.outputs.kept import KeptAnswers
-from whatwhere.outputs.records import ModelUsed, Record, Unread
+from whatwhere.outputs.label_record import LabelRecord
+from whatwhere.outputs.records import ModelUsed, Record, Tally, Unread
 from whatwhere.outputs.rows import answer_of, entry_of, frame_of, from_blob, placed, result_of
 from whatwhere.outputs.store import FILE_NAME, Store
 from whatwhere.outputs.whereabouts import digest_of
@@ -50,6 +51,7 @@ class Ledger:
     Args:
         file: Where the model was loaded from.
         event_gap: For the tables of a season, if the pictures have sites.
+        checked: Gives each class's ``Tally`` against the true boxes, once all are answered.
     """
 
     def __init__(
@@ -59,9 +61,12 @@ class Ledger:
         file: Path | None,
         min_score: float | None,
         event_gap: float | None = None,
+        checked: Callable[[], Mapping[str, tuple[int, int, int]]] = dict,
     ) -> None:
         self._destination, self._predictor, self._event_gap = destination, predictor, event_gap
-        self._model = ModelUsed("/".join(file.parts[-2:]) if file else "", predictor.has_negatives)
+        name = "/".join(file.parts[-2:]) if file else ""
+        self._model = ModelUsed(name, predictor.has_negatives, LabelRecord.of_model(predictor))
+        self._checked = checked
         self._request = Request("", candidates=True, min_score=min_score)
         self._paths = PathsFrom(destination.out)
         model = hashlib.sha256(model_bytes(predictor)).hexdigest()
@@ -194,7 +199,10 @@ class Ledger:
         is_read = np.array([entry.name not in failed for entry in dataset.entries], bool)
         entries, files = [e for e in dataset.entries if e.name not in failed], files[is_read]
         follow_pictures(entries, self.out, run, lambda: self._contents(files))
-        writing = self._destination.writing(self._predictor, dataset, run, timed=not self._reused)
+        checked = {label: Tally(*counts) for label, counts in self._checked().items()}
+        writing = self._destination.writing(
+            self._predictor, dataset, run, checked, timed=not self._reused
+        )
         with writing as store:
             store.model, store.key = self._model, self._key
             store.event_gap = self._event_gap if any(entry.group for entry in entries) else None

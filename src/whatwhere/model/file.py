@@ -67,6 +67,8 @@ def model_bytes(predictor: Predictor) -> bytes:
     # What only the user sets is written only where they have.
     if predictor.sizes != Sizes():
         header["sizes"] = predictor.sizes.to_json()
+    if predictor.min_score is not None:
+        header["min_score"] = predictor.min_score
     if predictor.rule.unusual_limit is not None:
         header["unusual_limit"] = predictor.rule.unusual_limit
     if predictor.rule.exclusive != predictor.calibration.exclusive:
@@ -206,6 +208,7 @@ def _assemble(method: AnyMethod, header: dict[str, Any], arrays: Arrays) -> Pred
         exemplars=tuple(exemplars),
         exemplars_asked=bool(header["exemplars_asked"]),
         sizes=Sizes.from_json(header["sizes"]) if "sizes" in header else Sizes(),
+        min_score=float(header["min_score"]) if "min_score" in header else None,
     )
 
 

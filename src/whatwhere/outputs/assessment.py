@@ -1,36 +1,22 @@
-"""How many of a job's objects are right: measured where a person has looked, or else estimated."""
+"""What is known of how good a job is: of its labels, and of its objects."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from scipy.stats import binomtest
 
 from whatwhere.model.answers import pooled
+from whatwhere.outputs.audit.measurement import Measurement
+from whatwhere.outputs.audit.stored import against_truth, audit_of
+from whatwhere.outputs.decisions import Decision
+from whatwhere.outputs.label_record import LabelRecord
+from whatwhere.outputs.store import Store
 from whatwhere.outputs.survey import Survey
 
 FEWEST_CHECKED = 10
-"""The number of checked objects from which a measurement counts for more than an estimate."""
-
-
-class Share(NamedTuple):
-    """So many of so many."""
-
-    part: int
-    whole: int
-
-    @property
-    def value(self) -> float:
-        """NaN for a share of nothing."""
-        return self.part / self.whole if self.whole else math.nan
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
-        low, high = binomtest(self.part, self.whole).proportion_ci(0.95, "wilson")
-        return low, high
+"""From so many, a class's checked objects say more of its outlines than its labels do."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +24,14 @@ class Counts:
     """The objects of one class, or of all.
 
     Attributes:
-        vouched: Drawn or approved by a person. With ``unchecked``, they are those of counts.csv.
-        unchecked: Found by the model, on pictures that nobody has reviewed.
+        vouched: On pictures that a person drew or approved. With ``unchecked``, they are those of
+            counts.csv.
+        unchecked: On the other pictures.
         doubtful: Weighed there and not found, so that no file or page shows them.
         expected: The sum of the unchecked ones' scores, for classes that were learned.
         labels: On pictures that nobody has reviewed, where a burst counts once.
         unoutlined: Those of the labels that have no object.
-        found, right, true: As in ``Tally``.
+        found, right, true: As in ``Tally``, on the pictures that a person drew or reviewed.
     """
 
     vouched: int = 0
@@ -70,46 +57,42 @@ class Counts:
         """The share of the unchecked objects that are right, if scores are probabilities."""
         return self.expected / self.unchecked if self.unchecked else math.nan
 
-    @property
-    def outlined(self) -> Share:
-        """The labels that have an object."""
-        return Share(self.labels - self.unoutlined, self.labels)
-
-    @property
-    def precision(self) -> Share:
-        """On checked pictures, the model's objects that were right."""
-        return Share(self.right, self.found)
-
-    @property
-    def recall(self) -> Share:
-        """On checked pictures, the true objects that were found."""
-        return Share(self.right, self.true)
-
 
 @dataclass(frozen=True)
 class Assessment:
-    """A job's objects, by class and in all.
+    """A job's objects, by class and in all, and what is known of them.
 
     Attributes:
-        learned_nothing: On pictures that it had not learned from, the model is no better than
-            chance at the labels.
-        unlearned: The classes of which that holds, unless enough of their outlines were checked.
-        probable: Scores may be read as probabilities of being right.
+        record: Of the job's own labelled pictures, or else the one that its model has kept.
+        unlearned: The classes whose labels the model tells no better than chance, unless enough of
+            their outlines were checked.
+        measured: By true boxes or by an audit. Nothing else measures.
+        audit_begun: Questions were answered, though they may be too few or of other objects.
+        audit_ended: The audit has seen enough.
     """
 
+    survey: Survey
     classes: dict[str, Counts]
     total: Counts
-    learned_nothing: bool
+    record: LabelRecord | None
     unlearned: tuple[str, ...]
-    probable: bool
+    measured: Measurement | None
+    audit_begun: bool
+    audit_ended: bool
 
     @classmethod
-    def of(cls, survey: Survey) -> Self:
-        names, objects, answers = survey.job.classes, survey.objects, survey.answers
-        nothing = answers is not None and answers.learned_nothing
-        unlearned = answers.unlearned | nothing if answers else np.zeros(len(names), bool)
-        # Where outlines were checked, that says more of them than the labels do.
+    def of(
+        cls, store: Store, decisions: Mapping[str, Decision], survey: Survey | None = None
+    ) -> Self:
+        """``survey`` is the store's, if it has been made already."""
+        survey = survey or Survey(store, decisions)
+        names, answers = survey.job.classes, survey.answers
+        record = LabelRecord.of(answers) if answers else store.model.record if store.model else None
+        unlearned = np.zeros(len(names), bool)
+        if answers:
+            unlearned = answers.unlearned | answers.learned_nothing
         unlearned &= np.array([survey.checked[name].found < FEWEST_CHECKED for name in names], bool)
+        objects = survey.objects
         vouched = survey.vouched[objects["picture"]]
         counted = [
             np.bincount(objects["label"][chosen], minlength=len(names))
@@ -124,10 +107,26 @@ class Assessment:
             name: Counts(*row, **survey.checked[name]._asdict())
             for name, *row in zip(names, *(column.tolist() for column in columns), strict=True)
         }
+        audit = audit_of(store, decisions)
         return cls(
+            survey,
             classes,
             Counts.total(classes.values()),
-            nothing,
+            record,
             tuple(name for name, failed in zip(names, unlearned, strict=True) if failed),
-            survey.job.calibrated and not nothing,
+            against_truth(store) or (audit.measurement if audit else None),
+            audit_begun=audit is not None,
+            audit_ended=audit is not None and not audit.next_round(),
         )
+
+    @property
+    def learned_nothing(self) -> bool:
+        """On pictures that it had not learned from, it is no better than chance at the labels."""
+        return self.record is not None and self.record.like_chance
+
+    @property
+    def all_reviewed(self) -> bool:
+        """A person has seen every picture, but for those that they called negative."""
+        survey = self.survey
+        negative = survey.known & ~survey.given.any(axis=1) & (survey.job.kind == "label")
+        return bool(survey.vouched.any() and (survey.vouched | survey.rejected | negative).all())

@@ -20,11 +20,12 @@ from whatwhere.outputs.dataframes import dataframe
 from whatwhere.outputs.decisions import Decisions, Verdict
 from whatwhere.outputs.formats.coco import write_coco
 from whatwhere.outputs.lapses import LAPSED, Lapse, lapses
+from whatwhere.outputs.other_model import EARLIER, LATER, keep_earlier
+from whatwhere.outputs.other_model import MODEL as MODEL
 from whatwhere.outputs.records import Skipped, Suspect
 from whatwhere.outputs.report.page import PAGE, write_page
 from whatwhere.outputs.reviewed import RenamedStore, Reviewed, reviewed_pictures
 from whatwhere.outputs.store import FILE_NAME, Store, StoreWriter
-from whatwhere.outputs.survey import Survey
 from whatwhere.outputs.tables import (
     bursts_table,
     counts_table,
@@ -41,11 +42,12 @@ from whatwhere.runtime.atomic import AnyPath, unwritable
 from whatwhere.runtime.staging import Exceptions, check_replaceable, staged, written_into
 from whatwhere.runtime.wording import counted, listed
 
-MODEL = "model.whatwhere"
 _TABLES = ("pictures.csv", "objects.csv", "counts.csv", "skipped.csv", "suspects.csv")
 _FILES = (FILE_NAME, "annotations.json", "bursts.csv", LAPSED, *_TABLES)
 # A damaged store must not stand in the way of the job that mends it.
-_EXCEPTIONS = Exceptions(kept=[MODEL], unguarded=[FILE_NAME])
+_EXCEPTIONS = Exceptions(
+    kept=[MODEL], unguarded=[FILE_NAME, f"{EARLIER}/*.sqlite", f"{LATER}/*.sqlite"]
+)
 
 
 class Results:
@@ -81,8 +83,7 @@ class Results:
     def verdict(self) -> str:
         """How far the outlines can be trusted, and what to do next, with the review so far."""
         with self._store() as store:
-            survey = Survey(store, Decisions(self.out).all())
-        return str(verdict_on(survey, Assessment.of(survey), self.out))
+            return str(verdict_on(Assessment.of(store, Decisions(self.out).all()), self.out))
 
     @checked
     def to_dataframe(self, rows: str = "objects") -> Any:
@@ -91,9 +92,7 @@ class Results:
 
     def refresh(self) -> None:
         """Write the report, the tables and annotations.json again, with the review so far."""
-        with Store(self.out) as store:
-            has_model = store.job.kind == "label" and (self.out / MODEL).is_file()
-        ignored = load_model(self.out / MODEL).extractor.ignored if has_model else None
+        ignored = _ignored(self.out, self.out)
         the_rest = Exceptions(kept=written_into(self.out).get("results", {}).keys() - {LAPSED})
         with staged(self.out, "results", the_rest) as stage:
             _derive(self.out, stage, self.out, ignored)
@@ -213,7 +212,23 @@ def complete_folder(stage: Path, out: Path, predictor: Predictor) -> JobVerdict:
         is_label_job = store.job.kind == "label"
     if is_label_job:
         save_model(predictor, stage / MODEL)
+        if Decisions(out).path.exists():
+            keep_earlier(out, stage)
     return _derive(stage, stage, out, predictor.extractor.ignored)
+
+
+@contextmanager
+def restaged(out: Path) -> Iterator[Path]:
+    """Yield an empty folder for a finished store and its models, which then replace ``out``'s."""
+    with staged(out, "results", _EXCEPTIONS, durable=True) as stage:
+        yield stage
+        _derive(stage, stage, out, _ignored(stage, out))
+
+
+def _ignored(home: Path, out: Path) -> IgnoredArea | None:
+    with Store(home, bound_for=out) as store:
+        has_model = store.job.kind == "label" and (home / MODEL).is_file()
+    return load_model(home / MODEL).extractor.ignored if has_model else None
 
 
 def _for_trainers(picture: Reviewed, bursts: Mapping[str, Burst]) -> Result | None:

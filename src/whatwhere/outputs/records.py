@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from whatwhere.data.dataset import Entry
 from whatwhere.data.scale import Scale
+from whatwhere.outputs.label_record import LabelRecord
 from whatwhere.results import Object, Result
 
 STRONG_DOUBT = 0.95
@@ -14,7 +15,7 @@ STRONG_DOUBT = 0.95
 
 
 class Tally(NamedTuple):
-    """Of one class: the objects found with a score of ½ or more, the right ones, and the true."""
+    """Of one class: the objects found, the right ones, and the true."""
 
     found: int
     right: int
@@ -36,7 +37,7 @@ class Job:
         treatments: By class, its shares of being a ``thing``, a ``defect`` and a ``texture``,
             where the method tells them apart.
         checked: By class, how the examples and corrected pictures were outlined by models that
-            had not learned from them.
+            had not learned from them. After ``evaluate``, how all pictures were, by the true boxes.
         scale: How its pictures of more than eight bits were brought to eight.
     """
 
@@ -64,10 +65,17 @@ class ModelUsed:
         name: Its file with its folder, since every ``label`` job names its model alike. Empty if
             it was never saved.
         has_negatives: It learned from pictures that show none of its classes.
+        record: How it labelled its training pictures while they were held out, if it knows.
     """
 
     name: str
     has_negatives: bool
+    record: LabelRecord | None = None
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        record = fields.get("record")
+        return cls(fields["name"], fields["has_negatives"], record and LabelRecord(**record))
 
 
 @dataclass(frozen=True)

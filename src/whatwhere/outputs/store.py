@@ -6,7 +6,7 @@ import threading
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -63,7 +63,7 @@ CREATE TABLE candidates (id INTEGER PRIMARY KEY, deflated_json BLOB NOT NULL);
 {FILES}
 """
 _PAGE = 256
-_CHECKSUM = "checksum"
+_CHECKSUM, _MIN_SCORE = "checksum", "min_score"
 
 
 class Store:
@@ -77,6 +77,9 @@ class Store:
         hold: Keep the file open. On Windows no job can replace it then, so a server does not.
         bound_for: The results folder, if ``out`` is only where its files are being made.
         as_given: Leave the pictures' names as they were given, even if they are absolute paths.
+
+    Attributes:
+        min_score: Set after an audit. Objects are then found from this score.
     """
 
     def __init__(
@@ -222,7 +225,8 @@ class Store:
             replace(Suspect(**_with_tuples(fields)), picture=name(fields["picture"]))
             for fields in summary["suspects"]
         )
-        self.model = ModelUsed(**summary["model"]) if summary["model"] else None
+        self.model = ModelUsed.from_json(summary["model"]) if summary["model"] else None
+        self.min_score: float | None = summary.get(_MIN_SCORE)
         self.key: str | None = summary.get("key")
         self.event_gap: float | None = summary.get("event_gap")
         self._corrections = set(summary["corrections"])
@@ -272,7 +276,7 @@ class Store:
         return Record(
             entry,
             digest,
-            result,
+            result.with_min_score(self.min_score),
             out_of_fold,
             row.get("example", False),
             labels,
@@ -345,7 +349,7 @@ class StoreWriter:
             "name_starts": starts,
             "skipped": list(_unread(skipped, entries, len(self))),
             "suspects": [vars(picture) for picture in suspects],
-            "model": self.model and vars(self.model),
+            "model": self.model and asdict(self.model),
             "corrections": self.corrections,
             "key": self.key,
             "event_gap": self.event_gap,
@@ -358,6 +362,16 @@ class StoreWriter:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def set_min_score(path: Path, min_score: float | None) -> None:
+    """Let a copy of a sound store be read with another threshold. Its pictures' rows stay."""
+    with closing(sqlite3.connect(path)) as store, store:
+        store.execute("REPLACE INTO summary VALUES (?, ?)", (_MIN_SCORE, json.dumps(min_score)))
+        [(length,)] = store.execute("SELECT coalesce(max(id) + 1, 0) FROM pictures")
+        texts = store.execute("SELECT json FROM summary WHERE name != ? ORDER BY name", [_CHECKSUM])
+        checksum = str(_checksum(length, *(text for (text,) in texts)))
+        store.execute("UPDATE summary SET json = ? WHERE name = ?", (checksum, _CHECKSUM))
 
 
 def _unread(

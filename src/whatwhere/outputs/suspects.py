@@ -9,7 +9,11 @@ import numpy as np
 from whatwhere.arrays import Floats
 from whatwhere.data import Entry
 from whatwhere.model.decision import doubt
-from whatwhere.outputs.records import Suspect
+from whatwhere.outputs.records import STRONG_DOUBT, Suspect
+
+FIT_TO_DOUBT, FIT_TO_JUDGE = 0.5, 0.8
+"""The shares of pictures that a model must get right, before its strong doubts count, and all.
+Below them, far more of its disputes are its own mistakes than the user's."""
 
 
 class _Bag(NamedTuple):
@@ -40,8 +44,16 @@ class Doubts:
             clearest = clearest._replace(probabilities=either)
         self._bags[key] = clearest
 
-    def suspects(self) -> Iterator[Suspect]:
-        """Those whose likeliest labels are not the given ones."""
+    def suspects(self) -> list[Suspect]:
+        """Those whose likeliest labels are not the given ones, as far as the model can judge."""
+        disputed = list(self._disputed())
+        right = len(self._bags) - len(disputed)
+        if right >= FIT_TO_JUDGE * len(self._bags):
+            return disputed
+        is_fit = right >= FIT_TO_DOUBT * len(self._bags)
+        return [each for each in disputed if is_fit and each.score >= STRONG_DOUBT]
+
+    def _disputed(self) -> Iterator[Suspect]:
         for index, entry, probabilities in self._bags.values():
             given = np.array([label in (entry.given or ()) for label in self._classes])
             suggested, score = doubt(probabilities, given, exclusive=self._exclusive)

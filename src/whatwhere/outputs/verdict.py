@@ -3,35 +3,45 @@
 Commands stand between backticks.
 """
 
+import math
 import os
 import shlex
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from whatwhere.model.held_out import STRANGERS
-from whatwhere.outputs.assessment import FEWEST_CHECKED, Assessment, Counts, Share
+from whatwhere.outputs.assessment import FEWEST_CHECKED, Assessment
+from whatwhere.outputs.audit.measurement import Measurement
+from whatwhere.outputs.findings import (
+    FAIR,
+    LABELS,
+    MISSED,
+    RIGHT,
+    Finding,
+    Tone,
+    on_labels,
+    on_misses,
+    on_objects,
+    with_limits,
+)
 from whatwhere.outputs.survey import Survey
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import counted, listed
 
-# The shares that must be right, and that must be found, for a verdict of good and of fair.
-GOOD, FAIR = (0.8, 0.7), (0.5, 0.3)
-
 UNUSUAL = 0.95
 """The score from which a picture is counted as unusual. One good picture in twenty reaches it."""
 
-
-class Tone(StrEnum):
-    """How well the job went."""
-
-    GOOD = "good"
-    FAIR = "fair"
-    POOR = "poor"
-    UNKNOWN = "unknown"
+_FAULTS = {
+    (RIGHT, Tone.POOR): "Most of the objects found are wrong.",
+    (MISSED, Tone.POOR): "Most of the true objects are missed.",
+    (LABELS, Tone.POOR): "On new pictures, the model's labels are mostly wrong or missing.",
+    (RIGHT, Tone.FAIR): "Many of the objects found are wrong.",
+    (MISSED, Tone.FAIR): "Many of the true objects are missed.",
+    (LABELS, Tone.FAIR): "On new pictures, the model's labels are often wrong or missing.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,9 +49,10 @@ class JobVerdict:
     """What a user should know first.
 
     Attributes:
-        evidence: The figures behind the headline, and where they come from.
+        evidence: More figures, and where they come from.
         cautions: What cannot be relied on.
         advice: What to do next.
+        findings: The tone is that of the weakest.
         alarming: The results are of no use, so even a quiet job says so.
     """
 
@@ -50,14 +61,22 @@ class JobVerdict:
     evidence: tuple[str, ...]
     cautions: tuple[str, ...]
     advice: str
+    findings: tuple[Finding, ...] = ()
     alarming: bool = False
 
     def __str__(self) -> str:
-        return "\n".join([self.headline, *self.evidence, *self.cautions, f"Next: {self.advice}"])
+        lines = *map(str, self.findings), *self.evidence, *self.cautions
+        return "\n".join([self.headline, *lines, f"Next: {self.advice}"])
 
     def tell(self, progress: Progress) -> None:
         """Say it, or warn of it."""
         (progress.warn if self.alarming else progress.say)(str(self))
+
+    def repeat_if_bad(self, progress: Progress) -> None:
+        """Warn of the headline, and of the findings that it rests on."""
+        if self.tone is Tone.POOR:
+            reasons = [str(each) for each in self.findings if each.tone is Tone.POOR]
+            progress.warn("\n".join([f"The verdict on these results: {self.headline}", *reasons]))
 
 
 class _Reading(NamedTuple):
@@ -66,31 +85,20 @@ class _Reading(NamedTuple):
     advice: str
 
 
-def verdict_on(survey: Survey, assessment: Assessment, out: Path) -> JobVerdict:
+def verdict_on(assessment: Assessment, out: Path) -> JobVerdict:
     """Judge a job whose folder is ``out``."""
-    folder = typed(out)
-    if not survey.job.classes:
-        return _without_classes(survey, out)
-    total = assessment.total
-    measured = max(total.found, total.true) >= FEWEST_CHECKED
-    # Examples can teach outlines where the labels alone teach nothing.
-    alarming = assessment.learned_nothing and not (measured and _tone(total) is not Tone.POOR)
+    if not assessment.survey.job.classes:
+        return _without_classes(assessment.survey, out)
+    findings = on_labels(assessment), on_objects(assessment), on_misses(assessment)
+    alarming = assessment.learned_nothing and not _has_fair_objects(assessment, *findings[1:])
     if alarming:
-        reading = _nothing_learned(survey)
-    elif not total.unchecked and (total.vouched or not measured):
-        reading = _nothing_to_judge(survey, total, folder)
-    elif measured or assessment.probable:
-        reading = _graded(survey, total, folder, measured=measured)
+        reading = _nothing_learned(assessment.survey)
     else:
-        reading = _Reading(
-            Tone.UNKNOWN,
-            "It is not known yet how many of the outlines are right.",
-            f"look through the report's galleries, or check some pictures with {_review(folder)}. "
-            f"After that, `whatwhere report {folder}` measures how many were right.",
-        )
-    evidence = tuple(_evidence(assessment, alarming=alarming))
-    cautions = () if alarming else tuple(_cautions(survey, assessment))
-    return JobVerdict(reading.tone, reading.headline, evidence, cautions, reading.advice, alarming)
+        reading = _weakest(assessment, *findings, typed(out))
+    evidence = tuple(_evidence(assessment))
+    cautions = () if alarming else tuple(_cautions(assessment))
+    tone, headline, advice = reading
+    return JobVerdict(tone, headline, evidence, cautions, advice, findings, alarming)
 
 
 def typed(path: Path) -> str:
@@ -98,125 +106,130 @@ def typed(path: Path) -> str:
     return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([str(path)])
 
 
-def _tone(total: Counts, *, measured: bool = True) -> Tone:
-    right = total.precision.value if measured else total.estimate
-    found = total.recall.value if measured else total.outlined.value
-    for tone, (least_right, least_found) in ((Tone.GOOD, GOOD), (Tone.FAIR, FAIR)):
-        if right >= least_right and found >= least_found:
-            return tone
-    return Tone.POOR
+def _has_fair_objects(assessment: Assessment, *findings: Finding) -> bool:
+    """Examples can teach outlines where the labels alone teach nothing."""
+    if assessment.measured or assessment.all_reviewed:
+        return all(each.tone is not Tone.POOR for each in findings)
+    total = assessment.total
+    return total.found >= FEWEST_CHECKED and total.right >= FAIR * total.found
 
 
-def _graded(survey: Survey, total: Counts, folder: str, *, measured: bool) -> _Reading:
-    tone = _tone(total, measured=measured)
-    which, are = (
-        ("outlines that were checked", "were") if measured else ("outlines", "are probably")
-    )
-    rest = "were" if measured else "are"
-    headlines = {
-        Tone.GOOD: f"Most of the {which} {are} right.",
-        Tone.FAIR: f"Many of the {which} {are} right, and many {rest} wrong or missing.",
-        Tone.POOR: f"Most of the {which} {are} wrong or missing.",
-    }
-    again = ", and run this job again to learn from them" if survey.job.kind == "label" else ""
-    advice = {
-        Tone.GOOD: f"take them with `whatwhere export {folder} --format coco`, "
-        f"or first check the least sure with {_review(folder)}.",
-        Tone.FAIR: f"correct the least sure pictures with {_review(folder)}{again}.",
-        Tone.POOR: f"do not use them as they are. Correct a few pictures of each class with "
-        f"{_review(folder)}{again}.",
-    }
-    return _Reading(tone, headlines[tone], advice[tone])
+def _weakest(
+    assessment: Assessment, labels: Finding, right: Finding, missed: Finding, folder: str
+) -> _Reading:
+    """What is not known of the objects is weaker than fair. Labels may be beyond checking."""
+    tones = [right.tone, missed.tone, Tone.GOOD if labels.tone is Tone.UNKNOWN else labels.tone]
+    tone = min(tones, key=[Tone.POOR, Tone.UNKNOWN, Tone.FAIR, Tone.GOOD].index)
+    weakest = (right, missed, labels)[tones.index(tone)]
+    is_known = assessment.measured or assessment.all_reviewed
+    audit = f"measure the objects in a few minutes, with `whatwhere audit {folder}`."
+    export = f"`whatwhere export {folder} --format coco`"
+    if tone is Tone.GOOD:
+        headline = "Most of the objects are right, and few are missed."
+        if assessment.all_reviewed:
+            headline = "Every outline was drawn or checked by you."
+        return _Reading(tone, headline, f"take them with {export}.")
+    if tone is Tone.UNKNOWN and not assessment.total.unchecked:
+        return _nothing_found(assessment, folder)
+    if tone is Tone.UNKNOWN:
+        headline = "It is not known yet whether the objects are right, or how many are missed."
+        return _Reading(tone, headline, audit)
+    learns = assessment.survey.job.kind == "label"
+    if weakest is not labels:
+        advice = f"correct them with {_review(folder)}{', and press Learn there' * learns}."
+        advice = f"do not use them as they are, but {advice}" if tone is Tone.POOR else advice
+    else:
+        more = "add pictures of the weakest classes, or give a few outlines with `--examples`."
+        advice = f"these objects can be taken with {export}." if is_known else audit
+        if Tone.FAIR in (right.tone, missed.tone):
+            advice = f"correct the objects with {_review(folder)}."
+        advice += f" Before you trust the model with new pictures, {more}"
+    return _Reading(tone, _FAULTS[weakest.question, tone], advice)
 
 
 def _nothing_learned(survey: Survey) -> _Reading:
-    if survey.job.kind != "label":
+    if survey.job.kind == "label":
         return _Reading(
             Tone.POOR,
-            "The model does no better than chance on these pictures.",
-            "check that the labels belong to these pictures. If they do, train again with some "
-            "pictures like them.",
+            "Nothing was learned from these labels. Do not use the outlines or the model.",
+            "check that the labels belong to these pictures, and that the things are large enough "
+            "to be seen. If both hold, add pictures, or give a few outlines with `--examples`.",
+        )
+    if not survey.answers:
+        return _Reading(
+            Tone.POOR,
+            "The model learned nothing from its labels. Do not use these answers.",
+            "train it again, with more pictures or with a few outlines as `--examples`.",
         )
     return _Reading(
         Tone.POOR,
-        "Nothing was learned from these labels. Do not use the outlines or the model.",
-        "check that the labels belong to these pictures, and that the things are large enough "
-        "to be seen. If both hold, add pictures, or give a few outlines with `--examples`.",
+        "The model does no better than chance on these pictures.",
+        "check that the labels belong to these pictures. If they do, train again with some "
+        "pictures like them.",
     )
 
 
-def _nothing_to_judge(survey: Survey, total: Counts, folder: str) -> _Reading:
-    if total.vouched and not total.unoutlined:
-        advice = f"take them with `whatwhere export {folder} --format coco`."
-        return _Reading(Tone.GOOD, "Every outline was drawn or checked by you.", advice)
-    if total.doubtful:
+def _nothing_found(assessment: Assessment, folder: str) -> _Reading:
+    if assessment.total.doubtful:
         advice = f"pick the right ones among the doubtful candidates, with {_review(folder)}."
-    elif survey.job.kind == "label":
+    elif assessment.survey.job.kind == "label":
         advice = f"see whether the things are large enough to be seen, with {_review(folder)}."
     else:
         advice = "if you expected some, look at the near misses in the report."
-    other = "other " if total.vouched else ""
+    other = "other " if assessment.total.vouched else ""
     return _Reading(Tone.UNKNOWN, f"No {other}object was outlined.", advice)
 
 
-def _evidence(assessment: Assessment, *, alarming: bool) -> Iterator[str]:
+def _evidence(assessment: Assessment) -> Iterator[str]:
     total = assessment.total
-    if total.found or total.true:
-        yield _measurement(total)
-    if alarming:
+    if assessment.measured:
+        yield _measurement(assessment, assessment.measured)
+    elif assessment.audit_begun and not assessment.all_reviewed:
         yield (
-            "On pictures that it had not learned from, the model ranks the right labels no higher "
-            "than chance would. So the scores of its outlines mean nothing, however high."
+            "The audit does not measure these objects yet. It was left early, or they have changed "
+            "since. It will ask only what it has no answer to."
         )
-        return
-    own, sentences = counted(total.unchecked, "unchecked object" if total.vouched else "object"), []
-    if total.unchecked and assessment.probable:
-        sentences.append(
-            f"Estimated from the model's own scores: of {own}, expect about {total.estimate:.0%} "
-            "to be right."
+    elif (total.found or total.true) and not assessment.all_reviewed:
+        yield (
+            f"On the pictures that you drew or checked, the model had {total.right:,} right of "
+            f"{counted(total.found, 'object')}, and you had {total.true:,}. Those pictures are no "
+            "random sample, so the rest may be far better or worse."
         )
-    elif total.unchecked:
-        sentences.append(
-            f"The model found {own}. Its scores only rank the outlines: a high one does not mean "
-            "that an outline is right."
-        )
-    if total.unoutlined:
-        labels = counted(total.labels, "label")
-        sentences.append(f"For {total.unoutlined:,} of {labels}, nothing was found.")
     if total.doubtful:
-        sentences.append(
-            f"Kept only for the review: {counted(total.doubtful, 'doubtful candidate')}."
-        )
-    if sentences:
-        yield " ".join(sentences)
+        yield f"Kept only for the review: {counted(total.doubtful, 'doubtful candidate')}."
 
 
-def _measurement(total: Counts) -> str:
-    def of(share: Share, whole: str, what: str) -> str:
-        (low, high), were = share.interval, "was" if share.part == 1 else "were"
-        return f"{share.part:,} of {whole} {were} {what} (so likely {low:.0%} to {high:.0%})"
-
-    right = "the model had found no object"
-    if total.found:
-        right = of(total.precision, f"the model's {counted(total.found, 'object')}", "right")
-    found = "there was nothing to find"
-    if total.true:
-        found = of(total.recall, f"{total.recall.whole:,} of yours", "found")
-    return (
-        f"Measured on the pictures that you drew or checked: {right}, and {found}. "
-        "If those were the least sure pictures, the rest may be better."
+def _measurement(assessment: Assessment, measured: Measurement) -> str:
+    sentences = []
+    if not math.isnan(measured.total.f1.value):
+        mean = ", as a mean over the classes," * (len(measured.classes) > 1)
+        sentences.append(f"F1{mean} is {with_limits(measured.total.f1, '')}.")
+    if weakest := measured.weakest:
+        f1 = with_limits(measured.classes[weakest].f1, "")
+        sentences.append(f"The weakest objects are those of {weakest}, with {f1}.")
+    if not measured.objects + measured.places:
+        return " ".join([*sentences, "These figures come from the true boxes."])
+    reviewed = (assessment.survey.vouched | assessment.survey.rejected).any()
+    sentences.append(
+        f"The audit asked about {counted(measured.objects, 'object')} and "
+        f"{counted(measured.places, 'place')}, picked at random"
+        f"{' from the pictures that you have not reviewed' * bool(reviewed)}. "
+        "The limits hold the true figure 19 times in 20."
     )
+    if measured.unsure:
+        sentences.append(f"It leaves out {measured.unsure:,} more that you could not tell.")
+    if not assessment.audit_ended:
+        sentences.append("A few more answers would narrow them.")
+    return " ".join(sentences)
 
 
-def _cautions(survey: Survey, assessment: Assessment) -> Iterator[str]:
-    if assessment.learned_nothing:
-        yield "The model is no better than chance at telling which labels a picture has."
-    elif assessment.unlearned:
+def _cautions(assessment: Assessment) -> Iterator[str]:
+    if assessment.unlearned and not assessment.learned_nothing:
         yield (
             f"The model tells these classes from the rest no better than chance, so do not trust "
             f"their scores: {listed(assessment.unlearned)}."
         )
-    if not survey.has_negatives:
+    if not assessment.survey.has_negatives:
         yield STRANGERS
 
 

@@ -14,6 +14,7 @@ from whatwhere.jobs.relearn import why_not_learnable
 from whatwhere.outputs.origin import NO_MODEL
 from whatwhere.outputs.review_file import StaleDecisionError
 from whatwhere.results import Box
+from whatwhere.review.audit_routes import add_audit
 from whatwhere.review.learner import Learner
 from whatwhere.review.queue import ORDERS, STATES
 from whatwhere.review.session import CurrentSession, UnknownPictureError
@@ -47,7 +48,8 @@ def create_app(out: Path, learner: Learner | None = None) -> Flask:
     _add_page(app, session, out.resolve().name)
     _add_pictures(app, session)
     _add_decisions(app, session)
-    _add_job(app, session, learner or Learner(out))
+    _add_job(app, session, learner := learner or Learner(out))
+    add_audit(app, out, session, learner)
     return app
 
 
@@ -176,7 +178,7 @@ def _refuse_other_origins() -> None:
     # Browsers name the origin of every POST, and say of every request which site it comes from.
     foreign = request.origin not in (None, f"{request.scheme}://{request.host}")
     embedded = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
-    if foreign or (embedded and request.endpoint != "page"):
+    if foreign or (embedded and request.endpoint not in ("page", "audit_page")):
         abort(403, "Only the review page itself may use this server.")
 
 

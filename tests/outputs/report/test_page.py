@@ -83,7 +83,7 @@ def test_the_report_needs_no_other_file_and_its_first_screen_says_what_matters(t
     assert names(tab, "#class-1 > div:has-text('Least sure')")[0] == fair[4].entry.name
     assert len(names(tab, "#class-1 > div:has-text('Typical')")) == 6
     assert tab.locator("img").count() == 0
-    expect(tab.locator("#verdict code").first).to_contain_text("whatwhere review")
+    expect(tab.locator("#verdict code").first).to_contain_text("whatwhere audit")
     links = "[...document.querySelectorAll('[href^=\"#\"]')].map(e => e.getAttribute('href'))"
     assert tab.evaluate(f"{links}.filter(link => !document.querySelector(link))") == []
 

@@ -25,6 +25,12 @@ BANDS = 20
 EVEN_ANSWERS = 100
 """So many give the precision to ±10 points, whatever it is. After them, rare classes catch up."""
 
+FIRST_ANSWERS, FIRST_OF_A_CLASS = 24, 5
+"""The classes share so many of the first answers evenly, up to so many each, however rare."""
+
+ODD_CLASS = 0.2
+"""The chance that a class is like none of the others."""
+
 CELLS = 12
 """An object keeps its lot while its middle stays in one of so many by so many cells."""
 
@@ -68,10 +74,7 @@ class ObjectSample:
         self.counts = np.zeros((len(inventory.classes), BANDS), int)
         np.add.at(self.counts, (labels, bands), 1)
         lots = _lots(inventory, rows, seed)
-        if by_score:
-            turns = lots / (bands + 0.5) ** 2
-        else:
-            turns = np.minimum(lots * len(rows), EVEN_ANSWERS + lots * self.counts.sum(1)[labels])
+        turns = lots / (bands + 0.5) ** 2 if by_score else _turns(lots, labels)
         order = np.argsort(turns)
         self._cells = list(zip(labels[order].tolist(), bands[order].tolist(), strict=True))
         self.question = cache(lambda turn: inventory.question(int(rows[order[turn]])))
@@ -138,7 +141,18 @@ def _priors() -> tuple[Floats, Floats]:
     """
     means, spreads = (grid.ravel() for grid in np.meshgrid(_INTERCEPTS[::2], _SPREADS))
     of_intercepts = softmax(-0.5 * ((_INTERCEPTS - means[:, None]) / spreads[:, None]) ** 2, axis=1)
+    jeffreys = softmax(-np.log(np.cosh(_INTERCEPTS / 2)))
+    of_intercepts += ODD_CLASS * (jeffreys - of_intercepts)
     return of_intercepts, -0.5 * (_SLOPES[:, None] - 0.5) ** 2 - np.log(np.cosh(means / 2))
+
+
+def _turns(lots: Floats, labels: Ints) -> Floats:
+    """(rows,) about when each is asked. Within a class, that is in the order of the lots."""
+    sizes = np.bincount(labels)
+    ranks = np.lexsort((lots, labels)).argsort() - (sizes.cumsum() - sizes)[labels]
+    first = np.clip(FIRST_ANSWERS // max(int(np.count_nonzero(sizes)), 1), 1, FIRST_OF_A_CLASS)
+    turns = np.minimum(lots * len(lots), EVEN_ANSWERS + lots * sizes[labels])
+    return np.where(ranks < first, np.minimum(turns, ranks + lots), turns)
 
 
 def _lots(inventory: Inventory, rows: Ints, seed: int) -> Floats:

@@ -114,9 +114,9 @@ class PlaceSample:
         unseen = rng.gamma(0.5, stands_for.mean(), (DRAWS, 1))
         unseen += rng.gamma(TAIL_SHARE, TAIL_SIZE * heap, (DRAWS, 1))
         marks += unseen * rest / rest.sum()
-        # Each class gets one more place, with the ratio of all classes together.
+        # Each class gets one more of its usual places, with the ratio of all classes together.
         common = marks.sum(axis=1, keepdims=True) / guesses.sum(axis=1, keepdims=True)
-        one_more = (stands_for @ expected).sum() / len(turns)
+        one_more = stands_for.mean() * np.average(self._expected, 0, self._expected + 1e-9)
         marks += one_more * common * rng.exponential(size=marks.shape)
         return np.asarray(missed.sum(axis=0) + rng.poisson(rest * marks / (guesses + one_more)))
 

@@ -14,7 +14,6 @@ import numpy as np
 from whatwhere.data.dataset import Location
 from whatwhere.data.pictures import is_plain
 from whatwhere.data.suffixes import suffix_of
-from whatwhere.drawing.overlay import colour
 from whatwhere.errors import PictureError
 from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.privacy import may_link
@@ -41,7 +40,8 @@ class Catalogue:
     Once the masks have filled their share, objects are only boxes, and then only counted.
     """
 
-    def __init__(self, survey: Survey, page: Path) -> None:
+    def __init__(self, survey: Survey, page: Path, colours: Mapping[str, str]) -> None:
+        self._colours = colours
         self._survey, self._folder = survey, page.parent
         self._root = survey.job.root.absolute()
         self._root_address = self._address(self._root)
@@ -72,7 +72,7 @@ class Catalogue:
         listed = np.array(list(pictures), int)
         names = [*self._places, "unusual"]
         return {
-            "classes": [{"name": name, "colour": colour(at)} for at, name in enumerate(names)],
+            "classes": [{"name": name, "colour": self._colours[name]} for name in names],
             "root": self._root_address,
             "pictures": pictures,
             "lists": {key: own[np.isin(own, listed)].tolist() for key, own in lists.items()},

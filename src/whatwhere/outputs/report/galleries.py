@@ -14,6 +14,7 @@ from whatwhere.outputs.report.mistakes import NONE
 from whatwhere.outputs.report.thumbnails import Pick, Show, read_pixels
 from whatwhere.outputs.store import Store
 from whatwhere.outputs.survey import Survey
+from whatwhere.outputs.suspects import FIT_TO_DOUBT
 from whatwhere.results import Mask
 
 ROW = 6
@@ -85,7 +86,10 @@ class Galleries:
                 yield from row
 
     def _suspects(self) -> Gallery:
-        suspects = {suspect.index: suspect for suspect in self._store.suspects}
+        """A job of an earlier release has them even where its model was too weak to judge."""
+        answers = self._survey.answers
+        is_unfit = answers and (answers.exact < FIT_TO_DOUBT or answers.learned_nothing)
+        suspects = {each.index: each for each in self._store.suspects if not is_unfit}
         members = np.array(list(suspects), int)
         return _gallery(
             "suspects",

@@ -13,8 +13,10 @@ from markupsafe import Markup, escape
 
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.drawing.overlay import colour
+from whatwhere.model.predictor import UNUSUAL as UNUSUAL_CLASS
 from whatwhere.outputs.assessment import Assessment
 from whatwhere.outputs.decisions import Decision, Decisions
+from whatwhere.outputs.findings import with_limits
 from whatwhere.outputs.lapses import lapses
 from whatwhere.outputs.records import count_strong
 from whatwhere.outputs.report.activity import Activity
@@ -62,12 +64,14 @@ def write_page(
         survey: The store's, if it has been made already.
         season: Its sites and events, if it has any.
     """
-    survey = survey or Survey(store, decisions)
-    assessment = Assessment.of(survey)
+    assessment = Assessment.of(store, decisions, survey)
+    survey = assessment.survey
+    colours = {label: colour(at) for at, label in enumerate([*store.job.classes, *survey.added])}
+    colours.setdefault(UNUSUAL_CLASS, colour(len(colours)))
     # The page gets passed on, so its commands do not say where the folder is.
     shown = Path(Path(plain(out)).name) if out.anchor or ".." in out.parts else out
     galleries = Galleries(store, survey, ignored)
-    thumbnails = Thumbnails(store, decisions, survey.names, galleries.picks())
+    thumbnails = Thumbnails(store, decisions, survey.names, galleries.picks(), colours)
     script = (files(__package__) / "templates" / "report.js").read_text("utf-8")
     is_label_job = store.job.kind == "label"
     html = (
@@ -84,13 +88,14 @@ def write_page(
             survey=survey,
             answers=survey.answers,
             assessment=assessment,
-            verdict=verdict_on(survey, assessment, shown),
+            verdict=verdict_on(assessment, shown),
             mistakes=Mistakes.of(survey, store.rule),
             census=None if is_label_job else Census.of(survey),
             activity=Activity.of(season) if season and season.is_timed else None,
             galleries=galleries,
             thumbnails=thumbnails,
-            catalogue=Catalogue(survey, out / PAGE).to_json(
+            colours=colours,
+            catalogue=Catalogue(survey, out / PAGE, colours).to_json(
                 store, decisions, galleries, thumbnails.whole
             ),
             script=Markup(script),
@@ -99,7 +104,7 @@ def write_page(
     )
     # A file name need not be valid Unicode.
     write_bytes(path, html.encode(errors="replace"))
-    return verdict_on(survey, assessment, out)
+    return verdict_on(assessment, out)
 
 
 def _templates() -> Environment:
@@ -111,13 +116,14 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.globals.update(UNUSUAL=UNUSUAL, Show=Show, colour=colour)
+    templates.globals.update(UNUSUAL=UNUSUAL, Show=Show)
     templates.filters.update(
         number="{:,}".format,
         counted=counted,
         duration=duration,
         listed=listed,
         percent=_percent,
+        with_limits=with_limits,
         commands=_commands,
         treatment=_treatment,
         without_folders=_without_folders,

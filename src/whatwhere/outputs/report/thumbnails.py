@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from PIL import Image
 from whatwhere.arrays import Pixels
 from whatwhere.data.ignore import IgnoredArea
 from whatwhere.data.pictures import read_picture
-from whatwhere.drawing.overlay import colour, outline_path
+from whatwhere.drawing.overlay import outline_path
 from whatwhere.errors import PictureError
 from whatwhere.geometry import Mask, Object, sample_mask
 from whatwhere.outputs.decisions import Decision
@@ -26,6 +27,9 @@ PAGE_PIXELS = 12_000_000
 """What the whole pictures of a page share, each within ``PICTURE_PIXELS``."""
 
 PICTURE_PIXELS = (30_000, 250_000)
+MOST_OTHERS, OTHERS_PIXELS, OTHERS_DECODED_PIXELS = 400, 8_000_000, 300_000_000
+"""The pictures in no gallery that get a copy too, what those share, and what is read for them."""
+
 QUALITY = 72
 CLOSE_UP = (200, 150)
 SMALL = 0.2
@@ -90,6 +94,7 @@ class Thumbnails:
     Attributes:
         jpegs: Each once, for the end of the page.
         whole: By a picture's index, the JPEG of all of it, which an enlargement starts from.
+            Those of the picks come first.
     """
 
     def __init__(
@@ -98,22 +103,38 @@ class Thumbnails:
         decisions: Mapping[str, Decision],
         names: Sequence[str],
         picks: Iterable[Pick],
+        colours: Mapping[str, str],
     ) -> None:
         self._store, self._decisions, picks = store, decisions, list(dict.fromkeys(picks))
-        self._colours = {label: colour(index) for index, label in enumerate(store.job.classes)}
+        self._colours = colours
         self._short_names = short_names(names, (pick.picture for pick in picks))
         self._pixels = int(np.clip(PAGE_PIXELS / max(len(self._short_names), 1), *PICTURE_PIXELS))
         self.jpegs: list[Jpeg] = []
         self.whole: dict[int, Jpeg | None] = {}
         self.figures = {pick: self._figure(pick) for pick in picks}
+        self._copy_others()
+
+    def _copy_others(self) -> None:
+        """A page that was sent or moved no longer reaches the files themselves."""
+        rest = (index for index in range(len(self._store)) if index not in self.whole)
+        others, decoded = list(islice(rest, MOST_OTHERS)), 0
+        most = int(np.clip(OTHERS_PIXELS / max(len(others), 1), *PICTURE_PIXELS))
+        for index in others:
+            record = self._store.record(index)
+            if (
+                decoded := decoded + record.result.width * record.result.height
+            ) > OTHERS_DECODED_PIXELS:
+                break
+            self._copy(index, record, most)
+
+    def _copy(self, index: int, record: Record, most_pixels: int) -> None:
+        pixels = read_pixels(record, most_pixels)
+        self.whole[index] = None if pixels is None else self._keep(Image.fromarray(pixels))
 
     def _figure(self, pick: Pick) -> Figure:
         record = self._store.record(pick.picture)
         if pick.picture not in self.whole:
-            pixels = read_pixels(record, self._pixels)
-            self.whole[pick.picture] = (
-                None if pixels is None else self._keep(Image.fromarray(pixels))
-            )
+            self._copy(pick.picture, record, self._pixels)
         jpeg = self.whole[pick.picture]
         figure = Figure(record.entry.name, self._short_names[pick.picture], jpeg)
         if jpeg is None:
@@ -165,7 +186,7 @@ class Thumbnails:
         return None if pixels is None else self._keep(close_up(pixels, mask))
 
     def _colour(self, found: Object) -> str:
-        return self._colours.get(found.label) or colour(len(self._colours))
+        return self._colours[found.label]
 
     def _keep(self, image: Image.Image) -> Jpeg:
         encoded = io.BytesIO()

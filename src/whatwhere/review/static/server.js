@@ -1,6 +1,6 @@
 // Calls to the review server. A refusal becomes an Error that carries the server's own words.
 
-async function call(path, body) {
+export async function call(path, body) {
   const posted = body && {
     method: "POST",
     headers: { "Content-Type": "application/json" },

@@ -2,6 +2,8 @@
 
 const PAGE_OF_ROWS = 20;
 const ZOOM = 4;
+const LETTERS = 14; // pixels of the screen
+const MOST_CAPTIONS = 30;
 
 const byId = (id) => document.getElementById(id);
 const { classes, root, pictures, lists } = JSON.parse(byId("catalogue").textContent);
@@ -86,10 +88,12 @@ let tour = [];
 let stop = 0;
 let isClose = false;
 
-function open(buttons, button) {
-  tour = buttons.map(({ dataset }) => [pictures[dataset.picture], Number(dataset.object ?? -1)]);
-  show(buttons.indexOf(button));
+/** Each of the `stops` names a picture, and perhaps an object. The browser's Back closes the viewer. */
+function open(stops, first) {
+  tour = stops.map(({ picture, object }) => [pictures[picture], Number(object ?? -1)]);
+  history.pushState("viewer", "");
   viewer.showModal();
+  show(first);
 }
 
 function show(next) {
@@ -101,7 +105,8 @@ function show(next) {
   const small = byId(`jpeg-${picture.jpeg}`)?.getAttribute("href");
   const image = shape("image", small ? { ...frame, href: small } : frame);
   const outlines = objects.map((one, at) => outline(one, picture.size, chosen >= 0 && at !== chosen));
-  stage.replaceChildren(shape("rect", { width, height }), image, ...outlines);
+  stage.replaceChildren(image, ...outlines, shape("g", { class: "outline captions" }));
+  viewer.classList.toggle("empty", !small);
   look(null);
   byId("viewer-name").textContent = picture.name;
   byId("viewer-facts").textContent = `${stop + 1} of ${tour.length} · ${facts(picture)}`;
@@ -114,11 +119,11 @@ function show(next) {
   );
   const isCut = objects.length < picture.count || objects.some((one) => !one[5]);
   const cut = isCut ? "To keep this page small, not every outline is in it." : "";
-  const lost = small ? "This is a small copy." : "The picture's file cannot be shown here.";
-  byId("viewer-note").textContent = `${lost} ${cut}`;
+  byId("viewer-note").textContent = small ? `This is a small copy. ${cut}` : "";
   loadOriginal(picture, (href) => {
     if (!image.isConnected) return;
     image.setAttribute("href", href);
+    viewer.classList.remove("empty");
     byId("viewer-note").textContent = cut;
   });
 }
@@ -142,6 +147,29 @@ function look(point) {
   );
   stage.setAttribute("viewBox", [...corner, ...span].join(" "));
   isClose = stage.classList.toggle("close", Boolean(point));
+  caption(corner, span);
+}
+
+/** Name the objects in view, and in a crowd only the chosen one. No caption covers another. */
+function caption([left, top], [width, height]) {
+  const [{ objects = [] }, chosen] = tour[stop];
+  const size = LETTERS * Math.max(width / stage.clientWidth, height / stage.clientHeight);
+  const seen = objects.filter(([, , [x0, y0, x1, y1]]) => x1 > left && y1 > top && x0 < left + width && y0 < top + height);
+  const layer = stage.querySelector(".captions");
+  const taken = [];
+  layer.replaceChildren();
+  for (const [label, score, [x0, y0]] of seen.length > MOST_CAPTIONS ? seen.filter((one) => one === objects[chosen]) : seen) {
+    const text = shape("text", { "font-size": size, color: classes[label].colour });
+    text.textContent = `${classes[label].name} ${score.toFixed(2)}`;
+    layer.append(text);
+    const length = text.getComputedTextLength();
+    const x = Math.max(Math.min(x0, left + width - length), left);
+    let y = Math.max(y0 - size / 3, top + size);
+    while (taken.some((other) => Math.abs(other.y - y) < size && x < other.end && other.x < x + length)) y += size * 1.1;
+    taken.push({ x, y, end: x + length });
+    text.setAttribute("x", x);
+    text.setAttribute("y", y);
+  }
 }
 
 stage.onclick = ({ clientX, clientY }) => {
@@ -158,6 +186,8 @@ byId("next").onclick = () => show(stop + 1);
 byId("toggle").onclick = () => (byId("outlines").checked = !byId("outlines").checked);
 byId("close").onclick = () => viewer.close();
 viewer.onclick = ({ target }) => target === viewer && viewer.close();
+viewer.onclose = () => history.state === "viewer" && !viewer.open && history.back();
+addEventListener("popstate", () => history.state !== "viewer" && viewer.close());
 viewer.onkeydown = ({ key }) => {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
   if (step) show(stop + step);
@@ -167,12 +197,15 @@ viewer.onkeydown = ({ key }) => {
 
 const plain = (text) => text.normalize().toLowerCase().replaceAll("\\", "/");
 let rows = PAGE_OF_ROWS;
+let found = [];
 
 function find(count = PAGE_OF_ROWS) {
   rows = count;
   const wanted = plain(byId("search").value.trim());
-  const among = lists[byId("list").value] ?? Object.keys(pictures);
-  const found = among.filter((at) => plain(pictures[at].name).includes(wanted));
+  const fitting = (among) => among.filter((at) => plain(pictures[at].name).includes(wanted));
+  const [list, everywhere] = [lists[byId("list").value], fitting(Object.keys(pictures))];
+  found = list ? fitting(list) : everywhere;
+  const others = wanted ? everywhere.length - found.length : 0;
   byId("found").replaceChildren(
     ...found.slice(0, rows).map((at) => {
       const told = make("span", { className: "faint" }, facts(pictures[at]));
@@ -182,16 +215,26 @@ function find(count = PAGE_OF_ROWS) {
     }),
   );
   const tally = `${Math.min(rows, found.length)} of ${found.length.toLocaleString("en")}`;
-  byId("tally").textContent = found.length ? tally : "No picture has such a name.";
+  byId("tally").textContent = found.length ? tally : `No picture ${others ? "in this list " : ""}has such a name.`;
+  byId("everywhere").textContent = `Search all pictures: ${others.toLocaleString("en")} more`;
+  byId("everywhere").hidden = !others;
   byId("found").hidden = !found.length;
   byId("more").hidden = found.length <= rows;
 }
 
 byId("search").oninput = byId("list").onchange = () => find();
+byId("everywhere").onclick = () => {
+  byId("list").value = "";
+  find();
+};
 byId("more").onclick = () => find(rows + 5 * PAGE_OF_ROWS);
 document.querySelector("main").onclick = ({ target }) => {
   const button = target.closest("[data-picture]");
-  if (button) open([...button.closest(".gallery, ul").querySelectorAll("[data-picture]")], button);
+  if (button) {
+    const buttons = [...button.closest(".gallery, ul").querySelectorAll("[data-picture]")];
+    const stops = button.closest("#found") ? found.map((picture) => ({ picture })) : buttons.map(({ dataset }) => dataset);
+    open(stops, buttons.indexOf(button));
+  }
   const link = target.closest("[data-list]");
   if (link) {
     byId("list").value = link.dataset.list;
