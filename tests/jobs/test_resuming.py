@@ -16,6 +16,7 @@ from PIL import Image
 
 import whatwhere
 from whatwhere.jobs import prediction
+from whatwhere.jobs.amend import move_threshold
 from whatwhere.outputs.decisions import Decision, Decisions, Verdict
 
 DERIVED = ("pictures.csv", "objects.csv", "counts.csv", "skipped.csv", "annotations.json")
@@ -175,6 +176,15 @@ def test_a_review_stays_and_goes_with_what_is_set_aside(model, tmp_path):
     for folder, name in ((tmp_path / "out", "0.png"), (aside, "1.png")):
         reviewed = [row["picture"] for row in read_rows(folder / "pictures.csv") if row["review"]]
         assert reviewed == [name]
+
+
+def test_the_threshold_of_an_audit_holds_for_the_pictures_that_are_added(model, tmp_path):
+    assert any(each.objects for each in model.predict("new", out="out", jobs=1))
+    move_threshold(tmp_path / "out", 1.0)
+    save("new/z.png", "red", 200)
+    answers = model.predict("new", out="out", jobs=1)
+    assert answers == list(whatwhere.Results("out"))
+    assert answers[-1].doubtful and not any(each.objects for each in answers)
 
 
 def test_a_damaged_store_gives_no_answer(answered, tmp_path):

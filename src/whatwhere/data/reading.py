@@ -127,8 +127,10 @@ def list_pictures(
     for path in given:
         if path.is_dir():
             root, listing = path.absolute(), list_folder(path, out)
-            sites = Sites(root, options.layout)
-            found = tuple(Entry(n, root / n, None, sites.of(n)) for n in listing.pictures)
+            sites, no_columns = Sites(root, options.layout), dict[str, str]()
+            found = tuple(
+                Entry(n, root / n, None, sites.of(n), no_columns) for n in listing.pictures
+            )
             part = Dataset(root, found, listing.notes, tuple(listing.skipped))
         elif options.layout:
             raise UsageError(

@@ -79,7 +79,9 @@ class Destination:
                 checked=checked or {},
             )
             store.finish(job, run.skipped, dataset.entries)
-            verdict = complete_folder(store.path.parent, self.out, predictor)
+            verdict, season = complete_folder(store.path.parent, self.out, predictor)
+        if season:
+            season.tell(run.progress)
         verdict.tell(run.progress)
         remember_decided(self.out)
         tell_lapses(self.out, run.progress)

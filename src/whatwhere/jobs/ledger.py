@@ -27,6 +27,7 @@ from whatwhere.model.file import model_bytes
 from whatwhere.model.migrations import is_as_written
 from whatwhere.model.predictor import Predictor, Request
 from whatwhere.outputs.earlier import set_aside
+from whatwhere.outputs.folder import check_season
 from whatwhere.outputs.kept import KeptAnswers
 from whatwhere.outputs.label_record import LabelRecord
 from whatwhere.outputs.records import ModelUsed, Record, Tally, Unread
@@ -79,6 +80,8 @@ class Ledger:
 
     def complete(self, dataset: Dataset, run: Run) -> Iterator[Record | Unread]:
         """An answer for each entry, in order. The folder is written once the last is taken."""
+        if self._event_gap and any(entry.group for entry in dataset.entries):
+            check_season(self.out)
         files = self.stamp(dataset.entries, run)
         if (has := self.answered(dataset.entries, files, run)).any():
             run.progress.say(
@@ -154,6 +157,8 @@ class Ledger:
                 if note:
                     noted[note].append(entry.name)
                 read += 1
+                if (audited := self.kept.min_score) is not None:
+                    record = replace(record, result=record.result.with_min_score(audited))
                 yield record
         # Run to its end, the map lets its workers go in peace.
         next(replies, None)
@@ -204,7 +209,7 @@ class Ledger:
             self._predictor, dataset, run, checked, timed=not self._reused
         )
         with writing as store:
-            store.model, store.key = self._model, self._key
+            store.model, store.key, store.min_score = self._model, self._key, self.kept.min_score
             store.event_gap = self._event_gap if any(entry.group for entry in entries) else None
             for page in _pages(files):
                 kept = self.kept.answers(files[page, 0].tolist())

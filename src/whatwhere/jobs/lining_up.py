@@ -33,7 +33,7 @@ def one_for_each(
     """The answers for pictures as they are, and for each clip that of its best frame."""
     best: Result | Unreadable | None = None
     for source, answer in answers:
-        if source is not None and isinstance(answer, Result):
+        if source is not None and isinstance(answer, Result) and answer.path is None:
             answer = replace(answer, path=str(file_of(source).absolute()))
         if isinstance(source, Frame):
             answer = replace(answer, picture=clip_name(answer.picture))

@@ -3,10 +3,10 @@
 import html
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePath
 from typing import Any, SupportsIndex, overload
 
@@ -25,7 +25,9 @@ from whatwhere.outputs.other_model import MODEL as MODEL
 from whatwhere.outputs.records import Skipped, Suspect
 from whatwhere.outputs.report.page import PAGE, write_page
 from whatwhere.outputs.reviewed import RenamedStore, Reviewed, reviewed_pictures
+from whatwhere.outputs.season import EVENTS, SITES, Season, events_table, sites_table
 from whatwhere.outputs.store import FILE_NAME, Store, StoreWriter
+from whatwhere.outputs.survey import Survey
 from whatwhere.outputs.tables import (
     bursts_table,
     counts_table,
@@ -39,6 +41,7 @@ from whatwhere.outputs.verdict import JobVerdict, verdict_on
 from whatwhere.results import Result
 from whatwhere.runtime.arguments import checked
 from whatwhere.runtime.atomic import AnyPath, unwritable
+from whatwhere.runtime.in_step import in_step
 from whatwhere.runtime.staging import Exceptions, check_replaceable, staged, written_into
 from whatwhere.runtime.wording import counted, listed
 
@@ -183,6 +186,11 @@ def check_folder(out: Path, kind: str) -> None:
         )
 
 
+def check_season(out: Path) -> None:
+    """The same for the tables of a season, once it is known that the pictures have sites."""
+    check_replaceable(out, "results", [EVENTS, SITES])
+
+
 def _holds_label_job(out: Path) -> bool:
     try:
         with Store(out) as store:
@@ -206,7 +214,9 @@ def new_store(out: Path, classes: Sequence[str]) -> Iterator[StoreWriter]:
         raise unwritable(out / FILE_NAME, error) from error
 
 
-def complete_folder(stage: Path, out: Path, predictor: Predictor) -> JobVerdict:
+def complete_folder(
+    stage: Path, out: Path, predictor: Predictor
+) -> tuple[JobVerdict, Season | None]:
     """Derive the other files from the finished store in ``stage``, which is bound for ``out``."""
     with Store(stage, bound_for=out) as store:
         is_label_job = store.job.kind == "label"
@@ -231,34 +241,60 @@ def _ignored(home: Path, out: Path) -> IgnoredArea | None:
     return load_model(home / MODEL).extractor.ignored if has_model else None
 
 
-def _for_trainers(picture: Reviewed, bursts: Mapping[str, Burst]) -> Result | None:
+def _for_trainers(picture: Reviewed, bursts: Callable[[], Mapping[str, Burst]]) -> Result | None:
     """With the best known labels, or None if it would wrongly pass for empty."""
     result, decision, entry = picture.result, picture.decision, picture.record.entry
     labels = result.labels if entry.labels is None else entry.labels - {*result.dismissed}
     if decision:
         labels = decision.labels
     elif entry.burst and entry.burst_labels:
-        labels = bursts[entry.burst].not_found
+        labels = bursts()[entry.burst].not_found
     if picture.rejected or (labels and not result.objects):
         return None
-    return replace(
-        result, labels=tuple(label for label in labels if decision or label in result.scores)
-    )
+    labels = tuple(label for label in labels if decision or label in result.scores)
+    return result if labels == result.labels else replace(result, labels=labels)
 
 
-def _derive(home: Path, stage: Path, out: Path, ignored: IgnoredArea | None) -> JobVerdict:
+def _bursts(pictures: Iterable[Reviewed]) -> dict[str, Burst]:
+    return bursts_of((record, result) for record, result, _ in pictures)
+
+
+def _write_annotations(
+    path: Path, store: Store, again: Callable[[], Iterable[Reviewed]], pictures: Iterable[Reviewed]
+) -> None:
+    """Only a review, and labels of bursts, make it go through the pictures ``again`` first."""
+    is_reviewed = Decisions(store.out).path.exists()
+    decided = {label for each in again() for label in each.named} if is_reviewed else set()
+    classes = dict.fromkeys([*(store.job.classes or [UNUSUAL]), *sorted(decided)])
+    bursts = cache(lambda: _bursts(again()))
+    write_coco(path, list(classes), (_for_trainers(picture, bursts) for picture in pictures))
+
+
+def _derive(
+    home: Path, stage: Path, out: Path, ignored: IgnoredArea | None
+) -> tuple[JobVerdict, Season | None]:
     """Write into ``stage`` what follows from the store in ``home`` and the review in ``out``."""
     with RenamedStore(home, bound_for=out) as store:
         decisions = Decisions(out).all()
         pictures = partial(reviewed_pictures, store, decisions)
-        bursts = bursts_of((record, result) for record, result, _ in pictures())
-        kept = (_for_trainers(picture, bursts) for picture in pictures())
-        decided = {label for each in pictures() for label in each.named}
-        classes = dict.fromkeys([*(store.job.classes or [UNUSUAL]), *sorted(decided)])
-        write_coco(stage / "annotations.json", list(classes), kept)
-        write_sheet(stage / "pictures.csv", *pictures_table(pictures(), store.unread))
-        write_sheet(stage / "objects.csv", *objects_table(pictures()))
-        write_sheet(stage / "counts.csv", *counts_table(pictures()))
+        gap, own = store.event_gap, store.job.classes
+        survey, season, bursts, *_ = in_step(
+            pictures(),
+            [
+                partial(Survey, store, decisions),
+                lambda each: Season.of(own, gap, each) if gap else None,
+                _bursts,
+                partial(_write_annotations, stage / "annotations.json", store, pictures),
+                lambda each: write_sheet(
+                    stage / "pictures.csv", *pictures_table(each, store.unread)
+                ),
+                lambda each: write_sheet(stage / "objects.csv", *objects_table(each)),
+                lambda each: write_sheet(stage / "counts.csv", *counts_table(each)),
+            ],
+        )
+        if season:
+            write_sheet(stage / EVENTS, *events_table(season))
+            write_sheet(stage / SITES, *sites_table(season))
         if bursts:
             write_sheet(stage / "bursts.csv", *bursts_table(bursts))
         if lapsed := lapses(store, Decisions(out)):
@@ -271,4 +307,4 @@ def _derive(home: Path, stage: Path, out: Path, ignored: IgnoredArea | None) -> 
                 for s in store.suspects
             ],
         )
-        return write_page(stage / PAGE, store, decisions, out, ignored)
+        return write_page(stage / PAGE, store, decisions, out, ignored, survey, season), season

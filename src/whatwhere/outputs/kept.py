@@ -48,12 +48,18 @@ class KeptAnswers:
         self._journal: sqlite3.Connection | None = None
         self._store: sqlite3.Connection | None = None
         self._is_open = self._has_store = False
+        self._min_score: float | None = None
 
     @property
     def has_store(self) -> bool:
         """Whether the folder's results are of this key, and whole."""
         self._open()
         return self._has_store
+
+    @property
+    def min_score(self) -> float | None:
+        """The threshold that an audit gave to those results, which holds for new ones too."""
+        return self._min_score if self.has_store else None
 
     def close(self) -> None:
         """Save, and let go of the files, which Windows will not replace while they are open."""
@@ -168,6 +174,7 @@ class KeptAnswers:
         self._is_open, self._has_store = True, False
         with suppress(WhatwhereError), Store(self._out) as store:
             self._has_store = store.key == self._key and is_as_written(self._out / FILE_NAME)
+            self._min_score = store.min_score
         with self._sound():
             if self._has_store:
                 self._store = sqlite3.connect(self._out / FILE_NAME, check_same_thread=False)

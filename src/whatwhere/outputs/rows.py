@@ -1,6 +1,7 @@
 """A picture as it is stored: JSON for what the data says of it, and for the model's answer."""
 
 import json
+import sys
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -95,12 +96,12 @@ def frame_of(row: Row) -> Frame | None:
 def entry_of(row: Row, location: Location) -> Entry:
     """The table's time wins over the answer's ``shot``, which is the file's own."""
     given, of_burst = row.get("given"), row.get("burst_labels")
-    taken = row.get("taken") or row.get("shot")
+    group, taken = row.get("group"), row.get("taken") or row.get("shot")
     return Entry(
         row["name"],
         location,
         None if given is None else frozenset(given),
-        row.get("group"),
+        group and sys.intern(group),
         row["columns"],
         row.get("burst"),
         None if of_burst is None else frozenset(of_burst),

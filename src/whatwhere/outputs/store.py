@@ -299,6 +299,7 @@ class StoreWriter:
         corrections: The digests of the pictures that a reviewer had approved before the job.
         key: The digest of the model and the options, if a later job may use its answers.
         event_gap: The minutes between independent events, if the job has a season's tables.
+        min_score: That of the store whose answers it carries on.
     """
 
     def __init__(self, path: Path, classes: Sequence[str], out: Path) -> None:
@@ -308,6 +309,7 @@ class StoreWriter:
         self.corrections: list[str] = []
         self.key: str | None = None
         self.event_gap: float | None = None
+        self.min_score: float | None = None
         self._classes = classes
         self._home, self._paths = plain(out), PathsFrom(out)
         self._names: list[str] = []
@@ -353,6 +355,7 @@ class StoreWriter:
             "corrections": self.corrections,
             "key": self.key,
             "event_gap": self.event_gap,
+            _MIN_SCORE: self.min_score,
         }
         texts = sorted((name, json.dumps(value, default=dict)) for name, value in summary.items())
         texts.append((_CHECKSUM, str(_checksum(len(self), *(text for _, text in texts)))))
