@@ -199,7 +199,7 @@ def correct_first(out: Path, cases: list[Case], seed: int) -> list[Record]:
     outlined = [case for case in cases if case.masks][:CORRECTIONS]
     session = ReviewSession(out)
     for case in outlined:
-        editor = session.workbench.editor(case.record, session.classes)
+        editor = session.workbench.editor(case.record, session.context(case.record.digest))
         outlines = click(case, editor, seed, keys=True)
         edits = [each.edit for outline in outlines for each in outline.clicks if each.edit]
         view = session.view(case.record.digest)

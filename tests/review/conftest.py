@@ -2,7 +2,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
+from browsing import chromium
 from staged_jobs import (
     COLOUR_EDGES,
     THREE,
@@ -12,6 +14,8 @@ from staged_jobs import (
     with_outline,
     with_result,
 )
+
+from whatwhere.networks.backbone import Features
 
 
 @dataclass
@@ -37,3 +41,27 @@ def template(tmp_path_factory):
 def job(template, tmp_path):
     out = shutil.copytree(template.out, tmp_path / "out")
     return Staged(out, template.records, template.truths)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+class ByColour:
+    """A backbone whose tokens are their patches' mean colours, about grey."""
+
+    patch = 4
+
+    def __call__(self, pictures):
+        [pixels] = pictures
+        patches = pixels.reshape(len(pixels) // self.patch, self.patch, -1, self.patch, 3)
+        tokens = patches.mean(axis=(1, 3), dtype=np.float32) - 127.3
+        return [Features(tokens, tokens, np.ones(tokens.shape[:2]), tokens.mean(axis=(0, 1)))]
+
+
+@pytest.fixture
+def by_colour(monkeypatch):
+    monkeypatch.setattr("whatwhere.review.features.runs_on_onnx", lambda *_: False)
+    monkeypatch.setattr("whatwhere.review.features.load_backbone", lambda *_: ByColour())

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from auditing import audit_folder, auditor_of
-from browsing import MARKUP, PHONE, chromium, on_screen, scrolls_sideways, watched_tab
+from browsing import MARKUP, PHONE, on_screen, scrolls_sideways, watched_tab
 from colours import QUICK, write_colours
 from playwright.sync_api import expect
 from reviewing import review
@@ -27,12 +27,6 @@ pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
 A_LOOK = 280
 CORNER = Mask.from_box(Box(0, 0, 9, 9), 128, 96)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

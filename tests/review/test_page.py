@@ -1,5 +1,3 @@
-import threading
-from contextlib import contextmanager
 from dataclasses import replace
 from urllib.parse import parse_qs
 
@@ -10,124 +8,45 @@ from browsing import (
     MARKUP,
     PHONE,
     TABLET,
-    chromium,
     contrast,
     drag,
     on_screen,
     scrolls_sideways,
-    watched_tab,
 )
 from PIL import Image
 from playwright.sync_api import expect
-from scipy.ndimage import distance_transform_edt
+from review_page import (
+    A_LOOK,
+    button,
+    click,
+    decide,
+    decide_twice,
+    go_to,
+    holding,
+    lists,
+    middle_of,
+    press,
+    reviewing,
+    saved,
+    says,
+    shows,
+    truth,
+)
 from staged_jobs import COLOUR_EDGES, THREE, scene_record, stage, with_outline, with_result
-from werkzeug.serving import make_server
 
 from whatwhere.data.pictures import content_digest
 from whatwhere.jobs.start import start
 from whatwhere.outputs.decisions import Decisions
 from whatwhere.outputs.store import Store
 from whatwhere.results import Box, Mask, Object
-from whatwhere.review.app import create_app
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=30_000)
-A_LOOK = 300
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@contextmanager
-def reviewing(browser, out, **options):
-    server = make_server("127.0.0.1", 0, create_app(out), threaded=True)
-    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-    try:
-        with watched_tab(browser, **options) as tab:
-            tab.goto(f"http://127.0.0.1:{server.port}/")
-            expect(tab.locator("#picture")).to_be_visible()
-            yield tab
-    finally:
-        server.shutdown()
 
 
 @pytest.fixture
 def tab(browser, job):
     with reviewing(browser, job.out) as tab:
         yield tab
-
-
-def press(tab, *keys):
-    for key in keys:
-        tab.keyboard.press(key)
-
-
-def button(tab, name):
-    return tab.get_by_role("button", name=name)
-
-
-def says(tab, text):
-    expect(tab.locator("#message")).to_contain_text(text)
-
-
-def shows(tab, record):
-    expect(tab.locator("#name")).to_have_text(record.entry.name)
-
-
-def lists(tab, *names):
-    expect(tab.locator("#objects .clipped")).to_have_text(list(names))
-
-
-def decide(tab, key, message="Saved"):
-    """Look, press, and wait until the next screen is there."""
-    place = tab.locator("#place").inner_text()
-    tab.wait_for_timeout(A_LOOK)
-    press(tab, key)
-    says(tab, message)
-    if message == "Saved":
-        expect(tab.locator("#place")).not_to_have_text(place)
-
-
-def middle_of(mask):
-    inside = mask if isinstance(mask, np.ndarray) else mask.to_array()
-    y, x = np.unravel_index(distance_transform_edt(inside).argmax(), inside.shape)
-    return x + 0.5, y + 0.5
-
-
-def click(tab, mask, message, **options):
-    tab.mouse.click(*on_screen(tab, *middle_of(mask)), **options)
-    says(tab, message)
-
-
-def go_to(tab, record):
-    tab.evaluate("content => location.hash = `picture=${content}`", record.digest)
-    shows(tab, record)
-
-
-def holding(tab, pattern):
-    """Keep requests back. The function returned waits for the next one, and gives its route."""
-    held = []
-    tab.route(pattern, lambda route: held.append(route))
-
-    def next_request():
-        for _ in range(3000):
-            if held:
-                break
-            tab.wait_for_timeout(10)
-        return held.pop(0)
-
-    return next_request
-
-
-def truth(job, place):
-    return job.truths[place].result.objects[0].mask
-
-
-def saved(job, place):
-    return Decisions(job.out).get(job.records[place].digest)
 
 
 def test_keys_decide_and_an_earlier_visits_decision_is_undone_by_name_and_redone(tab, job):
@@ -150,7 +69,7 @@ def test_keys_decide_and_an_earlier_visits_decision_is_undone_by_name_and_redone
     press(tab, "u")
     says(tab, f"Undone: the earlier decision on {job.records[3].entry.name}")
     assert saved(job, 3) is None
-    expect(tab.locator("#tally")).to_have_text("1 accepted · 1 corrected · 1 rejected · 12 to go")
+    expect(tab.locator("#tally")).to_have_text("12 to go · 1 accepted · 1 corrected · 1 rejected")
     press(tab, "Control+y")
     says(tab, "Redone")
     assert saved(job, 3).verdict == "corrected"
@@ -209,7 +128,7 @@ def test_clicks_make_complete_and_cut_an_outline(tab, job):
     assert saved(job, 0).objects[0].mask.iou(truth(job, 0)) > 0.8
 
     half = job.records[1].result.objects[0].mask
-    click(tab, truth(job, 1).to_array() & ~half.to_array(), "More of")
+    click(tab, truth(job, 1).to_array() & ~half.to_array(), "More of", shift=True)
     decide(tab, "a")
     assert saved(job, 1).objects[0].mask.iou(truth(job, 1)) > 0.9
 
@@ -288,7 +207,7 @@ def test_a_class_chosen_for_a_new_object_is_that_objects_alone(tab, job):
 
 
 def test_undo_reverses_the_last_thing_done_whatever_it_was(tab, job):
-    decide(tab, "a")
+    decide_twice(tab, "a", "has no outline")
     press(tab, "Delete", "n", "Escape")
     expect(tab.locator("#verdict")).to_have_text("not saved yet")
     press(tab, "Escape")
@@ -302,7 +221,7 @@ def test_undo_reverses_the_last_thing_done_whatever_it_was(tab, job):
     lists(tab, THREE[1])
     press(tab, "Control+Shift+z")
     says(tab, "Redone")
-    decide(tab, "x")
+    decide_twice(tab, "x", "drops your corrections")
     button(tab, "Undo").click()
     says(tab, "rejected")
     expect(tab.locator("#verdict")).to_have_text("not saved yet")
@@ -332,6 +251,8 @@ def test_double_clicks_and_hasty_keys_do_one_thing(browser, tmp_path):
         tab.locator("#objects button").nth(1).dblclick(delay=150)
         says(tab, "removed")
         expect(tab.locator("#objects").get_by_text("no outline yet")).to_have_count(1)
+        button(tab, "Save").dblclick(delay=150)
+        says(tab, "has no outline")
         button(tab, "Save").dblclick(delay=150)
         expect(tab.locator("#place")).to_have_text("2 of 4")
         tab.wait_for_timeout(A_LOOK)
@@ -382,7 +303,8 @@ def test_a_second_tab_overwrites_nothing_unasked_and_loses_no_edit(tab, job):
     shows(second, job.records[0])
     decide(tab, "x")
     decide(tab, "x")
-    decide(second, "a", "Not saved")
+    decide(second, "a", "has no outline")
+    decide(second, "a", "changed by another tab")
     expect(second.locator("#verdict")).to_have_text("rejected")
 
     go_to(second, job.records[2])
@@ -397,7 +319,7 @@ def test_a_second_tab_overwrites_nothing_unasked_and_loses_no_edit(tab, job):
 
 def test_nothing_is_shown_as_done_while_the_server_is_away(tab, job):
     tab.route("**/api/decisions", lambda route: route.abort())
-    decide(tab, "a", "does not answer")
+    decide(tab, "x", "does not answer")
     shows(tab, job.records[0])
     expect(tab.locator("#tally")).to_contain_text("15 to go")
 
@@ -407,7 +329,6 @@ def test_from_no_labels_to_a_model_without_the_terminal(browser, tmp_path):
     records = [scene_record(tmp_path / "flat", n, [THREE[n % 2]]) for n in range(8)]
     start(tmp_path / "flat", out := tmp_path / "out")
     with reviewing(browser, out) as tab:
-        button(tab, "Add or rename").click()
         for name in ("typo", "second"):
             tab.get_by_placeholder("A new class").fill(name)
             press(tab, "Enter")

@@ -1,12 +1,13 @@
 """A results folder with pictures and no model, for a review that starts from no labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from whatwhere.data import DataOptions, Entry, read_dataset
 from whatwhere.data.pictures import content_digest, read_size
 from whatwhere.errors import PictureError, UsageError
 from whatwhere.jobs.destination import Destination
+from whatwhere.jobs.following import follow_pictures
 from whatwhere.jobs.gathering import gather
 from whatwhere.jobs.run import RunOptions
 from whatwhere.jobs.scaling import job_scale
@@ -23,18 +24,38 @@ from whatwhere.runtime.progress import Progress
 def start(data: Path, out: Path, progress: Progress | None = None) -> None:
     """List the pictures of ``data`` in ``out``. If it has results of that data, they stay."""
     if (out / FILE_NAME).exists():
-        if _is_of(out, data):
-            return
+        if _data_of(out) == data.resolve():
+            return list_new_pictures(out, progress)
         raise UsageError(
             f"{out} holds other results. Open them with `whatwhere review {out}`, or give -o "
             "another folder."
         )
+    _list(data, out, progress, known=lambda _: False)
+
+
+def list_new_pictures(out: Path, progress: Progress | None = None) -> None:
+    """List the data again if it has gained pictures. Once there is a model, learning does that."""
+    with Store(out) as store:
+        if store.job.method != NO_MODEL:
+            return
+        known = {record.entry.name for record in store.records()}
+        known |= {each.picture for each in store.skipped}
+        shown = store.discretion.name
+    if (data := _data_of(out)) and data.exists():
+        _list(data, out, progress, known=lambda name: shown(name) in known)
+
+
+def _list(data: Path, out: Path, progress: Progress | None, known: Callable[[str], bool]) -> None:
+    """Nothing is written if every picture's name is ``known``."""
     Destination.of(out, "label", ())
     reading = DataOptions(needs_labels=False)
     dataset = read_dataset(data, reading, out=out)
     classes = dataset.classes
     with RunOptions(progress=progress).start() as run:
         dataset = gather(dataset, reading, run)
+        if dataset.entries and all(known(entry.name) for entry in dataset.entries):
+            return
+        follow_pictures(dataset.entries, out, run)
         for note in dataset.notes:
             run.note(note)
         scale = job_scale(dataset.entries, run)
@@ -56,12 +77,12 @@ def start(data: Path, out: Path, progress: Progress | None = None) -> None:
             write_origin(stage, Origin.of(out, {"data": data}, dataset.stated_classes))
 
 
-def _is_of(out: Path, data: Path) -> bool:
-    """Whether a results folder was made of that data, wherever the two have gone since."""
+def _data_of(out: Path) -> Path | None:
+    """The data that a results folder was made of, wherever the two have gone since."""
     if not ((origin := read_origin(out)) and "data" in origin.paths):
-        return False
+        return None
     with Store(out) as store:
-        return store.whereabouts.beside_pictures(origin.paths["data"]).resolve() == data.resolve()
+        return store.whereabouts.beside_pictures(origin.paths["data"]).resolve()
 
 
 def _identify(entries: Sequence[Entry]) -> list[tuple[str, tuple[int, int]] | str]:

@@ -96,6 +96,17 @@ def name_after(name: str, changes: Iterable[ClassChange]) -> str:
     return name
 
 
+def lasting_order(classes: Iterable[str], changes: Sequence[ClassChange]) -> list[str]:
+    """An order that neither renaming nor learning changes, for keys and colours.
+
+    The data's classes are sorted by the names that they had first. The added ones follow in turn.
+    """
+    back = [ClassChange(new, old, revision) for old, new, revision in reversed(changes) if old]
+    added = added_classes(changes)
+    given = (name for name in classes if name not in added)
+    return [*sorted(given, key=lambda name: name_after(name, back)), *added]
+
+
 def added_classes(changes: Sequence[ClassChange]) -> dict[str, int]:
     """The classes that were added, under the names that they have now, with their places."""
     added = ((at, change) for at, change in enumerate(changes) if change.old is None and change.new)

@@ -16,8 +16,12 @@ from whatwhere.outputs.review_file import StaleDecisionError
 from whatwhere.results import Box
 from whatwhere.review.audit_routes import add_audit
 from whatwhere.review.learner import Learner
+from whatwhere.review.object_grid import FATES
+from whatwhere.review.object_routes import add_objects
 from whatwhere.review.queue import ORDERS, STATES
 from whatwhere.review.session import CurrentSession, UnknownPictureError
+from whatwhere.review.summary_routes import add_summary
+from whatwhere.runtime.tensors import digest
 
 LARGEST_REQUEST = 16 << 20
 HEADERS = {
@@ -45,18 +49,21 @@ def create_app(out: Path, learner: Learner | None = None) -> Flask:
         WhatwhereError, lambda e: ({"error": str(e)}, STATUS.get(type(e), 500))
     )
 
-    _add_page(app, session, out.resolve().name)
+    _add_page(app, session, out.resolve())
     _add_pictures(app, session)
     _add_decisions(app, session)
     _add_job(app, session, learner := learner or Learner(out))
+    add_objects(app, session)
+    add_summary(app, out, session, learner)
     add_audit(app, out, session, learner)
     return app
 
 
-def _add_page(app: Flask, session: CurrentSession, name: str) -> None:
+def _add_page(app: Flask, session: CurrentSession, out: Path) -> None:
     @app.get("/")
     def page() -> str:
-        return render_template("review.html", name=name, states=STATES, orders=ORDERS)
+        menus = {"states": STATES, "orders": ORDERS, "fates": FATES}
+        return render_template("review.html", name=out.name, identity=digest(str(out)), **menus)
 
     @app.get("/theme.css")
     def theme() -> Response:
@@ -110,14 +117,13 @@ def _add_decisions(app: Flask, session: CurrentSession) -> None:
 
     @app.post("/api/undo")
     def undo() -> dict[str, Any]:
-        step, pictures = session().undo(_step())
-        return {"step": step, "pictures": pictures, "tally": session().tally()}
+        return session().undo(_step()) | {"tally": session().tally()}
 
     @app.post("/api/redo")
     def redo() -> dict[str, Any]:
         if (step := _step()) is None:
             raise UsageError("The request names no step.")
-        return {"step": step, "pictures": session().redo(step), "tally": session().tally()}
+        return session().redo(step) | {"tally": session().tally()}
 
 
 def _add_job(app: Flask, session: CurrentSession, learner: Learner) -> None:

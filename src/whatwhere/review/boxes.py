@@ -1,4 +1,4 @@
-"""What a dragged box means, and how one outline is parted in two."""
+"""What a dragged box means, what a marking lies on, and how one outline is parted in two."""
 
 import cv2
 import numpy as np
@@ -23,6 +23,12 @@ REMNANT = 0.3
 
 LARGEST_PART = 0.85
 """What takes more of an outline than this has not split it."""
+
+MARKING = 0.2
+"""What has less than this share of a small thing's area may be only a marking on one."""
+
+# The middle of a box, and points just beyond its corners.
+_ROUND = np.array([(0.5, 0.5), (-0.1, -0.1), (1.1, -0.1), (-0.1, 1.1), (1.1, 1.1)])
 
 
 def boxed(look: Look, box: Box) -> tuple[list[Mask], int]:
@@ -50,10 +56,11 @@ def boxed(look: Look, box: Box) -> tuple[list[Mask], int]:
     return [*ordered, Mask.from_box(box, window.width, window.height)], best
 
 
-def parts_at(look: Look, mask: Mask, point: Point) -> tuple[list[Mask], int]:
+def parts_at(look: Look, mask: Mask, point: Point, small: float) -> tuple[list[Mask], int]:
     """As ``boxed``, for the thing at a point in an outline that holds several.
 
-    The best is the surest of those that leave a fair share of the outline.
+    The best is the surest of those that leave a fair share of the outline. ``small`` is the
+    area of a small thing of its kind.
     """
     window = look.window
     inside = window.take(mask, shape := window.shape(masks.OUTLINE_PIXELS))
@@ -68,6 +75,9 @@ def parts_at(look: Look, mask: Mask, point: Point) -> tuple[list[Mask], int]:
             (masks.connected(masks.above_zero(logits, shape), cell), float(iou))
             for logits, iou in zip(*found, strict=True)
         ]
+    likeliest, _ = max(options[1:], key=lambda option: option[1])
+    if window.put(likeliest).area < MARKING * small:
+        options += bearers(look, likeliest, point)
     merits: dict[Mask, float] = {}
     for part, iou in options:
         shared = masks.area(part & inside)
@@ -81,6 +91,22 @@ def parts_at(look: Look, mask: Mask, point: Point) -> tuple[list[Mask], int]:
             distinct.append(outline)
     ordered = sorted(distinct, key=lambda outline: outline.area)
     return ordered, ordered.index(distinct[0]) if distinct else 0
+
+
+def bearers(look: Look, marking: Bools, point: Point) -> list[tuple[Bools, float]]:
+    """What a marking at a point may lie on, as a card under its pip, with the predicted IoUs.
+
+    The segmenter is given points all round the marking, whose mask spans the window.
+    """
+    rows, columns = shape = marking.shape
+    x, y, width, height = cv2.boundingRect(marking.view(np.uint8))
+    ring = (np.array([x, y]) + _ROUND * [width, height]) / [columns, rows]
+    around = [(across, down) for across, down in ring.clip(0, 1).tolist()]
+    [found], cell = look.segment([Prompt(tuple(around))]), look.window.cell(point, shape)
+    return [
+        (masks.connected(masks.above_zero(logits, shape) | marking, cell), float(iou))
+        for logits, iou in zip(*found, strict=True)
+    ]
 
 
 def rest_of(look: Look, mask: Mask, part: Mask) -> Mask:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+from whatwhere.outputs.doubles import doubles
 from whatwhere.results import Box, Mask, Object, Result
 from whatwhere.review.clicks import Click
 
@@ -69,13 +70,23 @@ class Draft:
         return replace(self, pieces=self.pieces[:index] + self.pieces[index + 1 :])
 
     def relabelled(self, index: int | None, label: str) -> Self:
-        """Give an object, or a picture without any, another label."""
+        """Give an object, or a picture without any, another label.
+
+        If it lies on an object that has that label already, the two become one.
+        """
         if index is None:
             shown = tuple(found.label for found in self.objects)
             return replace(self, labels=_with(shown, label))
         piece = self.pieces[index]
         changed = self.with_piece(index, replace(piece, found=replace(piece.found, label=label)))
-        return changed.without_spare(piece.found.label)
+        objects = changed.objects
+        [twins] = doubles(objects[index : index + 1], objects)
+        kept = (
+            other
+            for at, other in enumerate(changed.pieces)
+            if at == index or not (twins[at] and other.found.label == label)
+        )
+        return replace(changed, pieces=tuple(kept)).without_spare(piece.found.label)
 
     def without_spare(self, label: str) -> Self:
         """Without a label, if no object has it."""

@@ -4,15 +4,17 @@ Points and boxes are shares of the picture's width and height. ``size`` counts o
 from the one that an edit gives by default, and ``view`` is the box that was on the screen.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from whatwhere.data.annotations import Corners
 from whatwhere.errors import UsageError
 from whatwhere.results import Box, Mask, Object
 from whatwhere.review import masks
-from whatwhere.review.boxes import boxed, parts_at, rest_of
+from whatwhere.review.alike import LEAST_SCORES, OFFERED
+from whatwhere.review.boxes import MARKING, bearers, boxed, parts_at, rest_of
 from whatwhere.review.canvas import Canvas
 from whatwhere.review.clicks import ALIKE, Click, Readings
 from whatwhere.review.draft import Draft, Piece
@@ -25,10 +27,17 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Editor:
-    """Makes the edits that the page describes, on one picture."""
+    """Makes the edits that the page describes, on one picture.
+
+    Attributes:
+        small_shares: By class, how much of a picture its smaller objects cover.
+        find_alike: Gives the things in a window that are like a draft's objects, best first.
+    """
 
     canvas: Canvas
     classes: Collection[str]
+    small_shares: Mapping[str, float] = field(default_factory=dict)
+    find_alike: Callable[[Draft, Window], Sequence[Object]] = lambda *_: ()
 
     def apply(self, draft: Draft, edit: Edit) -> Draft:
         """The draft after one edit."""
@@ -40,7 +49,9 @@ class Editor:
             case {"do": "click", "object": index}:
                 return self._toggle(draft, index, edit)
             case {"do": "add", "label": label}:
-                return self._point(draft, end, self._new(label), True, edit)
+                return self._add(draft, label, edit)
+            case {"do": "alike"}:
+                return self._alike(draft, edit)
             case {"do": "box", "object": index}:
                 return self._box(draft, index, draft.objects[index].label, edit)
             case {"do": "box", "label": label}:
@@ -110,6 +121,40 @@ class Editor:
         piece = replace(piece.outlined(readings.outline(reading)), clicks=(*piece.clicks, click))
         return replace(draft.with_piece(index, piece), sizes=sizes)
 
+    def _add(self, draft: Draft, label: str, edit: Edit) -> Draft:
+        """A click that gives far too little for its class is taken to have hit a marking."""
+        end, small = len(draft.pieces), self._small_area(draft, label)
+        plain = self._point(draft, end, self._new(label), True, {**edit, "size": 0})
+        piece = plain.pieces[end]
+        marking, point = piece.found.mask, piece.clicks[-1].point
+        if marking.area < MARKING * small:
+            look = self.canvas.look(_holding(self._window(edit, None), marking.box))
+            inside = look.window.take(marking, look.window.shape(masks.OUTLINE_PIXELS))
+            sure_first = sorted(bearers(look, inside, point), key=lambda pair: -pair[1])
+            outlines = (look.window.put(bearer) for bearer, _ in sure_first)
+            fitting = (each for each in outlines if MARKING < each.area / small < 1 / MARKING)
+            if found := _distinct(fitting, marking, len(sure_first)):
+                ordered = sorted([marking, *found], key=lambda each: each.area)
+                mask, sizes = _sized(ordered, ordered.index(found[0]), edit)
+                return replace(draft.with_piece(end, piece.outlined(mask)), sizes=sizes)
+        return self._point(draft, end, self._new(label), True, edit) if edit.get("size") else plain
+
+    def _small_area(self, draft: Draft, label: str) -> float:
+        """That of the class's smaller objects, in the job or else in this picture. 0 if unknown."""
+        own = (found.mask.area for found in draft.result.objects if found.label == label)
+        in_job = self.small_shares.get(label, 0) * math.prod(self.canvas.whole.size)
+        return in_job or min(own, default=0)
+
+    def _alike(self, draft: Draft, edit: Edit) -> Draft:
+        """``size`` steps to fewer and surer things, or to more."""
+        found = self.find_alike(draft, self._window(edit, None))
+        counts = {least: sum(each.score >= least for each in found) for least in LEAST_SCORES}
+        options = sorted(set(counts.values()))
+        count, sizes = _sized(options, options.index(counts[OFFERED]), edit)
+        for each in found[:count]:
+            draft = draft.with_piece(len(draft.pieces), Piece(each))
+        return replace(draft, sizes=sizes)
+
     def _toggle(self, draft: Draft, index: int, edit: Edit) -> Draft:
         """Cut a piece out of the object of this class at a point, or else add it to this one."""
         x, y = map(int, self._place(edit.get("x"), edit.get("y")))
@@ -152,7 +197,7 @@ class Editor:
         else:
             x, y = self._place(edit.get("x"), edit.get("y"))
             look = self.canvas.look(_holding(window, (x, y, x + 1, y + 1)))
-            parts, best = parts_at(look, found.mask, (x, y))
+            parts, best = parts_at(look, found.mask, (x, y), self._small_area(draft, found.label))
         if not parts:
             raise UsageError("This looks like one thing. Drag a box round the part to split off.")
         part, sizes = _sized(parts, best, edit)

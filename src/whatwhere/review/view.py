@@ -5,8 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from whatwhere.drawing.overlay import colour
+from whatwhere.outputs.checked import checked_labels, with_checks
 from whatwhere.outputs.decisions import Decision, Verdict
+from whatwhere.outputs.doubles import doubles
 from whatwhere.outputs.records import Record
 from whatwhere.results import Result
 from whatwhere.review import queue
@@ -19,7 +23,7 @@ DIGIT_KEYS = 9
 
 @dataclass(frozen=True)
 class View:
-    """A picture with the decision that stands on it, if any, laid over the model's answer."""
+    """A picture with its decision, or else its checks, laid over the model's answer."""
 
     record: Record
     decision: Decision | None
@@ -29,7 +33,21 @@ class View:
         """A rejected picture still shows what was rejected, to be corrected after all."""
         if self.decision and self.decision.approved:
             return self.decision.apply(self.record.result)
-        return replace(self.record.result, labels=queue.proposed_labels(self.record))
+        own, checks = self.record.result, self.record.checks
+        labels = queue.proposed_labels(self.record)
+        if checks:
+            labels = checked_labels(labels, own, checks, self.record.entry.labels)
+        return replace(with_checks(own, checks), labels=labels)
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether a person has changed what the model gave, as a whole or by checking objects."""
+        if self.decision and self.decision.approved:
+            return self.decision.verdict is Verdict.CORRECTED
+        own, now = (
+            {(o.label, o.mask) for o in r.objects} for r in (self.record.result, self.result)
+        )
+        return own != now
 
     @property
     def revision(self) -> int:
@@ -79,8 +97,9 @@ class View:
                     "path": svg_path(found.mask),
                     "box": found.box,
                     "framed": found.drawn_box is not None,
+                    "doubles": np.flatnonzero(on_spot).tolist(),
                 }
-                for found in draft.objects
+                for found, on_spot in zip(draft.objects, doubles(draft.objects), strict=True)
             ],
             "sizes": draft.sizes,
             "likeliest": next(iter(likeliest), None),

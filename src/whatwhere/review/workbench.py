@@ -1,10 +1,9 @@
 """What the server keeps at hand while pictures are edited. It outlasts a job's new results."""
 
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Generic, TypeVar
+from typing import NamedTuple
 
 from whatwhere.data.dataset import Location
 from whatwhere.data.pictures import Picture, read_picture
@@ -16,40 +15,28 @@ from whatwhere.outputs.same_pixels import is_unchanged
 from whatwhere.review.canvas import Canvas, Reader
 from whatwhere.review.draft import Draft
 from whatwhere.review.edits import Edit, Editor
+from whatwhere.review.features import Describer
+from whatwhere.review.finder import Accepted, Finder
+from whatwhere.review.recent import Recent
 from whatwhere.review.view import View
 from whatwhere.runtime.tensors import digest
 from whatwhere.segmenters.loading import DEFAULT, NONE, load_segmenter
 from whatwhere.segmenters.segmenter import Segmenter
 
-T = TypeVar("T")
-
 KEPT_CANVASES = 4
 KEPT_DRAFTS = 1000
 
 
-class _Recent(Generic[T]):
-    """The values that were last used, by key. Threads may share it."""
+class Context(NamedTuple):
+    """What edits need to know of the rest of the job. ``Editor`` and ``Finder`` say what for."""
 
-    def __init__(self, most: int) -> None:
-        self._most, self._lock, self._values = most, threading.Lock(), OrderedDict[str, T]()
-
-    def get(self, key: str) -> T | None:
-        with self._lock:
-            if key in self._values:
-                self._values.move_to_end(key)
-            return self._values.get(key)
-
-    def keep(self, key: str, value: T) -> T:
-        """The value that the key has by now, which is this one unless a thread was quicker."""
-        with self._lock:
-            kept = self._values.setdefault(key, value)
-            if len(self._values) > self._most:
-                self._values.popitem(last=False)
-            return kept
+    classes: Sequence[str]
+    small_shares: Mapping[str, float]
+    accepted: Accepted
 
 
 class Workbench:
-    """The segmenter, the last few pictures, and the drafts that edits have led to.
+    """The networks, the last few pictures, and the drafts that edits have led to.
 
     Attributes:
         note: Why the segmenter is not the one that the job names, if it is not.
@@ -58,10 +45,12 @@ class Workbench:
 
     def __init__(self, job: Job, decisions: Decisions) -> None:
         self.note: str | None = None
-        self.edited = _Recent[View](KEPT_DRAFTS)
+        self.edited = Recent[View](KEPT_DRAFTS)
         self._name = str(job.settings.get("segmenter") or DEFAULT)
         self._loading = threading.Lock()
-        self._canvases, self._drafts = _Recent[Canvas](KEPT_CANVASES), _Recent[Draft](KEPT_DRAFTS)
+        self.describer = Describer(job)
+        self.finder = Finder(self.describer, self.reader)
+        self._canvases, self._drafts = Recent[Canvas](KEPT_CANVASES), Recent[Draft](KEPT_DRAFTS)
         # One picture at its full size may take most of a gigabyte.
         self._full, self._shrunk = (
             _one_at_a_time(kept, decisions, job.scale) for kept in (1, KEPT_CANVASES)
@@ -74,14 +63,15 @@ class Workbench:
 
         return read
 
-    def editor(self, record: Record, classes: Sequence[str]) -> Editor:
+    def editor(self, record: Record, context: Context) -> Editor:
         size = record.result.width, record.result.height
-        canvas = self._canvases.get(record.digest) or self._canvases.keep(
-            record.digest, Canvas(size, self.reader(record), self._segmenter)
+        canvas = self._canvases.fetch(
+            record.digest, lambda: Canvas(size, self.reader(record), self._segmenter)
         )
-        return Editor(canvas, classes)
+        find = partial(self.finder.find, record, canvas, context.accepted)
+        return Editor(canvas, context.classes, context.small_shares, find)
 
-    def replay(self, view: View, edits: Sequence[Edit], classes: Sequence[str]) -> Draft:
+    def replay(self, view: View, edits: Sequence[Edit], context: Context) -> Draft:
         """The draft after some edits. Only those that are new are worked out."""
         draft, key = view.draft(), view.token
         if edits:
@@ -89,7 +79,7 @@ class Workbench:
         for edit in edits:
             key = digest(key, edit)
             draft = self._drafts.get(key) or self._drafts.keep(
-                key, self.editor(view.record, classes).apply(draft, edit)
+                key, self.editor(view.record, context).apply(draft, edit)
             )
         return draft
 

@@ -15,6 +15,7 @@ from whatwhere.data.ignore import IgnoredArea
 from whatwhere.drawing.overlay import colour
 from whatwhere.model.predictor import UNUSUAL as UNUSUAL_CLASS
 from whatwhere.outputs.assessment import Assessment
+from whatwhere.outputs.class_names import lasting_order
 from whatwhere.outputs.decisions import Decision, Decisions
 from whatwhere.outputs.findings import with_limits
 from whatwhere.outputs.lapses import lapses
@@ -66,7 +67,8 @@ def write_page(
     """
     assessment = Assessment.of(store, decisions, survey)
     survey = assessment.survey
-    colours = {label: colour(at) for at, label in enumerate([*store.job.classes, *survey.added])}
+    known = lasting_order(store.job.classes, Decisions(out).class_changes())
+    colours = {name: colour(at) for at, name in enumerate(dict.fromkeys([*known, *survey.added]))}
     colours.setdefault(UNUSUAL_CLASS, colour(len(colours)))
     # The page gets passed on, so its commands do not say where the folder is.
     shown = Path(Path(plain(out)).name) if out.anchor or ".." in out.parts else out

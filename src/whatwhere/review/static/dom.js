@@ -15,7 +15,6 @@ export function element(tag, attributes, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) made[name] = value;
     else if (name === "colour") made.style.color = value;
-    else if (name === "tint") made.style.setProperty("--tint", value);
     else made.setAttribute(name, value);
   }
   made.append(...children);

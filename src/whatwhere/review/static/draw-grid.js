@@ -1,10 +1,10 @@
 // A screenful of small pictures.
 
-import { reveal } from "./browsing.js";
+import { openPicture } from "./browsing.js";
 import { isMarked, subjects, toggleMark } from "./deciding.js";
 import { byId, element, fill, shortName, swatch } from "./dom.js";
 import { imageAddress } from "./server.js";
-import { onScreen, page } from "./state.js";
+import { colourOf, firstDouble, labelsWithoutOutline, onScreen, page } from "./state.js";
 
 function thumbnail({ content, canvas: [width, height], objects }) {
   return element("svg", { viewBox: `0 0 ${width} ${height}` },
@@ -13,12 +13,14 @@ function thumbnail({ content, canvas: [width, height], objects }) {
 }
 
 function caption(view) {
-  const { labels, objects, state, content } = view;
+  const { labels, state, content } = view;
   const badge = page.drafts.has(content) ? "unsaved" : state;
-  const colourOf = (label) => objects.find((object) => object.label === label)?.colour ?? "transparent";
+  const [bare] = labelsWithoutOutline(view);
+  const fault = firstDouble(view) >= 0 ? "double" : bare && `no ${bare}`;
   const nothing = view.given === null && state === "undecided" && !page.job.has_model ? " " : " none of them ";
   return [
     badge === "undecided" ? "" : element("span", { class: `badge ${badge}` }, badge),
+    fault ? element("span", { class: "badge unsaved" }, fault) : "",
     ...(labels.length ? labels.flatMap((label) => [" ", swatch(colourOf(label)), ` ${label} `]) : [nothing]),
     element("span", { class: "faint" }, shortName(view)),
   ];
@@ -39,6 +41,6 @@ export function drawGrid() {
       element("button", {
         class: "clipped",
         title: view.name,
-        onclick: () => onScreen(() => reveal([view.content], false)),
+        onclick: () => onScreen(() => openPicture(view.content)),
       }, ...caption(view)))));
 }

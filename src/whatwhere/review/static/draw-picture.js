@@ -1,7 +1,8 @@
 // One picture: its outlines, the list of its objects, and the classes to choose from.
 
-import { select } from "./browsing.js";
-import { byId, element, fill, option, swatch } from "./dom.js";
+import { chooseObject } from "./browsing.js";
+import { drawClassButtons } from "./classes.js";
+import { byId, element, fill, swatch } from "./dom.js";
 import { choosesForNew, clear, labelToAdd, remove, useTool } from "./editing.js";
 import { editsOf, labelsWithoutOutline, nameOf, onScreen, page, selectedObject } from "./state.js";
 import { TOOLS, hint } from "./tools.js";
@@ -9,13 +10,6 @@ import { drawLens, scale } from "./viewer.js";
 
 const HANDLE = matchMedia("(pointer: coarse)").matches ? 18 : 9; // pixels of the screen
 const MOST_NAMES = 12; // with more objects than this, only the selected one's name is in the picture
-const GOLDEN_ANGLE = 137.5;
-
-/** The edge has the class's colour. Where a class has several objects, each is filled in its own. */
-function tintOf({ label, colour }, index) {
-  const kin = page.view.objects.filter((object) => object.label === label);
-  return kin.length > 1 ? `hsl(${kin.indexOf(page.view.objects[index]) * GOLDEN_ANGLE + 40} 100% 55%)` : colour;
-}
 
 /** They lie just outside the box, so that they never hide a small object. */
 function handles([x0, y0, x1, y1], side) {
@@ -30,16 +24,23 @@ function handles([x0, y0, x1, y1], side) {
       element("rect", { class: "handle", x: within(x, left, width), y: within(y, top, height), width: side, height: side, "data-edges": edges }));
 }
 
+function placeOfName([x, y, , y1], unit, line) {
+  const isAbove = y > 17 * unit && y1 - y < 60 * unit;
+  return { x: x + 3 * unit, y: y + ((isAbove ? -12 : 14) + 16 * line) * unit };
+}
+
 /** What keeps its size on the screen, and so is drawn again at every zoom. */
 export function drawMarks() {
   const { objects, canvas } = page.view;
   const unit = 1 / scale();
-  const marks = objects.flatMap(({ box: [x, y, x1, y1], colour, framed, path }, index) => {
+  const marks = objects.flatMap(({ box: [x, y, x1, y1], colour, framed, path, doubles }, index) => {
     const isSelected = index === page.selected;
     const frame = element("rect", { class: "frame", x, y, width: x1 - x, height: y1 - y, colour });
-    const place = { x: x + 3 * unit, y: y > 17 * unit && y1 - y < 60 * unit ? y - 12 * unit : y + 14 * unit };
-    const name = element("text", { ...place, "font-size": 13 * unit, colour }, nameOf(index));
-    return path ? [(isSelected || framed) && frame, (isSelected || objects.length <= MOST_NAMES) && name] : [];
+    // The names of outlines on one spot stand below each other, since the outlines look like one.
+    const [first = index, below] = [doubles.find((other) => other < index), doubles.filter((other) => other < index).length];
+    const place = placeOfName(objects[first].box, unit, below);
+    const name = element("text", { ...place, "font-size": 13 * unit, colour }, nameOf(index) + (below ? " (double)" : ""));
+    return path ? [(isSelected || framed) && frame, (isSelected || doubles.length || objects.length <= MOST_NAMES) && name] : [];
   });
   const last = editsOf(page.view).at(-1);
   if (last?.x !== undefined) {
@@ -54,12 +55,12 @@ function drawObjects() {
   const row = (name, colour, note, pressed, choose, drop) =>
     element("li", {},
       element("button", { "aria-pressed": pressed, onclick: () => onScreen(choose) },
-        swatch(colour), element("span", { class: "clipped" }, name), element("span", { class: "faint" }, note)),
+        swatch(colour), element("span", { class: "clipped" }, name), element("span", { class: /^(double|no )/.test(note) ? "badge unsaved" : "faint" }, note)),
       element("button", { "aria-label": `Remove ${name}`, onclick: () => onScreen(drop) }, "×"));
   fill("objects", [
     ...page.view.objects.map((object, index) =>
-      row(nameOf(index), tintOf(object, index), object.path ? object.score.toFixed(2) : "empty",
-        index === page.selected, () => select(index), () => page.view.objects[index] === object && remove(index))),
+      row(nameOf(index), object.colour, !object.path ? "empty" : object.doubles.length ? "double" : object.score.toFixed(2),
+        index === page.selected, () => chooseObject(index), () => page.view.objects[index] === object && remove(index))),
     ...labelsWithoutOutline(page.view).map((label) =>
       row(label, "transparent", "no outline yet",
         page.tool === "new" && label === labelToAdd(), () => useTool("new", label), () => clear(label))),
@@ -74,13 +75,7 @@ function drawChoices() {
   const current = choosesForNew() ? labelToAdd() : selectedObject()?.label ?? labels[0];
   const whose = choosesForNew() ? "the next new object" : selectedObject() ? nameOf(page.selected) : "the picture";
   byId("choosing").textContent = `Class of ${whose}`;
-  fill("choices", choices.map((label, index) =>
-    element("button", { "data-key": index + 1, "aria-pressed": label === current, title: label },
-      swatch(page.job.classes.find(({ name }) => name === label)?.colour),
-      element("span", { class: "clipped" }, label), element("kbd", {}, `${index + 1}`))));
-  byId("relabel").hidden = page.job.classes.length <= choices.length;
-  if (document.activeElement === byId("relabel")) return;
-  byId("relabel").replaceChildren(option("", "Another class…"), ...page.job.classes.map(({ name }) => option(name, name)));
+  drawClassButtons("choices", "relabel", choices, current);
 }
 
 export function drawPicture() {
@@ -89,7 +84,7 @@ export function drawPicture() {
   drawLens();
   byId("picture").dataset.tool = tool;
   byId("outlines").replaceChildren(...view.objects.map((object, index) =>
-    element("path", { d: object.path, colour: object.colour, tint: tintOf(object, index), class: `outline ${index === selected ? "selected" : ""}` })));
+    element("path", { d: object.path, colour: object.colour, class: `outline ${index === selected ? "selected" : ""} ${object.doubles.some((other) => other < index) ? "double" : ""}` })));
   drawMarks();
   for (const [key, name] of Object.entries(TOOLS)) {
     byId("tools").querySelector(`[data-key="${key}"]`).setAttribute("aria-pressed", name === tool);
@@ -100,6 +95,10 @@ export function drawPicture() {
   byId("verdict").className = `badge ${isDraft ? "unsaved" : view.state}`;
   byId("given").textContent = view.given === null ? "unlabelled" : `labelled ${view.given.join(", ") || "none of them"}`;
   byId("accept").textContent = isDraft ? "Save" : view.labels.length ? "Accept" : "It is empty";
+  byId("steps").hidden = page.job.has_model;
+  const isDone = [page.job.classes.length, view.objects.length, view.objects.length > 3, false];
+  const step = page.job.tally.corrected >= 2 && !isDraft ? 4 : isDone.findIndex((done) => !done);
+  [...byId("steps").children].forEach((item, at) => item.toggleAttribute("data-now", at === step));
   drawObjects();
   drawChoices();
 }

@@ -2,15 +2,17 @@
 
 import { reveal, select } from "./browsing.js";
 import { openClasses } from "./classes.js";
-import { clamp, say, shortName } from "./dom.js";
+import { clamp, counted, say, shortName } from "./dom.js";
 import { remember } from "./history.js";
 import * as server from "./server.js";
 import { editsOf, labelsWithoutOutline, nameOf, page, selectedObject } from "./state.js";
 
 export const LAST = Infinity;
 const BRUSH_STEP = 1.4;
+// The edits whose outcome nobody knows until they have seen it.
+const SEGMENTED = ["add", "point", "box", "split", "step", "alike"];
 
-/** Replace the list of edits, as one action that can be undone. */
+/** Replace the list of edits, as one action that can be undone. `selected` may be a function. */
 async function redraft(name, edits, selected = page.selected) {
   const { content, seen } = page.view;
   const keep = (list) => {
@@ -22,11 +24,14 @@ async function redraft(name, edits, selected = page.selected) {
     await reveal([content], false);
     select(index);
   };
-  const undo = back(editsOf(page.view), page.selected);
+  const before = page.selected;
+  const undo = back(editsOf(page.view), before);
   page.views = [await (edits.length ? server.preview(page.view, edits) : server.picture(content))];
   keep(edits);
-  select(selected);
-  remember(`${name}, in ${shortName(page.view)}`, undo, back(edits, selected));
+  select(selected instanceof Function ? selected() : selected);
+  if (page.selected !== before) page.isChosen = false;
+  if (SEGMENTED.includes(edits.at(-1)?.do)) page.outlinedAt = performance.now();
+  remember(`${name}, in ${shortName(page.view)}`, undo, back(edits, page.selected));
   document.body.classList.remove("bare");
   say(`${name[0].toUpperCase()}${name.slice(1)}.`);
 }
@@ -65,7 +70,11 @@ export function choose(label) {
   if (choosesForNew()) return useTool("new", label);
   if (!selectedObject()) return edit(`labelled ${label}`, { do: "relabel", label });
   if (selectedObject().label === label) return say(`It is of the class ${label} already.`);
-  return edit(`${nameOf(page.selected)} relabelled as ${label}`, { do: "relabel", object: page.selected, label });
+  const { path, doubles } = selectedObject();
+  const merges = doubles.some((other) => page.view.objects[other].label === label);
+  const name = `${nameOf(page.selected)} relabelled as ${label}${merges ? ", in place of its double" : ""}`;
+  const same = () => page.view.objects.findIndex((object) => object.path === path && object.label === label);
+  return edit(name, { do: "relabel", object: page.selected, label }, same);
 }
 
 export const clear = (label) => edit(label ? `the label ${label} removed` : "none of the classes", { do: "clear", label });
@@ -73,12 +82,22 @@ export const clear = (label) => edit(label ? `the label ${label} removed` : "non
 /** A label that only the model gave goes with its last object. One that the user gave stays. */
 export function remove(index) {
   const { objects, given } = page.view;
-  if (!objects[index]) return say("Select an object first.");
+  if (!objects[index]) return objects.length ? useTool("remove") : say("There is no object to remove.");
   const { label } = objects[index];
   const isLast = objects.filter((object) => object.label === label).length === 1;
   const change = isLast && !given?.includes(label) ? { do: "clear", label } : { do: "remove", object: index };
   const shifted = page.selected > index ? page.selected - 1 : page.selected;
   return edit(`${nameOf(index)} removed`, change, page.selected === index ? null : shifted);
+}
+
+/** The time tells the server that this is a new search, since more may have been accepted by now. */
+export async function findAlike(view) {
+  const before = page.view.objects.length;
+  say("Looking for things like the outlined ones…");
+  await edit("the search for like things", { do: "alike", size: 0, view, time: Date.now() }, null);
+  page.tool = "select";
+  const found = page.view.objects.length - before;
+  say(`Found ${counted(found, "like object")}. Smaller offers fewer, and Larger more. To drop wrong ones, press Remove and click them.`);
 }
 
 export function resize(by) {
@@ -89,7 +108,8 @@ export function resize(by) {
   const last = editsOf(page.view).at(-1);
   if (last?.size === undefined) return say("Click the picture or drag a box first.");
   const [size, word] = [clamp(last.size + by, ...page.view.sizes), by < 0 ? "smaller" : "larger"];
-  return size === last.size ? say(`There is no ${word} one.`) : amend(`a ${word} change`, { size });
+  if (size === last.size) return say(`There is no ${word} one.`);
+  return amend(last.do === "alike" ? `${by < 0 ? "fewer" : "more"} like things` : `a ${word} change`, { size });
 }
 
 export function otherOutline(by) {

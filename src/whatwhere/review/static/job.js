@@ -15,9 +15,11 @@ export function drawJob() {
   const { tally, learning, note } = page.job;
   if (!tally) return;
   const { undecided, ...decided } = tally;
-  const parts = Object.entries(decided).map(([state, number]) => `${count(number)} ${state}`);
-  byId("tally").textContent = isLearning() ? learning.message : [...parts, `${count(undecided)} to go`].join(" · ");
+  const parts = Object.entries(decided).filter(([, number]) => number).map(([state, number]) => `${count(number)} ${state}`);
+  byId("tally").textContent = isLearning() ? learning.message : [`${count(undecided)} to go`, ...parts].join(" · ");
+  byId("tally").title = byId("tally").textContent;
   byId("learn").textContent = isLearning() ? "Stop learning" : "Learn";
+  byId("audit").hidden = byId("to-objects").hidden = !page.job.has_model;
   const notes = [note, learning.state === "failed" && `Nothing was learned. ${learning.message}`].filter(Boolean);
   byId("note").textContent = notes.join(" ");
   byId("note").hidden = !notes.length;
@@ -35,7 +37,7 @@ async function refresh(edition) {
   if (page.job.edition === edition) return;
   const wasLearning = isLearning();
   await readJob();
-  await filter(page.views.map((view) => view.content));
+  await (page.objects ? page.reload() : filter(page.views.map((view) => view.content)));
   page.shownAt += SURPRISE;
   say(wasLearning ? `Learned. The undecided pictures have new outlines. ${page.job.learning.message}` : "The job has changed, and is shown anew.");
 }

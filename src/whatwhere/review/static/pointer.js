@@ -9,7 +9,7 @@ import { drawLens, panBy, scale, toPicture, visible, zoomBy } from "./viewer.js"
 
 const SLOP = { mouse: 4, pen: 6, touch: 10 }; // pixels that a click may move
 const DOUBLE_CLICK = 400; // milliseconds
-const BOX_TOOLS = ["select", "include", "new", "split"];
+const BOX_TOOLS = ["select", "include", "new", "split", "remove"];
 
 const svg = byId("picture");
 const pointers = new Map();
@@ -37,7 +37,7 @@ export function cancelGesture() {
 
 function toolOf(event) {
   if (event.button === 2 || event.altKey) return paints(page.tool) && event.altKey ? "erase" : "exclude";
-  return event.shiftKey ? "new" : page.tool;
+  return event.shiftKey ? "include" : page.tool;
 }
 
 function corners({ points, edges, box }) {

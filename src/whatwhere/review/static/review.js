@@ -1,21 +1,34 @@
 // Ties the keys and buttons to what they do, and draws the page after every action.
 
-import { FILTERS, filter, followAddress, reveal, select, show, step, toTheRest } from "./browsing.js";
+import { FILTERS, chooseObject, filter, followAddress, reveal, show, step, toPictures, toTheRest } from "./browsing.js";
+import { openClasses } from "./classes.js";
 import { decide, undoEarlier } from "./deciding.js";
 import { byId, count, counted, say } from "./dom.js";
 import { drawGrid } from "./draw-grid.js";
+import { drawObjects } from "./draw-objects.js";
 import { drawPicture } from "./draw-picture.js";
 import * as editing from "./editing.js";
 import { redo, undo } from "./history.js";
 import { drawJob, readJob, watchJob } from "./job.js";
+import * as objects from "./objects.js";
 import { cancelGesture } from "./pointer.js";
+import * as server from "./server.js";
 import { inTurn, onScreen, page } from "./state.js";
-import { TOOLS } from "./tools.js";
-import { toggleZoom, zoomBy } from "./viewer.js";
+import "./summary.js";
+import { TOOLS, shares } from "./tools.js";
+import { toggleZoom, visible, zoomBy } from "./viewer.js";
 
 const TYPING = 250; // milliseconds after a letter, before the search is made
 
+function drawEndOfObjects() {
+  const ending = objects.sheet.list.length ? "That is the end of these objects." : "No undecided picture has such objects.";
+  byId("ending").textContent = `${ending} Your checks are saved, and exports follow them. Missed objects show only in whole pictures, so Learn goes only by the pictures that you accept.`;
+  byId("rest").textContent = "Look through the pictures";
+  byId("hint").textContent = "";
+}
+
 function drawEnd() {
+  if (page.objects) return drawEndOfObjects();
   const left = page.job.tally?.undecided;
   const unsaved = page.drafts.size ? ` The edits of ${counted(page.drafts.size, "picture")} are not saved yet.` : "";
   const ending = left ? "That is the end of this list." : "Every picture is decided. Learn from them, or export them.";
@@ -26,15 +39,18 @@ function drawEnd() {
 
 const elsewhere = () => [...page.drafts.keys()].filter((content) => content !== page.view?.content);
 
-page.reload = () => show(page.place);
+page.reload = () => (page.objects ? objects.reopenObjects() : show(page.place));
 page.draw = () => {
   const { views, place, queue, grid } = page;
-  const layout = !views.length ? "empty" : grid ? "grid" : "single";
+  const layout = page.objects && objects.sheet.tiles.length ? "objects" : !views.length ? "empty" : grid ? "grid" : "single";
   document.body.dataset.layout = layout;
-  for (const [id, own] of Object.entries({ picture: "single", grid: "grid", empty: "empty" })) {
+  for (const [id, own] of Object.entries({ picture: "single", grid: "grid", tiles: "objects", empty: "empty" })) {
     byId(id).toggleAttribute("hidden", layout !== own);
   }
-  byId("layout").textContent = grid ? "Single" : "Grid";
+  byId("layout").textContent = grid && !page.objects ? "Single" : "Grid";
+  byId("to-objects").setAttribute("aria-pressed", page.objects);
+  byId("checked").hidden = !page.objects;
+  byId("state").hidden = byId("order").hidden = page.objects;
   byId("accept").textContent = "Accept";
   byId("reject").textContent = "Reject";
   const last = views.length > 1 ? `–${count(place + views.length)}` : "";
@@ -42,16 +58,17 @@ page.draw = () => {
   byId("unsaved").hidden = !elsewhere().length;
   byId("unsaved").textContent = `${count(elsewhere().length)} not saved`;
   drawJob();
-  ({ single: drawPicture, grid: drawGrid, empty: drawEnd })[layout]();
+  ({ single: drawPicture, grid: drawGrid, objects: drawObjects, empty: drawEnd })[layout]();
 };
 
 // These do the same whatever has come onto the screen since the key was pressed.
 const ANYWHERE = {
   u: () => undo(undoEarlier),
   y: redo,
-  ArrowLeft: () => step(-1),
-  ArrowRight: () => step(1),
-  g: () => show(page.place, !page.grid),
+  ArrowLeft: () => (page.objects ? objects.previousScreen() : step(-1)),
+  ArrowRight: () => (page.objects ? objects.nextScreen() : step(1)),
+  g: () => (page.objects ? toPictures(true) : show(page.place, !page.grid)),
+  c: () => (page.objects ? toPictures(false) : objects.reopenObjects()),
 };
 
 const VERDICTS = { a: "accepted", x: "rejected" };
@@ -61,7 +78,8 @@ const ON_A_PICTURE = {
   ArrowUp: () => editing.otherOutline(-1),
   "[": () => editing.resize(-1),
   "]": () => editing.resize(1),
-  o: () => select(((page.selected ?? -1) + 1) % page.view.objects.length),
+  l: () => editing.findAlike(visible() && shares(visible())),
+  o: () => chooseObject(((page.selected ?? -1) + 1) % page.view.objects.length),
   h: () => document.body.classList.toggle("bare"),
   z: toggleZoom,
   "+": () => zoomBy(1.5),
@@ -78,12 +96,28 @@ for (const [key, tool] of Object.entries(TOOLS)) {
   ON_A_PICTURE[key] = () => editing.useTool(page.tool === tool ? "select" : tool);
 }
 
+const ON_OBJECTS = {
+  a: objects.accept,
+  x: objects.removeSelected,
+  Delete: objects.removeSelected,
+  Backspace: objects.removeSelected,
+  all: () => objects.pickAll(true),
+  Escape: () => objects.pickAll(false),
+  h: ON_A_PICTURE.h,
+  "+": () => objects.resizeTiles(1),
+  "=": () => objects.resizeTiles(1),
+  "-": () => objects.resizeTiles(-1),
+};
+for (let key = 1; key <= 9; key++) ON_OBJECTS[key] = () => objects.renameSelected(page.job.classes[key - 1]?.name);
+
 function press(key, when) {
   if (key in ANYWHERE) {
     inTurn(() => {
       say("");
       return ANYWHERE[key]();
     });
+  } else if (page.objects) {
+    onScreen(() => ON_OBJECTS[key]?.(when));
   } else if (key in VERDICTS) {
     onScreen(() => decide(VERDICTS[key], when));
   } else {
@@ -94,14 +128,14 @@ function press(key, when) {
 function keyOf({ key, ctrlKey, metaKey, altKey, shiftKey }) {
   const name = key.length === 1 ? key.toLowerCase() : key;
   // AltGr, which many keyboards need for brackets, arrives as Ctrl with Alt.
-  if (metaKey || (ctrlKey && !altKey)) return { z: shiftKey ? "y" : "u", y: "y" }[name];
+  if (metaKey || (ctrlKey && !altKey)) return { z: shiftKey ? "y" : "u", y: "y", a: page.objects ? "all" : undefined }[name];
   return altKey && name.startsWith("Arrow") ? undefined : name;
 }
 
 document.addEventListener("keydown", (event) => {
-  if (byId("classes").open || event.target.matches("select, input")) return;
+  if (document.querySelector("dialog[open]") || event.target.matches("select, input")) return;
   const key = keyOf(event);
-  if (!(key in ANYWHERE || key in VERDICTS || key in ON_A_PICTURE)) return;
+  if (!(key in ANYWHERE || key in VERDICTS || key in ON_A_PICTURE || key in ON_OBJECTS)) return;
   event.preventDefault();
   if (key === "Escape" && cancelGesture()) return;
   if (!event.repeat || /^Arrow|^[-+=]$/.test(key)) press(key, event.timeStamp);
@@ -122,11 +156,13 @@ document.addEventListener("click", (event) => {
   }
 }, { capture: true });
 
-byId("relabel").addEventListener("change", ({ target }) => {
-  const label = target.value;
-  target.blur();
-  onScreen(() => editing.choose(label));
-});
+for (const [id, action] of Object.entries({ relabel: editing.choose, rename: objects.renameSelected })) {
+  byId(id).addEventListener("change", ({ target }) => {
+    const label = target.value;
+    target.blur();
+    onScreen(() => action(label));
+  });
+}
 
 for (const id of FILTERS.filter((name) => name !== "search")) {
   byId(id).addEventListener("change", ({ target }) => {
@@ -144,12 +180,18 @@ byId("search").addEventListener("input", () => {
 });
 byId("search").addEventListener("keydown", ({ key, target }) => key === "Enter" && target.blur());
 
-byId("rest").onclick = () => inTurn(toTheRest);
+byId("rest").onclick = () => inTurn(() => (page.objects ? toPictures(true) : toTheRest()));
 byId("unsaved").onclick = () => inTurn(() => elsewhere().length && reveal(elsewhere().slice(0, 1), false));
 addEventListener("hashchange", ({ newURL }) => inTurn(() => followAddress(newURL)));
 addEventListener("beforeunload", (event) => page.drafts.size && event.preventDefault());
 
+// If the folder has new pictures, the job changes, and is then shown anew.
+const listAgain = () => page.job.has_model === false && server.listNewPictures().catch((error) => say(error.message, true));
+addEventListener("focus", listAgain);
+
 inTurn(async () => {
   await readJob().finally(watchJob);
   await followAddress(location.href);
+  if (!page.job.has_model && !page.job.classes.length) openClasses("Name each kind of thing that is to be found. You can add more later.");
+  listAgain();
 });

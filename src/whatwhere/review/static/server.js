@@ -20,10 +20,16 @@ export const picture = (content) => call(`/api/pictures/${encodeURIComponent(con
 export const prepare = (request) => call("/api/prepare", request);
 export const preview = ({ content, seen }, edits) => call("/api/preview", { content, seen, edits });
 export const decide = (decisions) => call("/api/decisions", { decisions });
+export const objects = (filters) => call(`/api/objects?${new URLSearchParams(filters)}`);
+export const tiles = (names) => call("/api/tiles", { objects: names });
+export const check = (seen, verdict) => call("/api/checks", { objects: seen, ...verdict });
 export const undo = (step) => call("/api/undo", { step });
 export const redo = (step) => call("/api/redo", { step });
 export const nameClass = (name, old) => call("/api/classes", { name, old });
 export const dropClass = (name) => call("/api/classes/drop", { name });
+export const summary = () => call("/api/summary");
+export const exportAs = (format, accepted) => call("/api/export", { format, accepted });
+export const listNewPictures = () => call("/api/listing", {});
 export const learn = () => call("/api/learning", {});
 export const stopLearning = () => call("/api/learning/stop", {});
 

@@ -3,6 +3,17 @@
 import { say } from "./dom.js";
 
 export const SCREENFUL = 12;
+// Nobody has looked at a picture in fewer milliseconds than this.
+export const GLANCE = 250;
+const SLOW = 150; // milliseconds, after which the page says that it is working
+
+// What is not saved yet stays with the tab through a reload.
+const KEPT = `whatwhere ${document.body.dataset.job}`;
+const kept = JSON.parse(sessionStorage.getItem(KEPT)) ?? {};
+addEventListener("pagehide", () => {
+  const { drafts, marks, picked } = page;
+  sessionStorage.setItem(KEPT, JSON.stringify({ drafts: [...drafts], marks: [...marks], picked: [...picked] }));
+});
 
 export const page = {
   job: { classes: [] },
@@ -10,6 +21,8 @@ export const page = {
   queue: [], // content hashes
   place: 0,
   grid: false,
+  objects: false, // the grid of objects is on show, and no picture
+  wayBack: null, // to the grid from which the picture was opened
   views: [], // the pictures on the screen, with their edits applied
   get view() {
     return this.grid ? undefined : this.views[0];
@@ -17,10 +30,13 @@ export const page = {
   unreadable: new Set(),
   screen: 0, // counts the changes of what is on show
   shownAt: 0,
-  // Both are by content hash, and stay whatever the page goes on to show.
-  drafts: new Map(), // {seen, edits, over}
-  marks: new Map(), // whether a tile of the grid is wrong
+  outlinedAt: 0, // when the segmenter's last answer was drawn
+  // These stay whatever the page goes on to show. The first two are by content hash.
+  drafts: new Map(kept.drafts), // {seen, edits, over}
+  marks: new Map(kept.marks), // whether a tile of the grid is wrong
+  picked: new Set(kept.picked), // the names that are selected in the grid of objects
   selected: null,
+  isChosen: false, // the person selected it, and not the page
   tool: "select",
   chosenLabel: null, // for the next new object
   lastLabel: null,
@@ -30,10 +46,13 @@ export const page = {
   reload: () => {},
 };
 
+export const colourOf = (label) => page.job.classes.find(({ name }) => name === label)?.colour ?? "transparent";
 export const editsOf = (view) => page.drafts.get(view.content)?.edits ?? [];
 export const selectedObject = () => page.view?.objects[page.selected];
 export const labelsWithoutOutline = ({ labels, objects }) =>
   labels.filter((label) => !objects.some((object) => object.label === label && object.path));
+
+export const firstDouble = ({ objects }) => objects.findIndex(({ doubles }) => doubles.length);
 
 /** As in "dog 2", where the picture has several dogs. */
 export function nameOf(index, { objects } = page.view) {
@@ -42,17 +61,25 @@ export function nameOf(index, { objects } = page.view) {
 }
 
 let running = Promise.resolve();
+let slow;
 
 /** Run an action after all earlier ones, so that a quick hand cannot overtake the server. */
 export function inTurn(action) {
   running = running
-    .then(() => action())
+    .then(() => {
+      slow = setTimeout(() => document.body.classList.add("busy"), SLOW);
+      return action();
+    })
     .catch(async (error) => {
       if (error.status === 409) await page.reload();
       throw error;
     })
     .catch((error) => say(error.message, true))
-    .then(() => page.draw())
+    .then(() => {
+      clearTimeout(slow);
+      document.body.classList.remove("busy");
+      page.draw();
+    })
     .catch(reportError);
 }
 

@@ -98,7 +98,7 @@ const ahead = { wishes: [], busy: false, last: null };
 async function prepare() {
   const request = ({ content, canvas }, object, view) => {
     const shares = (box) => box?.map((edge, at) => edge / canvas[at % 2]);
-    return { content, view: shares(view), box: object?.path ? shares(object.box) : undefined };
+    return { content, alike: !page.job.has_model && page.job.classes.length > 0, view: shares(view), box: object?.path ? shares(object.box) : undefined };
   };
   const here = [request(page.view, selectedObject(), visible()), request(page.view, undefined, visible())];
   if (JSON.stringify(here) === ahead.last) return;
