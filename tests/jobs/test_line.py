@@ -61,6 +61,8 @@ def test_every_picture_gets_one_decision_in_every_output(table, today, tmp_path,
         assert [line["decision"] for line in lines] == expected
     assert [row["decision"] for row in read_rows(out / "pictures.csv")] == expected
     assert [result.decision for result in whatwhere.Results(out)] == expected[:3]
+    page = whatwhere.Results(out).report.read_text("utf-8")
+    assert "<dt>Pass</dt><dd>1</dd>" in page and "1 fail and 2 on hold, with the skipped" in page
     with pytest.warns(UserWarning, match="Skipped"):
         answers = whatwhere.load(model).predict(today, jobs=1)
     assert list(whatwhere.to_dataframe(answers, "pictures")["decision"]) == expected

@@ -1,5 +1,6 @@
 """One pass over a results store, into the arrays that its verdict and its report come from."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Tally
 from whatwhere.outputs.reviewed import Reviewed, reviewed_pictures
 from whatwhere.outputs.store import Store
+from whatwhere.results import Disposition
 
 _OBJECT = np.dtype([("picture", int), ("place", int), ("label", int), ("score", float)])
 
@@ -39,6 +41,8 @@ class Survey:
         bursts: How many there are, clips included.
         checked: By class, how the model did where a person has said what is right.
         added: The classes that the review has given to pictures, and the job does not know.
+        dispositions: How many pictures pass, fail or are held, the unread among the last. It is
+            empty if the model decides nothing.
         pixels: The mean size of a picture.
         has_negatives: False if the model is known to have learned from no negative picture.
     """
@@ -58,6 +62,7 @@ class Survey:
         self.probabilities, self.unusual = np.zeros(shape), np.full(count, np.nan)
         self.checked = {name: self.job.checked.get(name, Tally(0, 0, 0)) for name in self._column}
         self.doubtful, added = np.zeros(len(self._column), int), set[str]()
+        self.dispositions = Counter[Disposition]()
         self.names: list[str] = []
         self.group_names: list[str | None] = []
         bursts, groups, objects, pixels = [], [], [], 0
@@ -75,6 +80,8 @@ class Survey:
             bursts.append(record.entry.burst)
             groups.append(record.entry.group or record.entry.burst or record.digest)
             pixels += result.width * result.height
+        if self.dispositions:
+            self.dispositions["hold"] += len(store.unread)
         self.added = sorted(added - self._column.keys())
         self.objects: NDArray[Any] = np.array(objects, _OBJECT)
         self.bags, self.groups = bags_of(bursts), bags_of(groups)
@@ -148,6 +155,8 @@ class Survey:
         self.probabilities[row] = list((record.held_out or result.scores).values())
         for each in result.doubtful:
             self.doubtful[self._column[each.label]] += 1
+        if result.decision:
+            self.dispositions[result.decision] += 1
         if result.unusual:
             self.unusual[row] = result.unusual.score
 
