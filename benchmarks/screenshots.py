@@ -7,10 +7,11 @@ import contextlib
 import io
 import shutil
 import tempfile
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 import whatwhere
 from benchmarks.harness import arguments
@@ -31,23 +32,31 @@ def write_parts(folder: Path, each: int = 15) -> None:
 
 
 def write_survey(folder: Path, each: int = 15) -> None:
-    """The camera-trap page's data: the tagged ``survey.csv``, and the untagged ``season``."""
-    rng, rows, species = np.random.default_rng(0), [], (*CLASSES[:2], "")
-    for number in range(len(species) * each):
+    """The camera-trap page's data: a ``season``, whose first month is tagged in ``survey.csv``."""
+    rng, species, tagged = np.random.default_rng(0), (*CLASSES[:2], ""), 3 * each
+    tags, times = [], []
+    for number in range(2 * tagged):
         site, shown = SITES[number // len(species) % len(SITES)], species[number % len(species)]
-        name = f"survey/{site}/IMG_{number:04}.jpg"
-        _save(draw_scene([shown] if shown else [], rng).pixels, folder / name)
-        rows.append((name, shown, site))
-    write_sheet(folder / "survey.csv", ("file", "species", "site"), rows)
-    for number in range(3 * each):
-        shown = str(rng.choice(species, p=(0.25, 0.15, 0.6)))
-        name = f"season/{SITES[number % len(SITES)]}/IMG_{number // len(SITES):04}.jpg"
-        _save(draw_scene([shown] if shown else [], rng).pixels, folder / name)
+        month = datetime(2025, 5 if number < tagged else 6, 1)
+        if number >= tagged:
+            shares = (0.2, 0.6, 0.2) if site == "pond" else (0.6, 0, 0.4)
+            shown = str(rng.choice(species, p=shares))
+        hours = 24 * rng.integers(28) + rng.normal(22 if shown == species[0] else 9, 2.5)
+        taken = month + timedelta(seconds=round(3600 * hours))
+        name = f"season/{site}/{'may' if number < tagged else 'june'}/IMG_{number:04}.jpg"
+        _save(draw_scene([shown] if shown else [], rng).pixels, folder / name, taken)
+        tags.append((name, shown, site))
+        times.append((name, site, taken))
+    write_sheet(folder / "survey.csv", ("file", "species", "site"), tags[:tagged])
+    write_sheet(folder / "season.csv", ("file", "site", "datetime"), times)
 
 
-def _save(pixels: np.ndarray, path: Path) -> None:
+def _save(pixels: np.ndarray, path: Path, taken: datetime | None = None) -> None:
+    exif = Image.Exif()
+    if taken:
+        exif[ExifTags.Base.DateTime] = f"{taken:%Y:%m:%d %H:%M:%S}"
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, quality=92)
+    Image.fromarray(pixels).save(path, quality=92, exif=exif)
 
 
 def run_jobs(jobs: int | None) -> None:
@@ -58,7 +67,9 @@ def run_jobs(jobs: int | None) -> None:
     whatwhere.label("parts", "inspected", background="good", jobs=jobs)
     write_survey(Path())
     whatwhere.label("survey.csv", "tagged", group_column="site", jobs=jobs)
-    whatwhere.load("tagged/model.whatwhere").predict("season", out="season-results", jobs=jobs)
+    whatwhere.load("tagged/model.whatwhere").predict(
+        "season", layout="group", out="season-results", jobs=jobs
+    )
 
 
 def main() -> None:
@@ -90,8 +101,9 @@ def main() -> None:
             visit("inspected")
             keep(tab.locator("#class-1").screenshot(), "defects.webp")
             visit("season-results")
-            end = tab.locator("#by-group").bounding_box()
-            clip = WINDOW | {"x": 0, "y": 0, "height": end["y"] + end["height"] + 16}
+            top, end = (tab.locator(part).bounding_box() for part in ("#by-class", "#by-hour"))
+            height = end["y"] + end["height"] - top["y"] + 32
+            clip = WINDOW | {"x": 0, "y": top["y"] - 16, "height": height}
             keep(tab.screenshot(clip=clip, full_page=True), "finds.webp")
         whatwhere.Results("results")[0].plot().save(images / "plot.webp", quality=80)
 
