@@ -86,6 +86,30 @@ def test_a_jpeg_whose_room_was_taken_in_advance_is_waited_for(model, clock):
     assert watched(model, clock) == [("a.jpg", ("red",), 9 + SETTLED)]
 
 
+def test_a_jpeg_that_could_be_read_without_its_end_is_waited_for(model, clock):
+    whole = content("red", "JPEG")
+    clock.planned = {
+        1: writes("a.jpg", whole[:-4]),
+        2: writes("b.jpg", whole[:-4]),
+        9: writes("a.jpg", whole),
+    }
+    answers = watched(model, clock)
+    assert answers == [("a.jpg", ("red",), 9 + SETTLED), ("b.jpg", ("red",), 2 + PATIENCE)]
+
+
+def test_half_a_clip_is_waited_for(model, clock):
+    write_clip(Path("c.avi"), [draw("" if n < 40 else "red", n)[0] for n in range(50)])
+    whole = Path("c.avi").read_bytes()
+    clock.planned = {1: writes("c.avi", whole[: 2 * len(whole) // 3]), 9: writes("c.avi", whole)}
+    assert watched(model, clock) == [("c.avi", ("red",), 9 + PATIENCE)]
+
+
+def test_files_that_were_still_waited_for_are_named_at_the_stop(model, clock):
+    clock.planned = {1: writes("a.png", content("red")), 95: writes("b.png", b"")}
+    with pytest.warns(UserWarning, match=r"still being written: 1 file \(b.png\)"):
+        assert [name for name, *_ in watched(model, clock, out="out")] == ["a.png"]
+
+
 def test_a_file_that_is_never_finished_is_told_once_and_may_still_be_mended(model, clock):
     clock.planned = {
         1: writes("a.png", b""),
@@ -119,9 +143,9 @@ def test_the_folder_is_written_meanwhile_and_keeps_files_that_have_gone(model, c
     clock.planned = {
         1: writes("a.png", content("red")),
         3: lambda: write_clip(Path("in/c.avi"), [draw("green", 100)[0]] * 12),
-        9: lambda: seen.extend(whatwhere.Results("out")),
-        10: lambda: [Path("in", name).unlink() for name in ("a.png", "c.avi")],
-        11: writes("b.png", content("blue")),
+        9 + PATIENCE: lambda: seen.extend(whatwhere.Results("out")),
+        10 + PATIENCE: lambda: [Path("in", name).unlink() for name in ("a.png", "c.avi")],
+        11 + PATIENCE: writes("b.png", content("blue")),
     }
     assert [name for name, *_ in watched(model, clock, out="out")] == ["a.png", "c.avi", "b.png"]
     clock.now, clock.planned = 0, {5: writes("d.png", content(""))}

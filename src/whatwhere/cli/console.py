@@ -49,7 +49,7 @@ class Terminal(Progress):
         if self._live:
             self._bars.stop()
         if kind is KeyboardInterrupt:
-            self.warn("Stopped. Earlier results are untouched, and the same command resumes.")
+            self.warn("Stopped. No results are left half written, and the same command resumes.")
 
     def track(self, items: Iterable[T], doing: str, total: int | None = None) -> Iterable[T]:
         if total is None and isinstance(items, Sized):

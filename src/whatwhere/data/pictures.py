@@ -126,6 +126,11 @@ def read_size(location: Location) -> tuple[int, int]:
     return picture.width, picture.height
 
 
+def is_cut_short(path: Path) -> bool:
+    """Whether a picture, which must be readable, was read without its last few bytes."""
+    return _SHORT_NOTE in (read_picture(path, _GLIMPSE_PIXELS).note or "")
+
+
 def content_digest(location: Location) -> str:
     """The SHA-256 of a file's bytes or, for a frame, a digest of its clip and timestamp."""
     with _reasons(location), _opened(location):

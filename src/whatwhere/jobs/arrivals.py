@@ -8,18 +8,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from whatwhere.data import DataOptions, Dataset, Entry, list_pictures
 from whatwhere.data.bursts import clip_of
 from whatwhere.data.dataset import file_of
-from whatwhere.data.pictures import read_frames, read_size
+from whatwhere.data.pictures import is_cut_short, read_frames
 from whatwhere.errors import PictureError, WhatwhereError
 
 SETTLED = 1.0
 """Seconds for which a file's size and times must stay the same, before it is opened."""
 
 PATIENCE = 15.0
-"""Seconds for which a file that cannot be read must stay the same, before it counts as damaged."""
+"""Seconds for which a file that may be unfinished must stay the same, before it is taken."""
 
 
 @dataclass(slots=True)
@@ -54,7 +55,8 @@ class Arrivals:
             now, marks, before = time.monotonic(), _marks(entry), self._seen.get(entry.name)
             own = before if before and before.marks == marks else _Seen(marks, now)
             seen[entry.name] = own
-            if not own.done and now - own.since >= SETTLED:
+            # The first half of a clip is a clip too, in most containers.
+            if not own.done and now - own.since >= (PATIENCE if clip_of(entry) else SETTLED):
                 settled.append(entry)
         self._seen = seen
         return replace(listed, entries=tuple(settled))
@@ -71,18 +73,36 @@ class Arrivals:
         """Give it no more, unless it changes."""
         self._seen[entry.name].done = True
 
+    @property
+    def waiting(self) -> list[str]:
+        """The files of the last listing that are not ``done``."""
+        return [name for name, own in self._seen.items() if not own.done]
 
-def faults(entries: Sequence[Entry]) -> list[str | None]:
-    """Why each cannot be read. Half a file cannot, nor one that Windows is still copying."""
 
-    def fault(entry: Entry) -> str | None:
+class Trial(NamedTuple):
+    """What came of opening a file.
+
+    Attributes:
+        fault: Why it cannot be read. Half a file cannot, nor one that Windows is still copying.
+        is_whole: It was read, and to its proper end.
+    """
+
+    fault: str | None
+    is_whole: bool = False
+
+
+def try_files(entries: Sequence[Entry]) -> list[Trial]:
+    """Open each."""
+
+    def trial(entry: Entry) -> Trial:
+        file = file_of(entry.path)
         try:
-            (read_frames if clip_of(entry) else read_size)(file_of(entry.path))
+            is_whole = bool(read_frames(file)) if clip_of(entry) else not is_cut_short(file)
         except PictureError as error:
-            return error.reason
-        return None
+            return Trial(error.reason)
+        return Trial(None, is_whole)
 
-    return list(map(fault, entries))
+    return list(map(trial, entries))
 
 
 def _marks(entry: Entry) -> int:

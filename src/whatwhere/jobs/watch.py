@@ -13,7 +13,7 @@ from whatwhere.data import DataOptions, Dataset, Entry
 from whatwhere.data.bursts import clip_name
 from whatwhere.data.dataset import Frame, file_of
 from whatwhere.errors import UsageError, WhatwhereError
-from whatwhere.jobs.arrivals import Arrivals, faults
+from whatwhere.jobs.arrivals import Arrivals, try_files
 from whatwhere.jobs.ledger import NO_SIZE, Ledger
 from whatwhere.jobs.lining_up import gather_in_place
 from whatwhere.jobs.prediction import predict_dataset
@@ -22,7 +22,7 @@ from whatwhere.model.predictor import Predictor, Request
 from whatwhere.outputs.records import Record, Skipped, Unread
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.progress import Progress
-from whatwhere.runtime.wording import listed
+from whatwhere.runtime.wording import counted, listed
 
 PAUSE = 0.25
 """The least seconds between two listings. Large folders rest for as long as a listing takes."""
@@ -80,6 +80,11 @@ def watch_folders(
             if not batch.entries:
                 time.sleep(max(PAUSE, listing))
     except (KeyboardInterrupt, GeneratorExit):
+        if waiting := arrivals.waiting:
+            run.progress.warn(
+                f"Not answered yet, or still being written: {counted(len(waiting), 'file')} "
+                f"({listed(waiting)})."
+            )
         if log:
             log.write(run.progress)
         raise
@@ -97,12 +102,15 @@ def _whole(
     else:
         new = list(entries := entries[:BATCH])
     tried = [entry for entry in new[:BATCH] if entry.name not in reasons]
-    found = run.map(faults, tried, "Checking pictures", light=True)
-    reasons |= {entry.name: fault for entry, fault in zip(tried, found, strict=True) if fault}
-    entries = tuple(filter(arrivals.is_unchanged, entries))
-    good = [entry for entry in entries if entry.name not in reasons]
-    bad = [entry for entry in entries if entry.name in reasons and arrivals.is_overdue(entry)]
-    for entry in (*good, *bad):
+    found = run.map(try_files, tried, "Checking pictures", light=True)
+    trials = {entry.name: trial for entry, trial in zip(tried, found, strict=True)}
+    reasons |= {name: trial.fault for name, trial in trials.items() if trial.fault}
+    unfinished = {*reasons, *(name for name, trial in trials.items() if not trial.is_whole)}
+    ready = [e for e in entries if e.name not in unfinished or arrivals.is_overdue(e)]
+    ready = list(filter(arrivals.is_unchanged, ready))
+    good = [entry for entry in ready if entry.name not in reasons]
+    bad = [entry for entry in ready if entry.name in reasons]
+    for entry in ready:
         arrivals.done(entry)
     batch = gather_in_place(Dataset(settled.root, tuple(good)), options, run)
     failed = [(entry.name, reasons[entry.name]) for entry in bad]
