@@ -50,18 +50,20 @@ def browser():
 
 
 class ByColour:
-    """A backbone whose tokens are their patches' mean colours, about grey."""
+    """A backbone whose tokens are their patches' mean colours. Grey has an axis of its own."""
 
     patch = 4
 
     def __call__(self, pictures):
         [pixels] = pictures
         patches = pixels.reshape(len(pixels) // self.patch, self.patch, -1, self.patch, 3)
-        tokens = patches.mean(axis=(1, 3), dtype=np.float32) - 127.3
+        colours = patches.mean(axis=(1, 3), dtype=np.float32) - 128
+        tokens = np.pad(colours, [(0, 0), (0, 0), (0, 1)], constant_values=30)
         return [Features(tokens, tokens, np.ones(tokens.shape[:2]), tokens.mean(axis=(0, 1)))]
 
 
 @pytest.fixture
-def by_colour(monkeypatch):
+def by_colour(monkeypatch, tmp_path):
+    monkeypatch.setenv("WHATWHERE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("whatwhere.review.features.runs_on_onnx", lambda *_: False)
     monkeypatch.setattr("whatwhere.review.features.load_backbone", lambda *_: ByColour())
