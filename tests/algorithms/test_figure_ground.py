@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.ndimage import center_of_mass
+from scipy.sparse.csgraph import connected_components
 
 from whatwhere.algorithms.figure_ground import superpixels
 from whatwhere.algorithms.figure_ground.frame import BLEED, inside_frame
@@ -67,3 +69,20 @@ def test_overlaps_weigh_superpixels_by_area():
     regions = np.array([[True, False], [True, True]])
     ious = overlaps(regions, np.array([1.0, 0.5]), np.array([10.0, 40.0]))
     assert ious == pytest.approx([10 / 30, 30 / 50])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_pieces_are_scipys_connected_components(seed):
+    rng = np.random.default_rng(seed)
+    pairs, labels = rng.integers(60, size=(2, 150)), rng.integers(3, size=60)
+    touching = np.zeros((60, 60), bool)
+    touching[*pairs] = True
+    _, expected = connected_components(touching & (labels[:, None] == labels), directed=False)
+    _, lowest = np.unique(expected, return_index=True)
+    assert superpixels.pieces(pairs, labels).tolist() == lowest[expected].tolist()
+
+
+def test_centres_are_scipys_centres_of_mass():
+    nodes = np.random.default_rng(0).integers(256, size=(70, 90), dtype=np.uint8)
+    expected = center_of_mass(np.ones(nodes.shape), nodes, range(256))
+    np.testing.assert_allclose(superpixels.centres(nodes), expected)

@@ -2,11 +2,10 @@
 
 import cv2
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 from skimage.segmentation import slic
 
 from whatwhere.arrays import Bools, Floats, Ints, Pixels
+from whatwhere.runtime.kernel import kernel
 
 PIXELS = 256 * 256
 """Every picture is scaled to this area, so that its size cannot give its class away."""
@@ -51,9 +50,17 @@ def means(nodes: Ints, values: Floats | Ints | Bools) -> Floats:
     return np.bincount(nodes.ravel(), values.ravel()) / areas(nodes)
 
 
+@kernel
 def centres(nodes: Ints) -> Floats:
     """(superpixels, 2): the centroids, as row and column."""
-    return np.column_stack([means(nodes, axis) for axis in np.split(np.indices(nodes.shape), 2)])
+    sums = np.zeros((np.intp(nodes.max()) + 1, 3))
+    for row in range(nodes.shape[0]):
+        for column in range(nodes.shape[1]):
+            node = nodes[row, column]
+            sums[node, 0] += row
+            sums[node, 1] += column
+            sums[node, 2] += 1
+    return sums[:, :2] / sums[:, 2:]
 
 
 def neighbours(nodes: Ints) -> tuple[Ints, Ints]:
@@ -66,9 +73,21 @@ def neighbours(nodes: Ints) -> tuple[Ints, Ints]:
     return np.stack(np.divmod(pairs, count)), lengths
 
 
+@kernel
 def pieces(pairs: Ints, labels: Ints | Bools) -> Ints:
-    """(superpixels,) a number for each connected set of one label, from the touching ``pairs``."""
-    joined = pairs[:, labels[pairs[0]] == labels[pairs[1]]]
-    graph = csr_array((np.ones(joined.shape[1]), joined), [len(labels)] * 2)
-    found: Ints = connected_components(graph, directed=False)[1]
-    return found
+    """(superpixels,) the lowest superpixel of each one's connected set of one label.
+
+    It is union-find on the touching ``pairs``. On graphs this small, SciPy's set-up costs far more.
+    """
+    roots = np.arange(len(labels))
+    for pair in range(pairs.shape[1]):
+        a, b = np.intp(pairs[0, pair]), np.intp(pairs[1, pair])
+        if labels[a] == labels[b]:
+            while roots[a] != a:
+                a = roots[a]
+            while roots[b] != b:
+                b = roots[b]
+            roots[max(a, b)] = min(a, b)
+    for node in range(len(roots)):
+        roots[node] = roots[roots[node]]
+    return roots
