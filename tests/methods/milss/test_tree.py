@@ -38,3 +38,9 @@ def test_fewer_descriptors_than_words_each_get_their_own():
     centres = tree.reshape(-1, 8)
     assert len(centres) == word_count(17, 3) == 17 + 289 + 4913
     np.testing.assert_array_equal(centres[leaves(tree, descriptors)], descriptors)
+
+
+def test_threads_do_not_change_the_tree():
+    descriptors = np.random.default_rng(0).integers(256, size=(601, 128), dtype=np.uint8)
+    alone, shared = (fit_tree(descriptors, 4, 3, np.random.default_rng(1), n) for n in (1, 3))
+    np.testing.assert_array_equal(shared, alone)

@@ -91,8 +91,8 @@ class Milss(Method[MilssSettings, MilssParameters]):
         each = min(self.settings.samples, CODEBOOK_SAMPLES // len(chosen))
         greys = (descriptions[index]["grey"] for index in chosen)
         sample = [self._sift(g, rng.random((each, 2)), rng)[0] for g in greys]
-        tree = fit_tree(np.vstack(sample), self.settings.branches, self.settings.depth, rng)
-        return {"tree": tree}
+        shape = self.settings.branches, self.settings.depth
+        return {"tree": fit_tree(np.vstack(sample), *shape, rng, jobs)}
 
     def encode(self, description: Arrays, codebook: Arrays, rng: np.random.Generator) -> Arrays:
         grey, nodes, tree = description["grey"], description["nodes"], codebook["tree"]

@@ -5,6 +5,9 @@ of node n is node n · branches + 1 + c. Its words are all nodes but the root. D
 centres are bytes, so distances are exact and the whole tree fits the processor's cache.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 
 from whatwhere.arrays import Ints, Pixels
@@ -13,17 +16,25 @@ from whatwhere.runtime.kernel import kernel
 LLOYD_ITERATIONS = 12
 
 
-def fit_tree(descriptors: Pixels, branches: int, depth: int, rng: np.random.Generator) -> Pixels:
+def fit_tree(
+    descriptors: Pixels, branches: int, depth: int, rng: np.random.Generator, threads: int = 1
+) -> Pixels:
     """Cluster (n, length) descriptors, all nodes of a level at once."""
     descriptors = rng.permutation(descriptors)
     inner = 1 + word_count(branches, depth - 1)
     tree = np.zeros((inner, branches, descriptors.shape[1]), np.uint8)
     nodes: Ints = np.zeros(len(descriptors), np.int32)
-    for _ in range(depth):
-        _seed_children(tree, descriptors, nodes)
-        for _ in range(LLOYD_ITERATIONS):
-            _move_centres(tree, descriptors, _descend(tree, descriptors, nodes))
-        nodes = _descend(tree, descriptors, nodes)
+
+    def children(nodes: Ints) -> Ints:
+        shares = np.array_split(descriptors, threads), np.array_split(nodes, threads)
+        return np.concatenate(list(pool.map(partial(_descend, tree), *shares)))
+
+    with ThreadPoolExecutor(threads) as pool:
+        for _ in range(depth):
+            _seed_children(tree, descriptors, nodes)
+            for _ in range(LLOYD_ITERATIONS):
+                _move_centres(tree, descriptors, children(nodes))
+            nodes = children(nodes)
     return tree
 
 
