@@ -51,7 +51,7 @@ ROWS = {
     "continuity": Row("compositions", {"continuity": True}, 1),
 }
 ON_REQUEST = ("published-exact",)
-"""An hour on all classes: its time grows with their square, so give it ``--every 6``."""
+"""Slow: its time grows with the square of the classes, so give it ``--every 6``."""
 ALSO_UNSELECTED = ("compositions",)
 
 
