@@ -1,11 +1,9 @@
-"""The review page's routes, and the checks that keep other sites away from them."""
+"""The review page's routes."""
 
-import mimetypes
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, abort, render_template, request
+from flask import Flask, Response, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from whatwhere.drawing.overlay import colour
@@ -15,6 +13,7 @@ from whatwhere.outputs.origin import NO_MODEL
 from whatwhere.outputs.review_file import StaleDecisionError
 from whatwhere.results import Box
 from whatwhere.review.audit_routes import add_audit
+from whatwhere.review.guards import guarded_app
 from whatwhere.review.learner import Learner
 from whatwhere.review.object_grid import FATES
 from whatwhere.review.object_routes import add_objects
@@ -23,12 +22,6 @@ from whatwhere.review.session import CurrentSession, UnknownPictureError
 from whatwhere.review.summary_routes import add_summary
 from whatwhere.runtime.tensors import digest
 
-LARGEST_REQUEST = 16 << 20
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
 FOREVER = {"Cache-Control": "private, max-age=86400, immutable"}
 STATUS = {UsageError: 400, UnknownPictureError: 404, PictureError: 404, StaleDecisionError: 409}
 
@@ -36,14 +29,7 @@ STATUS = {UsageError: 400, UnknownPictureError: 404, PictureError: 404, StaleDec
 def create_app(out: Path, learner: Learner | None = None) -> Flask:
     """The review page of the results folder ``out``."""
     session = CurrentSession(out)
-    # Windows's registry may say text/plain, which no browser runs as a script.
-    mimetypes.add_type("text/javascript", ".js")
-    mimetypes.add_type("text/css", ".css")
-    app = Flask(__name__)
-    # A site that points its own name at 127.0.0.1 still sends that name as the Host.
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=LARGEST_REQUEST)
-    app.before_request(_refuse_other_origins)
-    app.after_request(_add_headers)
+    app = guarded_app(__name__)
     app.register_error_handler(HTTPException, lambda e: ({"error": e.description}, e.code))
     app.register_error_handler(
         WhatwhereError, lambda e: ({"error": str(e)}, STATUS.get(type(e), 500))
@@ -64,11 +50,6 @@ def _add_page(app: Flask, session: CurrentSession, out: Path) -> None:
     def page() -> str:
         menus = {"states": STATES, "orders": ORDERS, "fates": FATES}
         return render_template("review.html", name=out.name, identity=digest(str(out)), **menus)
-
-    @app.get("/theme.css")
-    def theme() -> Response:
-        shared = files("whatwhere.outputs.report") / "templates" / "theme.css"
-        return Response(shared.read_bytes(), mimetype="text/css")
 
 
 def _add_pictures(app: Flask, session: CurrentSession) -> None:
@@ -178,17 +159,3 @@ def _step() -> int | None:
         case {"step": step} if step is not None:
             raise UsageError(f"{step!r} is not a step.")
     return None
-
-
-def _refuse_other_origins() -> None:
-    # Browsers name the origin of every POST, and say of every request which site it comes from.
-    foreign = request.origin not in (None, f"{request.scheme}://{request.host}")
-    embedded = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
-    if foreign or (embedded and request.endpoint not in ("page", "audit_page")):
-        abort(403, "Only the review page itself may use this server.")
-
-
-def _add_headers(response: Response) -> Response:
-    response.headers.update(HEADERS)
-    response.headers.setdefault("Cache-Control", "no-store")
-    return response
