@@ -114,6 +114,17 @@ def test_a_class_that_fails_is_named_though_most_objects_are_right(tmp_path, rec
     assert f"{THREE[0]} weakest" in page(tmp_path / "out")
 
 
+def test_without_an_audit_the_weakest_class_is_that_of_the_labels_and_none_is_rated(
+    tmp_path, records
+):
+    staged = list(records)
+    staged[0:12:3] = mislabelled(records, 12)[0:12:3]
+    shown = page(stage(tmp_path, staged, calibrated=True))
+    assert f"The weakest class is {THREE[0]}: 4 of 8 found, with 0 false alarms." in shown
+    table = shown.partition("Outlines by class")[2].partition("A high score")[0]
+    assert f"{THREE[0]} weakest" in table and "4 of 8" in table and "%" not in table
+
+
 def test_bad_labels_are_a_bad_verdict_that_export_repeats(tmp_path, records, cli):
     suspects = [Suspect(0, records[0].entry.name, THREE[:1], THREE[1:2], 0.99)]
     for folder, staged in ((tmp_path / "good", records), (tmp_path, mislabelled(records, 15))):

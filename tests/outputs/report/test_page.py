@@ -220,6 +220,45 @@ def test_a_gallery_says_how_many_there_are_and_leads_to_the_rest(tab, tmp_path, 
     assert sorted(listed) == sorted(record.entry.name for record in records)
 
 
+def test_a_copied_folder_shows_every_picture_with_named_outlines(tab, tmp_path, fair):
+    """The page no longer reaches the files, and most pictures are in no gallery."""
+    crowd = [replace(fair[n % 12 * 3], digest=str(n)) for n in range(90)]
+    page = write_report(stage(tmp_path, crowd, kind="predict"))
+    (far := tmp_path / "sent" / "by" / "mail" / "out" / "report").mkdir(parents=True)
+    tab.goto(shutil.copyfile(page, far / page.name).as_uri())
+    assert tab.locator("figure").count() < len(crowd)
+    tab.locator("#found button").first.click()
+    shown = tab.evaluate(
+        """() => Array.from({length: 90}, () => {
+            const part = (selector) => document.querySelector(selector);
+            const seen = [part("#stage image").href.baseVal, part("#stage text").textContent];
+            part("#next").click();
+            return seen;
+        })"""
+    )
+    assert all(href.startswith("data:image/jpeg") for href, _ in shown)
+    objects = [record.result.objects[0] for record in crowd]
+    assert [caption for _, caption in shown] == [f"{o.label} {o.score:.2f}" for o in objects]
+
+
+def test_search_and_arrows_reach_beyond_the_list_and_back_closes_the_viewer(tab, troubled, fair):
+    tab.goto(troubled.as_uri())
+    tab.select_option("#list", "class-0")
+    tab.fill("#search", fair[4].entry.name)
+    expect(tab.locator("#tally")).to_have_text("No picture in this list has such a name.")
+    tab.get_by_text("Search all pictures: 1 more").click()
+    expect(tab.locator("#tally")).to_have_text("1 of 1")
+
+    tab.fill("#search", "")
+    expect(tab.locator("#tally")).to_have_text("20 of 36")
+    tab.locator("#found button").last.click()
+    tab.keyboard.press("ArrowRight")
+    expect(tab.locator("#viewer-facts")).to_contain_text("21 of 36")
+    tab.go_back()
+    expect(tab.locator("#viewer")).to_be_hidden()
+    expect(tab.locator("#tally")).to_have_text("20 of 36")
+
+
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
     """The report of a job with many classes of long names, with every column that there is."""

@@ -8,6 +8,7 @@ import { inTurn, page } from "./state.js";
 const POLLING = 1000; // milliseconds
 // New outlines that appear by themselves need a longer look than those that were asked for.
 const SURPRISE = 750;
+const CHANGES = "Audit shows what has changed, and can go back.";
 
 const isLearning = () => page.job.learning?.state === "running";
 
@@ -35,11 +36,11 @@ export async function readJob() {
 /** What is on the screen stays there, and the rest of the queue is put in its new order. */
 async function refresh(edition) {
   if (page.job.edition === edition) return;
-  const wasLearning = isLearning();
+  const [wasLearning, hadModel] = [isLearning(), page.job.has_model];
   await readJob();
   await (page.objects ? page.reload() : filter(page.views.map((view) => view.content)));
   page.shownAt += SURPRISE;
-  say(wasLearning ? `Learned. The undecided pictures have new outlines. ${page.job.learning.message}` : "The job has changed, and is shown anew.");
+  say(wasLearning ? `Learned. The undecided pictures have new outlines. ${hadModel ? CHANGES : ""} ${page.job.learning.message}` : "The job has changed, and is shown anew.");
 }
 
 export async function watchJob() {
