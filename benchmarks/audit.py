@@ -4,12 +4,14 @@
 
 Each finished results folder is audited a hundred times, each time with other lots, until the audit
 says that it has seen enough. Nothing is written. The true figures are those of the scorer that
-`evaluate` uses. "Hold" counts the audits whose 95% interval holds the true figure.
+`evaluate` uses. "Hold" counts the audits whose 95% interval holds the true figure. No network runs,
+and no picture is decoded.
 """
 
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +23,11 @@ from whatwhere.evaluation.box_metrics import BoxScorer, count_right
 from whatwhere.evaluation.metrics import Figures
 from whatwhere.outputs.audit.audit import MARGIN, Audit, Sampler
 from whatwhere.outputs.audit.inventory import Inventory
-from whatwhere.outputs.audit.measurement import Interval
+from whatwhere.outputs.audit.measurement import Interval, Measurement
 from whatwhere.outputs.audit.questions import AnswerBook
 from whatwhere.outputs.reviewed import Reviewed
 from whatwhere.outputs.store import Store
-from whatwhere.runtime.parallel import one_thread
+from whatwhere.runtime.parallel import Workers, usable_cores
 
 HEADER = (
     *("Job", "Objects", "True precision", "Hold", "True recall", "Hold", "True F1", "Hold"),
@@ -58,6 +60,8 @@ def read_job(
                     [one for one in all if one.label == label] for all in (result.objects, boxes)
                 )
                 right += count_right(*own)
+    if not true:
+        raise SystemExit(f"{truth_file} has no box for the pictures and classes of {out}.")
     scorer.report(figures := Figures())
     shares = [right / found if found else np.nan, right / true, figures.overall["f1"] / 100]
     return Inventory(job, pictures.values()), auditor, shares
@@ -65,9 +69,12 @@ def read_job(
 
 def simulate(sampler: Sampler, auditor: SimulatedAuditor, book: AnswerBook) -> tuple[Audit, int]:
     """A whole audit, and after how many answers its precision was first within the margin."""
-    needed = None
+    needed = audit = None
     while True:
-        audit = Audit(sampler, book)
+        last, audit = audit, Audit(sampler, book)
+        if last and last.tallied.asked == audit.tallied.asked:
+            # The slow part, which answers on places do not change.
+            audit.right_by_band = last.right_by_band
         if needed is None and Interval.of(audit.draws.precision()).margin <= MARGIN:
             needed = len(book)
         if not (questions := audit.next_round()):
@@ -76,11 +83,26 @@ def simulate(sampler: Sampler, auditor: SimulatedAuditor, book: AnswerBook) -> t
             book.add(question, auditor.answer(question))
 
 
-def row(out: Path, truth: Path, draws: int, min_score: float | None) -> Iterator[object]:
+def name_of(out: Path, truth: Path) -> str:
+    """The data set's folder too, since results folders are often named alike."""
+    data = (truth if truth.is_dir() else truth.parent).resolve().name
+    return data if out.name in (data, "out") else f"{data}: {out.name}"
+
+
+def draw(
+    inventory: Inventory, auditor: SimulatedAuditor, seed: int
+) -> tuple[Measurement | None, int]:
+    audit, needed = simulate(Sampler(inventory, seed), auditor, AnswerBook())
+    return audit.measurement, needed
+
+
+def row(
+    out: Path, truth: Path, draws: int, min_score: float | None, jobs: int = 1
+) -> Iterator[object]:
     inventory, auditor, true = read_job(out, truth, min_score)
-    audits = [simulate(Sampler(inventory, seed), auditor, AnswerBook()) for seed in range(draws)]
-    measured = [audit.measurement for audit, _ in audits if audit.measurement]
-    yield from (out.name, int(inventory.objects["found"].sum()))
+    audits = list(Workers(jobs).map(partial(draw, inventory, auditor), range(draws)))
+    measured = [measurement for measurement, _ in audits if measurement]
+    yield from (name_of(out, truth), int(inventory.objects["found"].sum()))
     for at, value in enumerate(true):
         intervals = (each.total[at] for each in measured)
         held = sum(low - 1e-9 <= value <= high + 1e-9 for _, low, high in intervals)
@@ -101,12 +123,13 @@ def main() -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="RESULTS TRUTH")
     parser.add_argument("--draws", type=int, default=100, help="how many audits of each job")
     parser.add_argument("--min-score", type=float, help="replaces the decision on what is found")
+    parser.add_argument("--jobs", type=int, default=usable_cores(), help="how many cores")
     options = parser.parse_args()
     if len(options.paths) % 2:
         parser.error("Give each results folder with its truth.")
     jobs = zip(options.paths[::2], options.paths[1::2], strict=True)
-    with one_thread():
-        print_table(HEADER, (list(row(*job, options.draws, options.min_score)) for job in jobs))
+    rows = (row(*job, options.draws, options.min_score, options.jobs) for job in jobs)
+    print_table(HEADER, map(list, rows))
 
 
 if __name__ == "__main__":
