@@ -92,6 +92,11 @@ def main() -> None:
                 tab.goto(whatwhere.Results(out).report.absolute().as_uri())
                 tab.evaluate("document.querySelector('nav').style.position = 'static'")
 
+            with whatwhere.open(browser=False) as workspace:
+                tab.goto(f"{workspace.address}data?path=pictures")
+                keep(tab.screenshot(), "open-classes.webp")
+                tab.goto(f"{workspace.address}results?out=results")
+                keep(tab.screenshot(), "open-results.webp")
             visit("results")
             keep(tab.screenshot(), "verdict.webp")
             keep(tab.locator("#class-0").screenshot(), "class.webp")

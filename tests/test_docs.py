@@ -22,7 +22,7 @@ from whatwhere.methods import registry
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-ONLY_PARSED = {"audit", "review", "--cluster", "--device", "--backbone", "--watch"}
+ONLY_PARSED = {"open", "audit", "review", "--cluster", "--device", "--backbone", "--watch"}
 REDIRECTIONS = {"|", ">", "&&"}
 OWN_DATA = {"inspection.md": write_line, "camera-traps.md": write_survey}
 

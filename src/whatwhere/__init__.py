@@ -36,8 +36,11 @@ if TYPE_CHECKING:
     from whatwhere.results import Result as Result
     from whatwhere.results import Unreadable as Unreadable
     from whatwhere.runtime.progress import Progress as Progress
+    from whatwhere.workspace.server import Workspace as Workspace
+    from whatwhere.workspace.server import open as open
 
 _HOMES = {
+    "open": "workspace.server",
     "label": "jobs.label",
     "train": "jobs.train",
     "load": "jobs.predict",
@@ -49,6 +52,7 @@ _HOMES = {
     "relink": "jobs.relink",
     "to_dataframe": "outputs.dataframes",
     "Model": "jobs.predict",
+    "Workspace": "workspace.server",
     "Results": "outputs.folder",
     "Metrics": "evaluation.metrics",
     "Comparison": "outputs.comparison",
@@ -65,7 +69,8 @@ _HOMES = {
     "UsageError": "errors",
     "PictureError": "errors",
 }
-__all__ = list(_HOMES)
+# `from whatwhere import *` must not replace the built-in of that name.
+__all__ = [name for name in _HOMES if name != "open"]
 
 
 def __getattr__(name: str) -> object:
@@ -81,4 +86,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)

@@ -87,6 +87,11 @@ def test_uploads_of_one_name_are_told_apart_by_their_copies_or_not_at_all(tmp_pa
     assert [entry.labels for entry in read_dataset(export).entries] == [{"cat"}, set()]
 
 
+def test_an_export_is_still_one_with_results_inside_it(tmp_path):
+    files = {"result.json": coco("images/a.jpg"), "images/a.jpg": "a", "out/results.sqlite": ""}
+    assert [entry.labels for entry in read_dataset(fill(tmp_path, files)).entries] == [{"cat"}]
+
+
 def test_yolo_goes_by_the_numbers_that_people_gave_and_finds_the_original_pictures(tmp_path):
     notes = {"categories": [{"id": 1, "name": "cat"}, {"id": 0, "name": "dog"}]}
     files = {"classes.txt": "cat\ndog\n", "notes.json": notes}

@@ -16,6 +16,7 @@ from whatwhere import __version__
 from whatwhere.errors import UsageError, WhatwhereError
 
 COMMANDS = (
+    "open",
     "label",
     "train",
     "predict",
@@ -50,6 +51,7 @@ def _whatwhere(
     """Learn what is in pictures, and where, from picture-level labels alone.
 
     Try `whatwhere demo`, and then `whatwhere label DATA -o OUT` on your own pictures.
+    Or do the whole job in your browser, with `whatwhere open`.
     """
 
 

@@ -40,9 +40,14 @@ def find_reader(path: Path) -> Callable[[Path], AnnotatedSet] | None:
     if _roboflow_files(path):
         return _read_roboflow
     for file in (path / name for name in _LABEL_STUDIO_COCO):
-        if file.is_file() and all(sub.name == "images" for sub in subfolders(path)):
+        if file.is_file() and all(map(_is_no_class, subfolders(path))):
             return lambda _: (find_reader(file) or read_coco)(file)
     return read_voc if is_voc(path) else read_yolo if is_yolo(path) else None
+
+
+def _is_no_class(folder: Path) -> bool:
+    """Results that were put into the data's folder have no pictures of the user's."""
+    return folder.name == "images" or not list_folder(folder).pictures
 
 
 def as_dataset(annotated: AnnotatedSet) -> Dataset:

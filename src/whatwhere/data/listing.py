@@ -58,7 +58,7 @@ def children(folder: Path) -> list[os.DirEntry[str]]:
     """What lies directly in a folder, sorted, with nothing hidden."""
     try:
         with os.scandir(folder) as listing:
-            return sorted((c for c in listing if not _is_litter(c.name)), key=lambda c: c.name)
+            return sorted((c for c in listing if not is_litter(c.name)), key=lambda c: c.name)
     except OSError as error:
         raise WhatwhereError(f"{folder}: cannot be listed ({error.strerror}).") from error
 
@@ -130,7 +130,8 @@ def _walk(root: Path) -> Iterator[tuple[str, os.DirEntry[str], Path | None]]:
                 levels.append((f"{prefix}{child.name}/", real, iter(children(Path(child)))))
 
 
-def _is_litter(name: str) -> bool:
+def is_litter(name: str) -> bool:
+    """Whether a system or a program left it there, and no person."""
     # Office keeps a file that starts with ~$ beside each one that is open. Arrays are our cache.
     return name.startswith((".", "~$")) or name in _LITTER or name.endswith(".arrays")
 

@@ -2,9 +2,10 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from inspect import Parameter
+from typing import Any
 
 from whatwhere.errors import UsageError
 from whatwhere.runtime.signatures import F, spelling_out
@@ -68,6 +69,11 @@ class DataOptions:
 
 
 AS_IT_IS = DataOptions()
+
+
+def data_options_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those among a job's arguments."""
+    return {f.name: arguments[f.name] for f in fields(DataOptions) if f.name in arguments}
 
 
 def with_data_options(*names: str) -> Callable[[F], F]:

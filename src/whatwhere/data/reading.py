@@ -24,8 +24,8 @@ from whatwhere.data.timelapse import UNTAGGED
 from whatwhere.errors import UsageError, WhatwhereError
 
 _ROBOFLOW_TABLES = ("_classes.csv", "_annotations.csv")
-# Classes of these names often mean that there is no object.
-_NOTHING = {"empty", "blank", "none", "nothing", "background", "negative", "good", "ok", "normal"}
+NOTHING = {"empty", "blank", "none", "nothing", "background", "negative", "good", "ok", "normal"}
+"""Classes of these names often mean that there is no object."""
 
 
 def read_dataset(
@@ -182,7 +182,7 @@ def _restate(dataset: Dataset, options: DataOptions) -> Dataset:
             for e in entries
         )
     if not any(dropped):
-        for name in [c for c in dataset.classes if c.casefold() in _NOTHING and c != unknown][:1]:
+        for name in [c for c in dataset.classes if c.casefold() in NOTHING and c != unknown][:1]:
             notes += (f"{name} is a class. If it means no object at all, add --background {name}.",)
     return replace(dataset, entries=entries, notes=notes, background=negative or dataset.background)
 

@@ -30,7 +30,7 @@ _Labels = frozenset[str] | None
 
 def read_table(path: Path, options: DataOptions = AS_IT_IS, *, labelled: bool = True) -> Dataset:
     """Read a table. Without ``labelled``, its labels are just another column."""
-    sheet = _find_sheet(path, options.picture_column)
+    sheet = find_sheet(path, options.picture_column)
     header, columns = sheet.header, choose_columns(path, sheet, options, labelled=labelled)
     others, separator = columns.others(header), options.label_separator
     names = [_name(path, number, cells, columns) for number, cells in sheet.rows]
@@ -82,7 +82,8 @@ def read_table(path: Path, options: DataOptions = AS_IT_IS, *, labelled: bool = 
     return Dataset(finder.root, entries, tuple(notes), background=background)
 
 
-def _find_sheet(path: Path, picture_column: str | None) -> Sheet:
+def find_sheet(path: Path, picture_column: str | None) -> Sheet:
+    """The table in a file, known by its column of pictures."""
     tiers = [[column_key(picture_column)]] if picture_column else []
     for keys in (*tiers, PICTURE_KEYS, SPARE_PICTURE_KEYS):
         if sheet := read_sheet(path, keys):

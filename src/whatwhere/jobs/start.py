@@ -1,9 +1,12 @@
 """A results folder with pictures and no model, for a review that starts from no labels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from whatwhere.data import DataOptions, Entry, read_dataset
+from whatwhere.data.options import data_options_in
 from whatwhere.data.pictures import content_digest, read_size
 from whatwhere.errors import PictureError, UsageError
 from whatwhere.jobs.destination import Destination
@@ -18,11 +21,16 @@ from whatwhere.outputs.rows import deflate
 from whatwhere.outputs.store import FILE_NAME, Store
 from whatwhere.outputs.tables import write_skipped_csv
 from whatwhere.results import Result
+from whatwhere.runtime.paths import path_from
 from whatwhere.runtime.progress import Progress
 
 
-def start(data: Path, out: Path, progress: Progress | None = None) -> None:
-    """List the pictures of ``data`` in ``out``. If it has results of that data, they stay."""
+def start(data: Path, out: Path, progress: Progress | None = None, **arguments: Any) -> None:
+    """List the pictures of ``data`` in ``out``. If it has results of that data, they stay.
+
+    Args:
+        arguments: Those of ``label``. The data is read by them, and Learn will go by them.
+    """
     if (out / FILE_NAME).exists():
         if _data_of(out) == data.resolve():
             return list_new_pictures(out, progress)
@@ -30,7 +38,8 @@ def start(data: Path, out: Path, progress: Progress | None = None) -> None:
             f"{out} holds other results. Open them with `whatwhere review {out}`, or give -o "
             "another folder."
         )
-    _list(data, out, progress, known=lambda _: False)
+    origin = Origin.of(out, {"data": data, **arguments}, None)
+    _list(data, out, origin, progress, known=lambda _: False)
 
 
 def list_new_pictures(out: Path, progress: Progress | None = None) -> None:
@@ -41,14 +50,17 @@ def list_new_pictures(out: Path, progress: Progress | None = None) -> None:
         known = {record.entry.name for record in store.records()}
         known |= {each.picture for each in store.skipped}
         shown = store.discretion.name
-    if (data := _data_of(out)) and data.exists():
-        _list(data, out, progress, known=lambda name: shown(name) in known)
+    if (data := _data_of(out)) and data.exists() and (origin := read_origin(out)):
+        origin = replace(origin, paths={**origin.paths, "data": path_from(out, data)})
+        _list(data, out, origin, progress, known=lambda name: shown(name) in known)
 
 
-def _list(data: Path, out: Path, progress: Progress | None, known: Callable[[str], bool]) -> None:
+def _list(
+    data: Path, out: Path, origin: Origin, progress: Progress | None, known: Callable[[str], bool]
+) -> None:
     """Nothing is written if every picture's name is ``known``."""
     Destination.of(out, "label", ())
-    reading = DataOptions(needs_labels=False)
+    reading = DataOptions(**data_options_in(origin.arguments), needs_labels=False)
     dataset = read_dataset(data, reading, out=out)
     classes = dataset.classes
     with RunOptions(progress=progress).start() as run:
@@ -74,7 +86,7 @@ def _list(data: Path, out: Path, progress: Progress | None, known: Callable[[str
             store.finish(job, run.skipped, dataset.entries)
             stage = store.path.parent
             write_skipped_csv(stage / "skipped.csv", [(s.picture, s.reason) for s in run.skipped])
-            write_origin(stage, Origin.of(out, {"data": data}, dataset.stated_classes))
+            write_origin(stage, replace(origin, data_classes=dataset.stated_classes))
 
 
 def _data_of(out: Path) -> Path | None:

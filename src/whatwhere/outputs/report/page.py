@@ -74,7 +74,6 @@ def write_page(
     shown = Path(Path(plain(out)).name) if out.anchor or ".." in out.parts else out
     galleries = Galleries(store, survey, ignored)
     thumbnails = Thumbnails(store, decisions, survey.names, galleries.picks(), colours)
-    script = (files(__package__) / "templates" / "report.js").read_text("utf-8")
     is_label_job = store.job.kind == "label"
     html = (
         _templates()
@@ -100,13 +99,22 @@ def write_page(
             catalogue=Catalogue(survey, out / PAGE, colours).to_json(
                 store, decisions, galleries, thumbnails.whole
             ),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            script=Markup(_script()),
+            script_hash=script_hash(),
         )
     )
     # A file name need not be valid Unicode.
     write_bytes(path, html.encode(errors="replace"))
     return verdict_on(assessment, out)
+
+
+def script_hash() -> str:
+    """By which a content security policy lets the page's one script run."""
+    return base64.b64encode(hashlib.sha256(_script().encode()).digest()).decode()
+
+
+def _script() -> str:
+    return (files(__package__) / "templates" / "report.js").read_text("utf-8")
 
 
 def _templates() -> Environment:
