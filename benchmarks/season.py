@@ -13,6 +13,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import cycle
@@ -20,6 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 from PIL import ExifTags, Image
 
 import whatwhere
@@ -60,10 +63,24 @@ def write_season(folder: Path, numbers: range) -> Path:
     return folder
 
 
+def peak_megabytes(job: psutil.Process) -> float:
+    """Sampled until it has gone. The system's own figure starts from what its parent holds."""
+    peak = 0
+    with suppress(psutil.NoSuchProcess):
+        while resident := job.memory_info().rss:
+            peak = max(peak, resident)
+            time.sleep(0.1)
+    return peak / 1e6
+
+
 def predict(model: Path, pictures: Path, out: Path, jobs: int, kill_at: int | None = None) -> Ran:
     """Run it to its end, or until it has printed ``kill_at`` lines."""
     command = ["predict", model, pictures, "--layout", "group", "-o", out, f"--jobs={jobs}"]
-    with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as said:
+    with (
+        tempfile.TemporaryFile("w+") as printed,
+        tempfile.TemporaryFile("w+") as said,
+        ThreadPoolExecutor(1) as sampler,
+    ):
         started = time.perf_counter()
         job = subprocess.Popen(
             [sys.executable, "-m", "whatwhere", *command],
@@ -71,6 +88,7 @@ def predict(model: Path, pictures: Path, out: Path, jobs: int, kill_at: int | No
             stderr=said,
             text=True,
         )
+        peak = sampler.submit(peak_megabytes, psutil.Process(job.pid))
         for count, line in enumerate(job.stdout or (), 1):
             printed.write(line)
             if count == kill_at:
@@ -86,7 +104,7 @@ def predict(model: Path, pictures: Path, out: Path, jobs: int, kill_at: int | No
     return Ran(
         seconds,
         usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
+        peak.result(),
         lines,
         int(kept[1].replace(",", "")) if kept else 0,
     )
@@ -113,8 +131,7 @@ def grown(folder: Path, model: Path, count: int, few: int, jobs: int, *, copies:
     def run(total: int, kept: int) -> Ran:
         ran = predict(model, pictures, folder / "results", jobs)
         assert (len(ran.lines), ran.kept) == (total, kept)
-        # A child's peak starts from what its parent holds.
-        return ran._replace(lines=[])
+        return ran
 
     def add(numbers: range) -> Ran:
         write_season(pictures, numbers)
