@@ -1,5 +1,6 @@
 """The audit's page, in a browser."""
 
+import shutil
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,6 +19,7 @@ from whatwhere.jobs.relearn import relearn
 from whatwhere.outputs.audit.log import AuditLog
 from whatwhere.outputs.audit.questions import NamedBox, Question
 from whatwhere.outputs.decisions import Decisions
+from whatwhere.outputs.folder import restaged
 from whatwhere.outputs.other_model import MODEL
 from whatwhere.outputs.store import Store
 from whatwhere.results import Box, Mask, Object
@@ -73,9 +75,24 @@ def shown(tab):
     return Question(sent["content"], boxes, Box(*sent["parts"][0]) if "parts" in sent else None)
 
 
-def answer_all(tab, auditor, of_objects=None):
+def check_drawn(tab, question):
+    """Each box of the question is on the screen, where it belongs."""
+    drawn = tab.locator("#picture .box rect:first-child").evaluate_all(
+        """all => all.map((rect) => rect.getBoundingClientRect()).map(
+            ({left, top, right, bottom}) => [left, top, right, bottom])"""
+    )
+    wanted = [on_screen(tab, *box[:2]) + on_screen(tab, *box[2:]) for _, box in question.boxes]
+    assert sorted(drawn) == [pytest.approx(corners, abs=3) for corners in sorted(wanted)]
+
+
+def answer_all(tab, auditor, earlier=None):
+    """``earlier`` is asked about the objects that only the earlier model has."""
     while question := shown(tab):
-        answer = (auditor if question.place else of_objects or auditor).answer(question)
+        check_drawn(tab, question)
+        try:
+            answer = auditor.answer(question)
+        except KeyError:
+            answer = earlier.answer(question)
         for label, x, y in answer.missed:
             tab.mouse.click(*on_screen(tab, x, y))
             tab.locator("#marking").get_by_role("button", name=label).click()
@@ -154,6 +171,8 @@ def test_a_better_threshold_is_offered_used_and_taken_back(browser, tmp_path, tr
     speck = Object(THREE[0], 0.3, CORNER)
     staged = [with_result(one, objects=(*one.result.objects, speck)) for one in true]
     audit_folder(out := stage(tmp_path, staged, kind="predict"), truth_of(true))
+    with restaged(out) as folder:  # Only a store with a job's receipt is ever replaced.
+        shutil.copy(out / "results.sqlite", folder)
     with auditing(browser, out) as tab:
         expect(tab.locator("#proposal")).to_contain_text("drop 6, and change the F1 by +20 points")
         tab.click("#move")
@@ -175,8 +194,11 @@ def test_after_learn_the_page_says_what_changed_and_leads_back(browser, tmp_path
     review(out, "1.png", label="red")
     review(out, "3.png", label="red")
     relearn(out, 1)
+    # Misled, the model outlines grey cells in the two green pictures, and nothing in the red one.
+    assert [len(record.result.objects) for record in records_of(out)[5:]] == [1, 0, 1]
     with auditing(browser, out) as tab:
-        expect(tab.locator("#changes")).to_contain_text("0 came and 3 went, in 3 pictures")
+        expect(tab.locator("#changes")).to_contain_text("2 came and 3 went, in 3 pictures")
+        expect(tab.locator("#examples .box").first).to_be_visible()
         expect(tab.locator("#examples figure")).to_have_count(6)
         tab.click("#measure")
         answer_all(tab, *(auditor_of(own, truth_of(earlier)) for own in (records_of(out), earlier)))
@@ -185,7 +207,7 @@ def test_after_learn_the_page_says_what_changed_and_leads_back(browser, tmp_path
         )
         tab.get_by_role("button", name="Go back to the earlier model").click()
         expect(tab.get_by_role("button", name="Return to the later model")).to_be_visible()
-        expect(tab.locator("#changes")).to_contain_text("3 came and 0 went")
+        expect(tab.locator("#changes")).to_contain_text("3 came and 2 went")
     assert (out / MODEL).read_bytes() == model and len(Decisions(out).all()) == 5
 
 

@@ -1,6 +1,6 @@
 // Elements, and the message line. Names and labels only ever enter as text nodes.
 
-const SVG_TAGS = ["svg", "image", "path", "rect", "circle", "text", "polyline"];
+const SVG_TAGS = ["svg", "g", "image", "path", "rect", "circle", "text", "polyline"];
 
 export const byId = (id) => document.getElementById(id);
 export const count = (number) => number.toLocaleString("en");
