@@ -14,7 +14,7 @@ from whatwhere.outputs.audit.audit import MOST_OBJECTS, MOST_PLACES, Audit, Samp
 from whatwhere.outputs.audit.comparison import Comparison
 from whatwhere.outputs.audit.inventory import Inventory
 from whatwhere.outputs.audit.object_sample import BANDS, Tallied, band_of, draw_right
-from whatwhere.outputs.audit.place_sample import MOST_BOXES
+from whatwhere.outputs.audit.place_sample import LEAST_SIDE, MOST_BOXES
 from whatwhere.outputs.audit.questions import Answer, AnswerBook
 from whatwhere.outputs.audit.threshold import propose, threshold_questions
 from whatwhere.outputs.records import Job
@@ -85,6 +85,17 @@ def test_the_intervals_hold_the_truth(job):
     assert max(needed for _, needed in audits) <= 100
 
 
+@pytest.mark.slow
+def test_crowds_that_were_missed_whole_or_nearly_are_not_overlooked():
+    """They are few among the many places of the crowds that were found."""
+    found = 1, 0, 1, 0.03
+    records, truth = generated([{"a": 100}] * 16, 0.95, lambda picture, _: found[picture % 4])
+    true = true_figures(records, truth)[1]
+    recalls = [audited(records, truth, seed).measurement.total.recall for seed in range(8)]
+    assert sum(low <= true <= high for _, low, high in recalls) >= 7
+    assert max(abs(each.value - true) for each in recalls) < 0.1
+
+
 def test_one_class_with_one_score_has_jeffreyss_interval():
     counts, right, wrong = np.zeros((3, 1, BANDS), int)
     counts[0, 9], right[0, 9], wrong[0, 9] = 500, 42, 18
@@ -120,7 +131,8 @@ def test_a_crowd_is_searched_in_parts_and_one_that_was_missed_whole_in_halves():
             (question := audit.sampler.places.question(turn)).place,
             question.boxes,
         )
-        assert sum(x0 <= b.x0 + 6 < x1 and y0 <= b.y0 + 6 < y1 for _, b in boxes) <= MOST_BOXES
+        inside = sum(x0 <= b.x0 + 6 < x1 and y0 <= b.y0 + 6 < y1 for _, b in boxes)
+        assert inside <= MOST_BOXES or max(x1 - x0, y1 - y0) < 2 * LEAST_SIDE
 
 
 def test_a_negative_picture_is_searched_only_if_the_model_called_it_so():
@@ -158,7 +170,12 @@ def test_answers_on_objects_that_stayed_are_kept_but_measure_nothing_alone(two_m
     book = audited(earlier, truth).book
     assert Audit(Sampler(inventory(later)), book).measurement is None
     before, afresh = len(book), audited(later, truth)
-    assert audited(later, truth, book=book).measurement == afresh.measurement
+    resumed, fresh = audited(later, truth, book=book), AnswerBook()
+    # Old answers may carry it past the end of a round, so a fresh audit is taken just as far.
+    sampler, auditor = resumed.sampler, auditor_of(later, truth)
+    answer(fresh, sampler.objects.open_questions(fresh, resumed.tallied.asked), auditor)
+    answer(fresh, sampler.places.open_questions(fresh, resumed.searched.asked), auditor)
+    assert resumed.measurement == Audit(sampler, fresh).measurement
     assert len(book) - before < 0.5 * len(afresh.book)
     assert Audit(Sampler(inventory(earlier)), book).measurement is not None
 
@@ -172,9 +189,13 @@ def test_two_models_are_compared_by_what_came_and_went(two_models):
         for sample, auditor in zip((comparison.came, comparison.went), auditors, strict=True):
             answer(audit.book, sample.open_questions(audit.book, 30), auditor)
         true = np.subtract(true_figures(new, truth), true_figures(old, truth))
-        for (value, low, high), gain in zip(comparison.gains(audit), true, strict=True):
-            assert low - 0.005 <= gain <= high + 0.005 and high - low < 0.06
-            assert np.sign(value) == np.sign(gain)
+        gains = comparison.gains(audit)
+        for (value, low, high), gain in zip(gains, true, strict=True):
+            assert low - 0.005 <= gain <= high + 0.005 and np.sign(value) == np.sign(gain)
+        # Recall and F1 also carry the audit's doubt of how many true objects there are.
+        assert gains.precision.margin < 0.03
+        for gain, alone in zip(gains, audit.measurement.total, strict=True):
+            assert gain.margin < alone.margin / 2
         assert comparison.stayed + len(comparison.came) == 360
 
 

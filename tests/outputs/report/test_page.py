@@ -143,6 +143,7 @@ def test_a_suspect_with_several_labels_shows_only_what_would_change(tmp_path, fa
 def test_the_page_does_not_grow_with_the_job(tmp_path, fair, monkeypatch):
     for limit, value in (("MOST_PICTURES", 200), ("MOST_BOXES", 150), ("MASK_BYTES", 10_000)):
         monkeypatch.setattr(f"whatwhere.outputs.report.catalogue.{limit}", value)
+    monkeypatch.setattr("whatwhere.outputs.report.thumbnails.MOST_OTHERS", 100)
     small, large = (
         html_of(tmp_path, [replace(fair[n % 36], digest=str(n)) for n in range(count)])
         for count in (300, 1500)

@@ -22,8 +22,9 @@ MOST_BOXES = 8
 
 LEAST_SIDE = 48
 
-# A guess at the misses: for a label, more if it has no object, for each object, and for each unit
-# of the doubtful candidates' scores. A bad guess makes the interval wider, and does not move it.
+# A guess at the misses: for a label, for each of its usual objects if it has none, for each object
+# that it has or is short of, and for each unit of the doubtful candidates' scores. A bad guess
+# makes the interval wider, and does not move it.
 PER_PICTURE, PER_LABEL, PER_LABEL_NOT_FOUND, PER_OBJECT, PER_SCORE = 0.05, 0.15, 0.85, 0.25, 0.5
 
 TAIL_SHARE, TAIL_SIZE = 0.15, 3
@@ -58,9 +59,9 @@ class PlaceSample:
 
     def __init__(self, inventory: Inventory, seed: int = 0) -> None:
         self._inventory = inventory
-        places, guesses = [], []
+        places, guesses, usual = [], [], _usual_counts(inventory)
         for picture in np.flatnonzero(~inventory.known | inventory.presence.any(axis=1)).tolist():
-            for place, guess in _places_of(inventory, picture):
+            for place, guess in _places_of(inventory, picture, usual):
                 places.append((picture, place))
                 guesses.append(guess)
         expected = np.array(guesses, np.float32).reshape(len(places), len(inventory.classes))
@@ -128,15 +129,28 @@ class PlaceSample:
         return Question(inventory.contents[picture], inventory.named(rows[reaches]), place)
 
 
-def _places_of(inventory: Inventory, picture: int) -> Iterator[tuple[Box, Floats]]:
+def _usual_counts(inventory: Inventory) -> Floats:
+    """(classes,) the mean number of objects in the pictures that have any, and at least one.
+
+    Among crowds, a picture in which little was found may hide as many misses as all the others.
+    """
+    found, classes = inventory.objects[inventory.objects["found"]], len(inventory.classes)
+    pairs = np.unique(found["picture"] * classes + found["label"])
+    objects = np.bincount(found["label"], minlength=classes)
+    pictures = np.bincount(pairs % max(classes, 1), minlength=classes)
+    return np.asarray(np.maximum(objects / np.maximum(pictures, 1), 1))
+
+
+def _places_of(inventory: Inventory, picture: int, usual: Floats) -> Iterator[tuple[Box, Floats]]:
     """Each with the (classes,) misses that are to be expected there."""
     objects, classes = inventory.objects[inventory.rows_of(picture)], len(inventory.classes)
     width, height = inventory.sizes[picture]
     middles = (objects["box"][:, :2] + objects["box"][:, 2:]) / 2
     labels, found = objects["label"], objects["found"]
     each = np.where(found, PER_OBJECT, PER_SCORE * objects["score"])
-    has_none = np.bincount(labels[found], minlength=classes) == 0
-    of_labels = inventory.presence[picture] * (PER_LABEL + PER_LABEL_NOT_FOUND * has_none)
+    counts = np.bincount(labels[found], minlength=classes)
+    lacking = np.where(counts, PER_OBJECT, PER_LABEL_NOT_FOUND) * (usual - counts).clip(0)
+    of_labels = inventory.presence[picture] * (PER_LABEL + lacking)
     of_labels += PER_PICTURE / classes
     waiting = [Box(0, 0, width, height)]
     while waiting:
