@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from whatwhere.arrays import Floats
 from whatwhere.errors import UsageError
 from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Record
 from whatwhere.results import Object
-from whatwhere.review.alike import Exemplar, Search
+from whatwhere.review.alike import Appearance, Exemplar, Search
 from whatwhere.review.canvas import EMBEDDED_PIXELS, Canvas, Reader, crop
 from whatwhere.review.draft import Draft
 from whatwhere.review.features import Describer
@@ -30,11 +29,11 @@ Accepted = Callable[[], Sequence[tuple[Record, Sequence[Object]]]]
 
 
 class Finder:
-    """Keeps the last few pictures' tokens, and the last few searches."""
+    """Keeps the last few pictures' appearances, and the last few searches."""
 
     def __init__(self, describer: Describer, reader: Callable[[Record], Reader]) -> None:
         self._describer, self._reader = describer, reader
-        self._tokens, self._found = Recent[Floats](KEPT), Recent[list[Object]](KEPT)
+        self._seen, self._found = Recent[Appearance](KEPT), Recent[list[Object]](KEPT)
 
     def find(
         self, record: Record, canvas: Canvas, accepted: Accepted, draft: Draft, window: Window
@@ -50,31 +49,28 @@ class Finder:
             for other, objects in sources[1:]:
                 whole = Window.whole(other.result.width, other.result.height)
                 exemplars += self._exemplars(other, objects, whole)
-            tokens = self.tokens(record, window)
-            return Search(canvas.look(window), tokens, exemplars).beside([o.mask for o in own])
+            seen = self.appearance(record, window)
+            return Search(canvas.look(window), seen, exemplars).beside([o.mask for o in own])
 
         named = [[r.digest, [(o.label, o.mask.counts) for o in objects]] for r, objects in sources]
         return self._found.fetch(digest(window.box, named), search)
 
-    def tokens(self, record: Record, window: Window) -> Floats:
-        return self._tokens.fetch(
-            digest(record.digest, window.box),
-            lambda: self._describer.tokens(crop(self._reader(record), window, EMBEDDED_PIXELS)),
-        )
+    def appearance(self, record: Record, window: Window) -> Appearance:
+        def describe() -> Appearance:
+            pixels = crop(self._reader(record), window, EMBEDDED_PIXELS)
+            return Appearance.of(window, pixels, self._describer.tokens(pixels))
+
+        return self._seen.fetch(digest(record.digest, window.box), describe)
 
     def _exemplars(
         self, record: Record, objects: Sequence[Object], window: Window
     ) -> Iterator[Exemplar]:
-        counts = Counter[str]()
+        counts, whole = Counter[str](), Window.whole(window.width, window.height)
         for found in objects:
             counts[found.label] += 1
             if counts[found.label] <= MOST_EXEMPLARS:
-                seen = (
-                    window
-                    if window.covers(found.box)
-                    else Window.whole(window.width, window.height)
-                )
-                yield Exemplar.of(found, seen, self.tokens(record, seen))
+                holding = window if window.covers(found.box) else whole
+                yield Exemplar.of(found, self.appearance(record, holding))
 
 
 def latest_of_each_class(decisions: Mapping[str, Decision]) -> Iterator[str]:

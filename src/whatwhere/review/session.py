@@ -119,7 +119,7 @@ class ReviewSession:
         editor = self.workbench.editor(record, self.context(content))
         editor.prepare(request)
         if request.get("alike"):
-            self.workbench.finder.tokens(record, editor.canvas.whole)
+            self.workbench.finder.appearance(record, editor.canvas.whole)
 
     def image(self, content: str, size: str) -> bytes:
         """The upright picture as a JPEG, whatever its own format, at one of ``IMAGE_PIXELS``."""

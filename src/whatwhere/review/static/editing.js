@@ -96,7 +96,11 @@ export async function findAlike(view) {
   say("Looking for things like the outlined ones…");
   await edit("the search for like things", { do: "alike", size: 0, view, time: Date.now() }, null);
   page.tool = "select";
-  const found = page.view.objects.length - before;
+  const labels = page.view.objects.map(({ label }) => label);
+  const many = (label) => labels.filter((other) => other === label).length;
+  // What was missed is most likely of the commonest class.
+  page.lastLabel = labels.reduce((best, label) => (many(label) > many(best) ? label : best), page.lastLabel);
+  const found = labels.length - before;
   say(`Found ${counted(found, "like object")}. Smaller offers fewer, and Larger more. To drop wrong ones, press Remove and click them.`);
 }
 
