@@ -187,3 +187,18 @@ def test_learning_that_fails_or_cannot_be_done_says_why_and_replaces_nothing(tmp
 
     stage(tmp_path, records, kind="predict")
     assert "--examples" in client.post("/api/learning").json["error"]
+
+
+def test_a_class_keeps_its_place_and_colour_when_it_is_renamed_or_learned(client, job):
+    def classes():
+        return [(each["name"], each["colour"]) for each in client.get("/api/job").json["classes"]]
+
+    client.post("/api/classes", json={"name": "aardvark"})
+    before = classes()
+    learned = tuple(sorted([*THREE, "aardvark"]))
+    stage(
+        job.out.parent, [scene_record(job.out.parent, 0, THREE, classes=learned)], classes=learned
+    )
+    assert classes() == before
+    client.post("/api/classes", json={"name": "zebra", "old": before[0][0]})
+    assert classes() == [("zebra", before[0][1]), *before[1:]]

@@ -6,7 +6,11 @@ import pytest
 from PIL import Image
 from staged_jobs import THREE, scene_record
 
-from whatwhere.data.pictures import read_picture
+from whatwhere.algorithms.boxes import box_ious
+from whatwhere.algorithms.masks import depth_of
+from whatwhere.data import read_dataset
+from whatwhere.data.annotated import read_truth
+from whatwhere.data.pictures import read_picture, read_size
 from whatwhere.results import Box, Mask, Object, Result
 from whatwhere.review.canvas import Canvas
 from whatwhere.review.draft import Draft
@@ -18,7 +22,7 @@ each_segmenter = pytest.mark.parametrize(
 )
 
 
-def editing(result, source, segmenter=NONE):
+def editing(result, source, segmenter=NONE, small_shares=()):
     """A function from edits to the draft after them. The result has no candidates."""
     size = result.width, result.height
     canvas = Canvas(size, partial(read_picture, source), partial(load_segmenter, segmenter))
@@ -26,7 +30,7 @@ def editing(result, source, segmenter=NONE):
     def after(*edits):
         draft = Draft.of(replace(result, candidates=()))
         for edit in edits:
-            draft = Editor(canvas, THREE).apply(draft, edit)
+            draft = Editor(canvas, THREE, dict(small_shares)).apply(draft, edit)
         return draft
 
     return after
@@ -162,3 +166,35 @@ def test_doubtful_objects_are_not_accepted_but_can_be_picked_in_turn(tmp_path):
     assert after().result.objects == (first,)
     pick = {"do": "step", "label": THREE[0], "rank": 0}
     assert [each.mask for each in after(pick, pick).objects] == [o.mask for o in (first, *others)]
+
+
+@pytest.mark.slow
+def test_a_click_on_a_pip_splits_off_its_card(shared):
+    truth, right = read_truth(shared / "cards" / "truth.json"), []
+    for entry in read_dataset(shared / "cards" / "train.csv").entries:
+        size = read_size(entry.path)
+        boxes = [each.box for each in truth.find(entry.name).objects_at(*size)]
+        overlaps = np.triu(box_ious(np.array(boxes), np.array(boxes)), 1)
+        if overlaps.max() < 0.1:
+            continue
+        first, second = (Box(*map(int, boxes[at])) for at in divmod(overlaps.argmax(), len(boxes)))
+        after = editing(
+            Result(entry.name, *size, (), {}, ()), entry.path, DEFAULT, {THREE[0]: 0.04}
+        )
+        drawn = [{"do": "box", "label": THREE[0], "box": shares(b, *size)} for b in (first, second)]
+        joined = *drawn, {"do": "join", "object": 0, "other": 1}
+        card = after(drawn[0]).objects[0].mask
+        x, y = most_inked(read_picture(entry.path).pixels, card)
+        split = {"do": "split", "object": 0, "x": x / size[0], "y": y / size[1]}
+        right.append(after(*joined, split).objects[1].mask.iou(card))
+        if len(right) == 6:
+            break
+    assert sum(iou > 0.5 for iou in right) >= 4
+
+
+def most_inked(pixels, card):
+    """The middle of the largest dark or red marking."""
+    inside, green = card.to_array(), pixels[..., 1]
+    depth = depth_of(inside & (green < 0.6 * np.quantile(green[inside], 0.8)))
+    y, x = np.unravel_index(depth.argmax(), depth.shape)
+    return float(x) + 0.5, float(y) + 0.5
