@@ -2,10 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from staged_jobs import THREE, scene_record, with_result
+from plain_discs import BLUE, RED, disc_record
+from staged_jobs import COLOUR_EDGES, THREE, scene_record, stage, with_result
 
 from benchmarks.review import Case, click, pairs, queue_row, sample
+from benchmarks.review_actions import correcting_rows
+from whatwhere.data.annotated import read_truth
 from whatwhere.data.annotations import VOID, Annotation
+from whatwhere.outputs.formats.coco import write_coco
 from whatwhere.results import Mask
 from whatwhere.segmenters.loading import NONE
 
@@ -50,3 +54,16 @@ def test_a_sample_has_the_same_pictures_in_any_order_of_the_queue(job):
     cases = [Case(record, None) for record in job.records]
     assert sample(cases, 4, 0) == sample(cases[::-1], 4, 0)[::-1] != sample(cases, 4, 1)
     assert (len(sample(cases, 4, 0)), sample(cases, None, 0)) == (4, cases)
+
+
+def test_the_actions_that_mend_a_job_are_counted(tmp_path, by_colour):
+    true = [disc_record(tmp_path, number, [RED, RED, BLUE]) for number in range(3)]
+    write_coco(tmp_path / "truth.json", ("blue", "red"), [record.result for record in true])
+    all_red = [[replace(each, label="red") for each in record.result.objects] for record in true]
+    del all_red[0][0]
+    records = [with_result(r, objects=tuple(own)) for r, own in zip(true, all_red, strict=True)]
+    out = stage(tmp_path, records, classes=("blue", "red"), settings=COLOUR_EDGES)
+    rows = list(correcting_rows(out, read_truth(tmp_path / "truth.json"), 0, objects=True))
+    assert [row[2] for row in rows] == pytest.approx([500 / 14, 50 + 500 / 11, 100])
+    # Objects, a drag over the blue ones, their key, Accept. Grid, the picture, a box, Save.
+    assert [row[-1] for row in rows] == [0, 4, 8]
