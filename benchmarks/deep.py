@@ -146,7 +146,7 @@ def voc(bench: Bench) -> Iterator[Row]:
     model = bench.train(bench.entries("voc07/train"))
     yield from _figures("VOC07 train → val", bench.test(model, "voc07/val"), "map", "ap50")
     metrics = _onnx_metrics(bench, model, "voc07/val")
-    yield from _figures("VOC07 train → val, by the ONNX file", metrics, "map", "ap50")
+    yield from _figures("VOC07 train → val, by the ONNX file", metrics, "map", "f1")
 
 
 def _onnx_metrics(bench: Bench, model: whatwhere.Model, table: str) -> whatwhere.Metrics:
@@ -156,8 +156,8 @@ def _onnx_metrics(bench: Bench, model: whatwhere.Model, table: str) -> whatwhere
     for entry in bench.entries(table):
         picture = read_picture(entry.path)
         size = picture.width, picture.height
-        scores, boxes, box_scores, labels = session.run(None, {"image": picture.pixels})
-        corners = np.hstack([np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])]).clip(0, size * 2)
+        scores, boxes, box_scores, labels, *_ = session.run(None, {"image": picture.pixels})
+        corners = np.rint(boxes).clip(0, size * 2)
         objects = tuple(
             Object(classes[label], float(score), Mask.from_box(Box(*box), *size))
             for box, score, label in zip(
@@ -177,7 +177,7 @@ def _trust(work: str, out: Path, truth_path: Path) -> Iterator[Row]:
     with Store(out) as store:
         for record in store.records():
             true = truth.find(record.entry.name, record.entry.path).objects
-            for found in record.result.objects:
+            for found in (*record.result.objects, *record.result.doubtful):
                 boxes = np.reshape([t.box for t in true if t.label == found.label], (-1, 4))
                 overlap = box_ious(np.array([found.box]), boxes).max(initial=0)
                 pairs.append((found.score, overlap >= 0.5))

@@ -19,7 +19,7 @@ from whatwhere.data import Entry
 from whatwhere.data.annotated import read_truth
 from whatwhere.evaluation.scorer import Scorer
 from whatwhere.jobs.extraction import CachedExtractor
-from whatwhere.methods.deep.description import Description
+from whatwhere.methods.deep.features.description import Description
 from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.registry import make_method
 from whatwhere.results import Mask, Object, Result
@@ -33,8 +33,8 @@ SETS = {
     "steel/train": ("corloc",),
 }
 CALTECH_PICTURES_A_CLASS = 4
-STEPS = ("novelty", "salience", "self_training", "teaching", "refine", "instances", "int8")
-VARIANTS = {"colour": {"segmenter": "none"}, "maps": {"segmenter": "none", "teaching": False}}
+STEPS = ("novelty", "salience", "self_training", "teaching", "int8")
+VARIANTS = {"unsharpened": {"segmenter": "none"}, "maps": {"segmenter": "none", "teaching": False}}
 
 ACTIVATION_SHARE = 0.6
 """Of an activation map's range, from which a token is the object."""

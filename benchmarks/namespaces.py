@@ -68,7 +68,7 @@ def main() -> None:
         with distributed.Client(ADDRESS, timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
         # With so small a sample, the workers also give the other pictures their held-out scores.
-        stack.enter_context(patch("whatwhere.methods.deep.learning.MOST_BAGS", 12))
+        stack.enter_context(patch("whatwhere.methods.deep.detector.lesson.MOST_TOKENS", 800))
         started, options = time.perf_counter(), {"settings": {"tokens": 100}, "jobs": 1}
         there = {"cluster": ADDRESS, "progress": Killer(victim), "cache": folder / "shared"}
         whatwhere.label(table, folder / "there", **there, **options)

@@ -17,9 +17,9 @@ from benchmarks.harness import Ratio, write_table
 from benchmarks.speed_backbone import BACKBONE
 from whatwhere.data import read_dataset
 from whatwhere.data.pictures import read_picture
-from whatwhere.methods.deep.description import grid_of
-from whatwhere.networks.graph import Precision
+from whatwhere.methods.deep.features.description import grid_of
 from whatwhere.networks.loading import load_backbone
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.sessions import start_session
 from whatwhere.networks.windows import grid_features
 from whatwhere.runtime.parallel import one_thread

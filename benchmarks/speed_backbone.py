@@ -9,8 +9,8 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 from benchmarks.harness import Ratio, timed
-from whatwhere.networks.graph import Precision
 from whatwhere.networks.loading import load_backbone
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.sessions import start_session
 from whatwhere.networks.weights import find_weights
 from whatwhere.runtime.parallel import one_thread

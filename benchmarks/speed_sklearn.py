@@ -18,9 +18,9 @@ from benchmarks.harness import Ratio, timed
 from whatwhere.algorithms.kmeans import nearest, random_points, small_kmeans
 from whatwhere.data import read_dataset
 from whatwhere.methods.compositions.parts import descriptors
-from whatwhere.methods.deep.description import Description
+from whatwhere.methods.deep.features.description import Description
 from whatwhere.methods.deep.linear import GAIN, fit_softmax, logits_of
-from whatwhere.methods.deep.self_training import CLASS_PENALTY, CLASS_STEPS
+from whatwhere.methods.deep.maps.self_training import CLASS_PENALTY, CLASS_STEPS
 from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.registry import make_method
 from whatwhere.runtime.parallel import one_thread

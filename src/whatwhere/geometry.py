@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pycocotools import mask as coco
 
-from whatwhere.arrays import Bools, Ints
+from whatwhere.arrays import Bools, Floats, Ints
 
 
 class Box(NamedTuple):
@@ -21,6 +21,14 @@ class Box(NamedTuple):
     y0: int
     x1: int
     y1: int
+
+    @classmethod
+    def from_shares(cls, box: Floats, width: int, height: int) -> Self:
+        """The nearest one, of at least a pixel, to a (4,) box in shares of a picture."""
+        size = np.array([width, height])
+        near = np.rint(box[:2] * size).clip(0, size - 1)
+        far = np.rint(box[2:] * size).clip(near + 1, size)
+        return cls(*np.r_[near, far].astype(int).tolist())
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,20 @@ class Mask:
     def from_array(cls, inside: Bools) -> Self:
         """Encode a (height, width) array."""
         return cls.from_rle(coco.encode(np.asfortranarray(inside, dtype=np.bool_).view(np.uint8)))
+
+    @classmethod
+    def from_window(cls, inside: Bools, x: int, y: int, width: int, height: int) -> Self:
+        """Encode an array that lies at x, y in a picture, which is never drawn."""
+        columns, rows = np.nonzero(np.diff(inside.T, prepend=False, append=False))
+        return cls._from_flips((columns + x) * height + rows + y, width, height)
+
+    @classmethod
+    def _from_flips(cls, places: Ints, width: int, height: int) -> Self:
+        """From where runs begin, column by column. Two in one place undo each other."""
+        flips, repeats = np.unique(places, return_counts=True)
+        flips = flips[(repeats % 2 == 1) & (flips < width * height)]
+        counts = np.diff(flips, prepend=0, append=width * height).tolist()
+        return cls.from_rle({"size": [height, width], "counts": counts})
 
     @classmethod
     def from_rle(cls, rle: Mapping[str, Any]) -> Self:
@@ -114,10 +136,7 @@ class Mask:
             return self.from_array(sample_mask(self, columns, rows))
         edges = np.diff(self.to_array().T, prepend=False, append=False)[columns]
         x, y = np.divmod(np.flatnonzero(edges), self.height + 1)
-        flips, repeats = np.unique(x * height + np.searchsorted(rows, y), return_counts=True)
-        flips = flips[(repeats % 2 == 1) & (flips < width * height)]
-        counts = np.diff(flips, prepend=0, append=width * height).tolist()
-        return self.from_rle({"size": [height, width], "counts": counts})
+        return self._from_flips(x * height + np.searchsorted(rows, y), width, height)
 
 
 def sample_mask(mask: Mask, columns: Ints, rows: Ints) -> Bools:

@@ -1,25 +1,25 @@
-"""The ONNX file against the model, the head's plain version, and a second runtime."""
+"""The ONNX file against the model, and in a second runtime."""
 
 import json
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import pytest
 
 import whatwhere
+from benchmarks.harness import write_table
 from whatwhere.algorithms.boxes import box_ious
+from whatwhere.data import read_dataset
 from whatwhere.data.ignore import IgnoredArea
-from whatwhere.methods.deep.anomaly import AnomalyMap
-from whatwhere.methods.deep.classifier import PictureFeatures
-from whatwhere.methods.deep.dense_boxes import dense_boxes
-from whatwhere.methods.deep.dense_head import peak_logits, pooled_logits
-from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.linear import logits_of
+from whatwhere.methods.deep.classify.naming import Namer
 from whatwhere.methods.registry import make_method
+from whatwhere.model.calibration import Calibration
 from whatwhere.model.onnx_file import build_file
+from whatwhere.model.predictor import Request
 from whatwhere.networks.sessions import start_session
 from whatwhere.results import Box, Mask
 from whatwhere.scenes import draw_scene
@@ -49,7 +49,8 @@ def run(file, pixels):
 def test_it_has_the_promised_inputs_outputs_and_standard_operators(file, model):
     onnx.checker.check_model(loaded := onnx.load(file), full_check=True)
     assert [one.name for one in loaded.graph.input] == ["image"]
-    assert [o.name for o in loaded.graph.output] == ["scores", "boxes", "box_scores", "box_labels"]
+    names = ["scores", "boxes", "box_scores", "box_labels", "masks", "unusual"]
+    assert [one.name for one in loaded.graph.output] == names
     assert {node.domain for node in loaded.graph.node} == {""}
     metadata = {entry.key: json.loads(entry.value) for entry in loaded.metadata_props}
     assert (metadata["classes"], metadata["thresholds"]) == (list(model.classes), [0.5] * 3)
@@ -59,7 +60,7 @@ def test_it_has_the_promised_inputs_outputs_and_standard_operators(file, model):
 def test_it_names_and_boxes_what_the_model_does(file, model, size):
     for number, label in enumerate(model.classes):
         scene = draw_scene([label], np.random.default_rng(number), size)
-        scores, boxes, box_scores, labels = run(file, scene.pixels)
+        scores, boxes, box_scores, labels, *_ = run(file, scene.pixels)
         assert scores.argmax() == labels[0] == number
         assert box_ious(boxes[:1], np.array([scene.objects[0].box])).item() > 0.5
         assert list(box_scores) == sorted(box_scores, reverse=True)
@@ -67,53 +68,80 @@ def test_it_names_and_boxes_what_the_model_does(file, model, size):
     assert scores.max() < 0.5 and boxes.shape == (0, 4)
 
 
-@pytest.mark.parametrize(("tokens", "size"), [(300, (280, 210)), (1064, (532, 392))], ids=str)
-def test_the_graph_does_what_the_plain_head_does_with_and_without_windows(model, tokens, size):
-    method = make_method("deep", {"tokens": tokens, "int8": False})
-    extractor = replace(model.predictor.extractor, method=method)
-    predictor = replace(model.predictor, extractor=extractor)
-    pixels = draw_scene(["fish", "fish"], np.random.default_rng(2), size).pixels
-    scores, boxes, box_scores, labels = run(build_file(predictor, float32=True), pixels)
-    description = Description(*extractor.signatures([extractor.read(pixels)]))
-    plain = dense_boxes(description, predictor.parameters, [model.classes.index("fish")])
-    assert len(boxes) >= 2 and labels[:2].tolist() == plain.labels[:2].tolist()
-    assert box_ious(plain.boxes[:2] * (size * 2), boxes).max(axis=1).min() > 0.9
-    np.testing.assert_allclose(box_scores[:2] / scores[labels[:2]], plain.scores[:2], atol=0.02)
-
-
-def test_the_graph_scores_a_picture_as_the_plain_head_does(model):
-    parameters = model.predictor.parameters
-    method = make_method("deep", {"tokens": 300, "int8": False})
-    extractor = replace(model.predictor.extractor, method=method)
-    pixels = draw_scene(["fish"], np.random.default_rng(2), (280, 210)).pixels
-    description = Description(*extractor.signatures([extractor.read(pixels)]))
-    anomalies = AnomalyMap.of(description, parameters.normal_model)
-    extremes = PictureFeatures.uncut(description, anomalies).extremes
-    features = [
-        logits_of(description.global_embedding, parameters.classifiers.probe),
-        peak_logits(description, parameters.token_classifier),
-        pooled_logits(description, parameters.classifiers.segment_mil),
-        logits_of(extremes.ravel(), parameters.classifiers.extremes_probe).repeat(3),
-    ]
-    weights = np.array([0.1, 0.15, 0.05, 0.2], np.float32)
-    head = parameters.dense_head._replace(weights=weights, biases=np.zeros(3, np.float32))
-    predictor = replace(
-        model.predictor, extractor=extractor, parameters=replace(parameters, dense_head=head)
+def exact(model, tokens, **changes):
+    """In float32, so that nothing but a fault parts the file from Python."""
+    method = make_method("deep", {"tokens": tokens, "int8": False, "segmenter": "none"})
+    return replace(
+        model.predictor, extractor=replace(model.predictor.extractor, method=method), **changes
     )
-    scores = run(build_file(predictor, float32=True), pixels)[0]
-    expected = predictor.calibration.probabilities(weights @ features)
-    np.testing.assert_allclose(np.log(scores), np.log(expected), atol=0.05)
 
 
-def test_the_file_of_a_format_2_model_keeps_its_answers():
-    model = whatwhere.load(STORED / "format-2/deep.whatwhere")
-    pixels = draw_scene(["beetle", "fish"] * 2, np.random.default_rng(2), (320, 240)).pixels
-    scores, boxes, box_scores, labels = run(build_file(model.predictor, float32=True), pixels)
-    np.testing.assert_allclose(scores, [0.516, 0.469, 0.009], atol=0.002)
-    expected = [[77.8, 166.4, 173.9, 235.2], [172.7, 31.7, 219.1, 104.4], [5, 30.7, 72.3, 73.8]]
-    np.testing.assert_allclose(boxes, expected, atol=0.2)
-    np.testing.assert_allclose(box_scores, [0.198, 0.073, 0.049], atol=0.002)
-    assert labels.tolist() == [0, 0, 0]
+def assert_alike(predictor, pixels):
+    result = predictor.predict(predictor.extractor.read(pixels), Request(""))
+    scores, boxes, box_scores, labels, masks, unusual = run(
+        build_file(predictor, float32=True), pixels
+    )
+    np.testing.assert_allclose(scores, list(result.scores.values()), atol=0.01)
+    assert unusual == pytest.approx(result.unusual.score, abs=0.01)
+    assert [predictor.classes[label] for label in labels] == [one.label for one in result.objects]
+    for box, score, mask, one in zip(boxes, box_scores, masks, result.objects, strict=True):
+        np.testing.assert_allclose(box, one.box, atol=1.5)
+        assert score == pytest.approx(one.score, abs=0.02)
+        x0, y0, x1, y1 = one.box
+        inside = cv2.resize(mask, (x1 - x0, y1 - y0)) > 0.5
+        assert Mask.from_window(inside, x0, y0, *pixels.shape[1::-1]).iou(one.mask) > 0.9
+    return result
+
+
+@pytest.mark.parametrize(("tokens", "size"), [(63, (126, 98)), (1064, (532, 392))], ids=str)
+def test_it_answers_as_python_does_with_and_without_windows(model, tokens, size):
+    # With these weights every kind of evidence counts, and none makes a score certain.
+    parameters = replace(
+        model.predictor.parameters, stacking=np.linspace(0.05, 0.2, 10, dtype="f4")
+    )
+    calibration = Calibration(False, 0.5, np.ones(3, np.float32))
+    rule = replace(model.predictor.rule, exclusive=False, thresholds=np.zeros(3))
+    predictor = exact(model, tokens, parameters=parameters, calibration=calibration, rule=rule)
+    pixels = draw_scene(["fish", "beetle"], np.random.default_rng(2), size).pixels
+    assert len(assert_alike(predictor, pixels).objects) >= 2
+
+
+def test_it_names_objects_from_their_crops_as_python_does(model):
+    weights = np.random.default_rng(0).normal(0, 2, (769, 3)).astype(np.float32)
+    parameters = replace(model.predictor.parameters, namer=Namer(weights, np.array([0.5], "f4")))
+    rule = replace(model.predictor.rule, thresholds=np.zeros(3))
+    pixels = draw_scene(["fish", "beetle"], np.random.default_rng(2), (126, 98)).pixels
+    named = assert_alike(exact(model, 63, parameters=parameters, rule=rule), pixels)
+    plain = exact(model, 63, rule=rule)
+    assert named.scores != plain.predict(plain.extractor.read(pixels), Request("")).scores
+
+
+def test_it_gives_a_stranger_no_object_and_follows_a_least_score(model):
+    pixels = draw_scene(["fish"], np.random.default_rng(2), (126, 98)).pixels
+    assert assert_alike(exact(model, 63), pixels).objects
+    wary = replace(model.predictor.rule, ood_limit=0.01)
+    for change in ({"rule": wary}, {"min_score": 0.995}):
+        assert not assert_alike(exact(model, 63, **change), pixels).objects
+
+
+def test_a_bad_frame_never_looks_usual(file):
+    session, good = (
+        start_session(file.read_bytes()),
+        draw_scene([], np.random.default_rng(8)).pixels,
+    )
+    noise = np.random.default_rng(0).integers(0, 255, good.shape, np.uint8)
+    frames = good, 0 * good, 0 * good + 128, good // 12, cv2.GaussianBlur(good, (0, 0), 12), noise
+    usual, *bad = (session.run(["unusual"], {"image": frame})[0] for frame in frames)
+    assert usual < 0.99 < min(bad)
+
+
+def test_a_model_of_good_pictures_alone_gives_unusual(scenes, tmp_path):
+    good = [entry for entry in read_dataset(scenes.table).entries if entry.labels == frozenset()]
+    model = whatwhere.train(
+        write_table(tmp_path / "good.csv", good), settings={"tokens": 63}, jobs=1
+    )
+    odd = draw_scene(["fish"], np.random.default_rng(2), (126, 98)).pixels
+    assert assert_alike(exact(model, 63), odd).unusual.score > 0.9
 
 
 @pytest.mark.parametrize(("float32", "least_iou"), [(True, 0.99), (False, 0.8)])
@@ -156,9 +184,9 @@ def test_the_ignored_area_goes_with_it(model, painted):
 
 def test_the_command_says_how_closely_it_agrees(cli, labelled, scenes, tmp_path):
     command = "onnx", labelled / "model.whatwhere", "-o", tmp_path / "m.onnx"
-    assert "In training, it agreed" in cli(*command).err
+    assert "just its objects" in cli(*command, "--check", scenes.folder / "beetle").err
     shares = whatwhere.export_onnx(command[1], command[3], check=scenes.folder / "fish")
-    assert shares["labels"] == 1 and shares["found"] > 0.6
+    assert shares["labels"] == 1 and shares["objects"] > 0.8
 
 
 @pytest.mark.parametrize(("name", "why"), [("milss", "--method deep"), ("deep", "Train it again")])

@@ -90,12 +90,12 @@ def test_what_means_the_same_elsewhere_is_kept(name):
 
 
 @pytest.mark.slow
-def test_folders_of_weights_are_found_again_only_on_this_machine(tmp_path, monkeypatch):
-    stored = whatwhere.load(STORED / "deep.whatwhere")
+def test_folders_of_weights_are_found_again_only_on_this_machine(labelled, tmp_path, monkeypatch):
+    stored = whatwhere.load(labelled / "model.whatwhere", {"segmenter": DEFAULT})
     folders = {
         role: str(find_weights(stored.settings[role]).folder) for role in ("backbone", "segmenter")
     }
-    model = whatwhere.load(STORED / "deep.whatwhere", folders)
+    model = whatwhere.load(labelled / "model.whatwhere", folders)
     model.save(path := tmp_path / "model")
     whatwhere.export_onnx(model, onnx := tmp_path / "model.onnx")
     for folder in folders.values():

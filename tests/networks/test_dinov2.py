@@ -9,8 +9,8 @@ from whatwhere.arrays import unit
 from whatwhere.errors import UsageError, WhatwhereError
 from whatwhere.methods.registry import make_method
 from whatwhere.networks.dinov2 import Dinov2
-from whatwhere.networks.graph import Precision
 from whatwhere.networks.loading import checked_precision, runs_on_onnx
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.weights import find_weights
 from whatwhere.scenes import draw_scene
 

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import softmax
 
 from whatwhere.algorithms.masks import resized, without_holes
-from whatwhere.methods.deep.snapping import nearest_cells
+from whatwhere.methods.deep.features.snapping import nearest_cells
 from whatwhere.segmenters import colour_crf
 from whatwhere.segmenters.colour_crf import mean_field
 

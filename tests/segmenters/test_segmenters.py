@@ -4,7 +4,7 @@ import pytest
 
 from whatwhere.arrays import unit
 from whatwhere.errors import WhatwhereError
-from whatwhere.networks.graph import Precision
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.weights import find_weights
 from whatwhere.results import Mask
 from whatwhere.scenes import draw_scene

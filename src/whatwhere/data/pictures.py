@@ -52,6 +52,10 @@ _SCALE_NOTE = "its brightness was scaled by itself, as the model has no scale fo
 _SHORT_NOTE = "the file lacks its last few bytes, and was read without them"
 
 
+BLANK_LEVELS = 2
+"""A picture whose colours differ by no more, of 255, shows nothing. Compression moves them so."""
+
+
 @dataclass(frozen=True)
 class Picture:
     """Upright RGB pixels, perhaps shrunk, with the size of the upright original.
@@ -69,6 +73,12 @@ class Picture:
     def pixel_digest(self) -> str:
         """The SHA-256 of the pixels."""
         return hashlib.sha256(self.pixels.tobytes()).hexdigest()
+
+    @cached_property
+    def is_blank(self) -> bool:
+        """Whether it is of one colour, as with a lens cap on. A sample settles most."""
+        ranges = (np.ptp(self.pixels[::step, ::step], axis=(0, 1)) for step in (16, 1))
+        return all(own.max() <= BLANK_LEVELS for own in ranges)
 
 
 def read_picture(

@@ -5,12 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
-from statistics import median
+from statistics import fmean, median
 
 from whatwhere.data import Entry
+from whatwhere.data.pictures import Picture
+from whatwhere.data.targets import Targets
 from whatwhere.errors import PictureError
+from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.jobs.run import Run
-from whatwhere.methods.extractor import Extractor
+from whatwhere.methods.extractor import Extractor, identify
+from whatwhere.methods.method import Workload
+from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.wording import counted, duration, listed, size
 
 MOST_CLASSES_SHOWN = 200
@@ -69,19 +74,38 @@ def treatments(shares: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
         yield f"Outlined {treated}. --set things=CLASS, defects= or textures= overrules that."
 
 
-def typical_size(extractor: Extractor, entries: Sequence[Entry]) -> tuple[int, int] | None:
-    """The width and height of the median of a few pictures, if any can be read."""
-    sizes = []
+def few_pictures(extractor: Extractor, entries: Sequence[Entry]) -> list[Picture]:
+    """Some that can be read, the smallest first."""
+    pictures: list[Picture] = []
     for entry in entries[:: math.ceil(len(entries) / SIZED_PICTURES)]:
         with suppress(PictureError):
-            picture = extractor.read(entry.path)
-            sizes.append((picture.width, picture.height))
-    return sorted(sizes, key=math.prod)[len(sizes) // 2] if sizes else None
+            pictures.append(extractor.read(entry.path))
+    return sorted(pictures, key=lambda picture: picture.width * picture.height)
 
 
-def tell_shrinkage(extractor: Extractor, typical: tuple[int, int], run: Run) -> None:
+def tell_time(
+    extractor: Extractor, entries: Sequence[Entry], examples: int, run: Run, *, outlines: bool
+) -> None:
+    """Say how long the rest of a job that learns will take, if its method knows."""
+    cached, (targets, _) = (
+        CachedExtractor.of(extractor, run.cache),
+        Targets.with_classes([e.labels for e in entries]),
+    )
+    if not (targets.known.any() and (few := few_pictures(extractor, entries))):
+        return
+    fresh, cores = fmean(not cached.has(identify(one)) for one in few), run.workers.width
+    work = Workload(targets, examples, few[len(few) // 2], fresh, outlines, cores)
+    with one_thread():
+        seconds = extractor.method.seconds(work)
+    if seconds is not None:
+        run.progress.expect(seconds)
+        about = "about" if fresh else "at most about"
+        run.progress.say(f"The whole job should take {about} {duration(seconds)} more.")
+
+
+def tell_shrinkage(extractor: Extractor, typical: Picture, run: Run) -> None:
     """Say how far a picture of that size is shrunk, and so what is too small to see."""
-    width, height = typical
+    width, height = typical.width, typical.height
     factor = max(math.sqrt(width * height / extractor.method.seen_pixels), 1)
     seen = f"shrunk {factor:.1f} times" if factor >= 1.05 else "seen in full"
     run.note(
@@ -113,7 +137,11 @@ class Forecast:
         if seconds is None or len(self._seconds) == TIMED_PICTURES:
             return
         self._seconds.append(seconds)
-        if len(self._seconds) == TIMED_PICTURES and self._left > 0:
+        if (
+            len(self._seconds) == TIMED_PICTURES
+            and self._left > 0
+            and not self._run.progress.remaining()
+        ):
             each, width = median(self._seconds), self._run.workers.width
             self._run.progress.say(
                 f"{self._doing} takes {each:.2f} s a picture: expect about "

@@ -67,7 +67,9 @@ class TrainingConfig:
         named = [setting_name(name) for name in settings or {}]
         extractor.method.check_named(named)
         sizes = Sizes().changed(pixel_size, size)
-        return cls(extractor, recall, "tokens" not in named, bool(keep_exemplars), sizes)
+        return cls(
+            extractor, recall, not {"tokens", "zoom"} & {*named}, bool(keep_exemplars), sizes
+        )
 
 
 class Training(NamedTuple):
@@ -97,7 +99,9 @@ def learn(
     sizes = config.sizes.of_classes(set(dataset.classes).union(*reviewed_labels))
     for note in filter(None, (forecast.summary(dataset.entries), *dataset.notes, str(sizes))):
         run.note(note)
-    cached = CachedExtractor.of(_prepared(dataset, config, corrections, run), run.cache)
+    cached = CachedExtractor.of(
+        _prepared(dataset, config, corrections, run, describe_unlabelled), run.cache
+    )
     entries = [e for e in dataset.entries if describe_unlabelled or e.labels is not None]
     pictures: Sequence[IndexedPicture] = reviewed(describe_all(cached, entries, run), corrections)
     if count := sum(picture.file.content in corrections for picture in pictures):
@@ -144,7 +148,11 @@ def learn(
 
 
 def _prepared(
-    dataset: Dataset, config: TrainingConfig, corrections: Mapping[str, Decision], run: Run
+    dataset: Dataset,
+    config: TrainingConfig,
+    corrections: Mapping[str, Decision],
+    run: Run,
+    outlines: bool,
 ) -> Extractor:
     """Say what can be said before the long work, and settle how pictures are seen."""
     entries, extractor = dataset.entries, config.extractor
@@ -154,10 +162,14 @@ def _prepared(
     forecast.tell_inseparable(entries, outlined, run)
     extractor.method.check_ready()
     extractor = replace(extractor, scale=job_scale(entries, run))
-    if size := forecast.typical_size(extractor, entries):
-        if config.may_look_closer and extractor.method.may_look_closer(size[0] * size[1]):
-            extractor = closer_if_needed(extractor, entries, corrections, run)
-        forecast.tell_shrinkage(extractor, size, run)
+    if few := forecast.few_pictures(extractor, entries):
+        typical, examples = few[len(few) // 2], sum(bool(d.objects) for d in corrections.values())
+        forecast.tell_time(extractor, entries, examples, run, outlines=outlines)
+        if config.may_look_closer and extractor.method.may_look_closer:
+            pixels = typical.width * typical.height
+            if closer := closer_if_needed(extractor, entries, corrections, pixels, run):
+                forecast.tell_time(extractor := closer, entries, examples, run, outlines=outlines)
+        forecast.tell_shrinkage(extractor, typical, run)
     return extractor
 
 

@@ -17,7 +17,6 @@ from whatwhere.outputs.decisions import Decision
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.tensors import digest
-from whatwhere.runtime.wording import listed
 
 PICTURES, EXAMPLES = 120, 30
 
@@ -30,16 +29,20 @@ class _Silent(Progress):
 
 
 def closer_if_needed(
-    extractor: Extractor, entries: Sequence[Entry], corrections: Mapping[str, Decision], run: Run
-) -> Extractor:
-    """The extractor, or one that sees more. The job's seed has no say in it."""
+    extractor: Extractor,
+    entries: Sequence[Entry],
+    corrections: Mapping[str, Decision],
+    pixels: int,
+    run: Run,
+) -> Extractor | None:
+    """An extractor that sees more of so many pixels, or None. The job's seed has no say in it."""
     rng, outlined = np.random.default_rng(0), {d.picture for d in corrections.values() if d.objects}
     entries = sorted(entries, key=lambda entry: entry.name)
     targets, _ = Targets.with_classes([entry.labels for entry in entries])
     examples = [index for index, entry in enumerate(entries) if entry.name in outlined]
     chosen = sorted({*targets.balanced_sample(PICTURES, rng).tolist(), *examples[:EXAMPLES]})
     if not targets.classes and not examples:
-        return extractor
+        return None
     run.progress.say(f"Sizing the objects of {len(chosen)} pictures.")
     quiet = Run(run.cache, run.workers, _Silent())
     cached = CachedExtractor.of(replace(extractor, seed=0), run.cache)
@@ -48,13 +51,12 @@ def closer_if_needed(
 
     def measure() -> Arrays:
         with one_thread():
-            return {"small": extractor.method.small_classes(training, rng)}
+            return {"sizes": extractor.method.object_sizes(training, rng)}
 
     key = digest("pilot", training_key(cached, pictures, training))
-    if not (small := np.flatnonzero(run.cache.fetch(LEARN, key, measure)["small"]).tolist()):
-        return extractor
-    method, how = extractor.method.closer()
-    run.note(
-        f"Many objects are small: {listed([training.classes[label] for label in small])}. {how}"
-    )
+    sizes = run.cache.fetch(LEARN, key, measure)["sizes"]
+    if not (closer := extractor.method.closer(sizes, pixels)):
+        return None
+    method, why = closer
+    run.note(why)
     return replace(extractor, method=method)

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from whatwhere.arrays import Arrays, Bools, Floats, Ints
+from whatwhere.arrays import Arrays, Bools, Floats, Ints, Pixels
 from whatwhere.data.pictures import Picture
 from whatwhere.data.targets import Targets
 from whatwhere.errors import WhatwhereError
@@ -52,6 +52,11 @@ class WorkingPicture(Picture):
     reread: Callable[[int], Picture]
     cache: Cache | None = None
 
+    def with_at_least(self, pixels: int) -> Pixels:
+        """Its pixels, decoded again if it was shrunk to fewer than so many."""
+        enough = self.pixels.size // 3 >= min(pixels, self.width * self.height)
+        return (self if enough else self.reread(pixels)).pixels
+
 
 @dataclass(frozen=True)
 class TrainingSet:
@@ -87,6 +92,22 @@ class TrainingSet:
             }
             for index, objects in self.examples.items()
         }
+
+
+class Workload(NamedTuple):
+    """A job that learns, before it begins.
+
+    Attributes:
+        fresh: The share of its pictures that the cache lacks.
+        outlines: It goes on to outline them.
+    """
+
+    targets: Targets
+    examples: int
+    typical: Picture
+    fresh: float
+    outlines: bool
+    cores: int
 
 
 @dataclass(frozen=True)
@@ -134,13 +155,13 @@ class Outline:
     """One object: its class index, how far to trust the outline, in [0, 1], and its pixels.
 
     The mask spans the whole picture, at any resolution. ``box``, in shares of the picture, is
-    given where the user draws boxes more loosely or tightly than round the mask. ``found`` is the
+    given where it is not simply the one round the mask. ``found`` is the
     method's decision: the other outlines are doubtful, and are kept only for review and for AP.
     """
 
     label: int
     score: float
-    inside: Bools
+    inside: Bools | Mask
     box: Floats | None = None
     found: bool = True
 
@@ -171,6 +192,10 @@ class Inference(ABC):
     def outlines(self, wanted: Sequence[int]) -> list[Outline]:
         """The objects of one or more classes, given that the picture shows those and no others."""
 
+    def runners_up(self, label: int) -> list[Outline]:
+        """The likeliest objects of a class that the picture was not given, if they come cheap."""
+        return []
+
     @abstractmethod
     def regions(self, wanted: Sequence[int]) -> Regions:
         """The regions, scored for those classes."""
@@ -189,11 +214,13 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
 
     Attributes:
         describes_at_random: If not, jobs of any seed share their cached descriptions.
+        may_look_closer: A job may first size the objects, and then see more of each picture.
     """
 
     name: ClassVar[str]
     settings_type: ClassVar[type[Any]]
     describes_at_random: ClassVar[bool] = True
+    may_look_closer: ClassVar[bool] = False
     parameters_type: type[ParametersT]
 
     def __init__(self, settings: SettingsT) -> None:
@@ -287,17 +314,17 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
                 "--background names, or in the table with an empty label. Or use --method deep."
             )
 
-    def may_look_closer(self, pixels: float) -> bool:
-        """Whether pictures of so many pixels hold much more than the method sees of them."""
-        return False
+    def object_sizes(self, training: TrainingSet, rng: np.random.Generator) -> Floats:
+        """From a few pictures, what ``closer`` needs. Only where ``may_look_closer``."""
+        return np.zeros(0)
 
-    def small_classes(self, training: TrainingSet, rng: np.random.Generator) -> Bools:
-        """(classes,) whether a few pictures show that its objects need a closer look."""
-        return np.zeros(training.targets.classes, bool)
+    def closer(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
+        """A method that sees more of pictures of so many pixels, and why, if objects need it."""
+        return None
 
-    def closer(self) -> tuple[Self, str]:
-        """The method that sees more, and a sentence that says so."""
-        return self, ""
+    def seconds(self, work: Workload) -> float | None:
+        """A forecast of a whole job, if the method can make one."""
+        return None
 
     def frame_logits(self, training: TrainingSet, bags: Ints, rng: np.random.Generator) -> Floats:
         """(pictures, classes) log-odds, where a label holds for some picture of its bag.

@@ -7,7 +7,6 @@ from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from whatwhere.arrays import Bools, Floats, Ints
 
@@ -89,6 +88,8 @@ class Answers:
         shown = self.given.sum(axis=0).astype(float)
         pairs = shown * (len(self) - shown)
         columns = zip(self.probabilities.T, self.given.T, strict=True)
+        from scipy.stats import rankdata
+
         ranks = np.array([rankdata(scores)[own].sum() for scores, own in columns])
         with np.errstate(divide="ignore", invalid="ignore"):
             aurocs = np.where(pairs > 0, (ranks - shown * (shown + 1) / 2) / pairs, 0.5)

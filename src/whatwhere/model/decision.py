@@ -18,6 +18,9 @@ FEWEST_FOR_A_LIMIT = 8
 
 MOST_QUANTILES = 1000
 
+LONGEST_TAIL = 10
+"""So many of the highest values set how fast a share nears 1. More would round it to 1."""
+
 UNUSUAL_BESIDE_CLASSES = 0.99
 UNUSUAL_ALONE = 0.95
 """The default limits on ``unusual``. They hold 1 good part in 100 where the classes catch the known
@@ -118,14 +121,16 @@ def quantiles(values: Floats) -> Floats:
 def share_below(value: float, ordered: Floats) -> float:
     """The share of the ``ordered`` values below ``value``, made strictly increasing in (0, 1).
 
-    It is linear between them, and beyond the ends it nears 0 and 1 as 1 / distance, so that
-    values past the highest keep their order.
+    It is linear between them. Past the highest it follows the tail of ``upper_limit``, so that a
+    value far out is rare however few there are. Below the lowest it nears 0 as 1 / distance.
     """
     levels, counts = np.unique(ordered, return_counts=True)
     shares = (np.cumsum(counts) - (counts - 1) / 2) / (len(ordered) + 1)
     spread = float(levels[-1] - levels[0]) or 1.0
     if value > levels[-1]:
-        return float(1 - (1 - shares[-1]) / (1 + (value - levels[-1]) / spread))
+        upper = np.clip(len(ordered) // 2, 1, LONGEST_TAIL)
+        excess = float((ordered[-upper:] - ordered[-upper - 1 :][0]).sum()) or 1.0
+        return float(1 - (1 - shares[-1]) * (1 + (value - levels[-1]) / excess) ** -float(upper))
     if value < levels[0]:
         return float(shares[0] / (1 + (levels[0] - value) / spread))
     return float(np.interp(value, levels, shares))

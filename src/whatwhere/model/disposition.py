@@ -4,18 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import dist, hypot
 
-import numpy as np
-
-from whatwhere.arrays import Floats, Pixels
+from whatwhere.arrays import Floats
 from whatwhere.data.sizes import Sizes
 from whatwhere.measurement import size_of
 from whatwhere.results import Disposition, Object, Result
 
 DOUBTFUL = 1 / 3
 """A picture with no label is held from this chance of a defect: half as likely as none."""
-
-BLANK_LEVELS = 2
-"""A picture whose colours differ by no more, of 255, shows nothing. Compression moves them so."""
 
 UNUSUAL_BLUR = 0.1
 """How much longer than its cause an unusual region may be, as a share of the picture's diagonal."""
@@ -35,12 +30,6 @@ def disposition(
         return "fail"
     defect = probabilities.sum() if exclusive else probabilities.max(initial=0)
     return "hold" if defect >= DOUBTFUL or unusual >= unusual_limit else "pass"
-
-
-def is_blank(pixels: Pixels) -> bool:
-    """Whether a picture is of one colour, as with a lens cap on. A sample settles most."""
-    ranges = (np.ptp(pixels[::step, ::step], axis=(0, 1)) for step in (16, 1))
-    return all(own.max() <= BLANK_LEVELS for own in ranges)
 
 
 def within_limits(result: Result, sizes: Sizes) -> tuple[Result, list[Object]]:

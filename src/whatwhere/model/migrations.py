@@ -84,10 +84,56 @@ def _model_from_4(header: Header, arrays: Arrays) -> None:
         "record/bags": np.zeros(0, np.int32),
         "record/held_out": np.array(0, np.int64),
     }
+    if header["method"] == "deep":
+        _deep_from_4(header["settings"], arrays)
     if header["method"] in ("bag", "compositions"):
         header["settings"]["saturation"] = 1.0
         detection = {"sparse": False, "grid": False, "saturation": 1.0}
         header["describe_key"] = detection | header["describe_key"]
+
+
+_DEEP_NAMES_IN_4 = {
+    "gist": ["classifiers/probe"],
+    "members": ["classifiers/neighbours"],
+    "member_counts": ["classifiers/neighbour_counts"],
+    "segments": ["classifiers/segment_mil", "maps/segment_mil"],
+    "spots": ["classifiers/patch_mil", "maps/patch_mil"],
+    "residuals": ["classifiers/residual_mil"],
+    "prototypes": ["classifiers/prototypes"],
+    "extremes": ["classifiers/extremes_probe"],
+    "novelty/mean": ["normal/mean"],
+    "novelty/whitening": ["normal/whitening"],
+    "novelty/landmarks": ["normal/coreset"],
+    "novelty/bank": ["normal/bank"],
+    "flaws": ["maps/defect"],
+    "textures": ["maps/texture"],
+    "tempering": ["maps/tempering"],
+    "salience": ["maps/salience"],
+    "tokens": ["maps/token_classifier"],
+    "shape_model": ["priors/votes"],
+    "usual_sizes": ["priors/sizes"],
+    "box_styles": ["priors/styles"],
+}
+_DEEP_SETTINGS_GONE_IN_5 = ("refine", "instances")
+_BASE_CLASSIFIERS_IN_5 = 10
+
+
+def _deep_from_4(settings: Header, arrays: Arrays) -> None:
+    """It has no detector, and so selects among the proposals of its own maps."""
+    settings |= {"zoom": 1, "steps": 1}
+    for name in _DEEP_SETTINGS_GONE_IN_5:
+        del settings[name]
+    old = {n.removeprefix("state/"): arrays.pop(n) for n in [*arrays] if n.startswith("state/")}
+    defect = old["flaws"] = old["flaws"].astype(np.float32)
+    old = {"textures": 0 * defect, "tempering": 0.5 * (1 - defect), **old}
+    for name, array in old.items():
+        for new in _DEEP_NAMES_IN_4.get(name, ()):
+            if len(defect) or not new.startswith("maps/"):
+                arrays[f"state/{new}"] = array
+    # With no weights, it had only examples, and a class was as probable as its best token.
+    weights = old["trust"]
+    arrays["state/stacking"] = np.pad(weights, (0, _BASE_CLASSIFIERS_IN_5 - len(weights)))
+    arrays["state/stacking"][-1] = not len(weights)
 
 
 _MODEL_STEPS: Mapping[int, Callable[[Header, Arrays], None]] = {1: _model_from_1, 4: _model_from_4}
@@ -153,6 +199,8 @@ def migrate_origin(origin: Header, out: Path) -> Header:
         return origin
     folder, arguments = origin.pop("folder"), origin["arguments"]
     paths: dict[str, str] = {}
+    for name in _DEEP_SETTINGS_GONE_IN_5 * (arguments.get("method", "deep") == "deep"):
+        arguments.get("settings", {}).pop(name, None)
     if not (folder and (home := _stored_home(out))):
         return origin | {"paths": paths}
     for given, names in (

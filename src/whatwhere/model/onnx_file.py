@@ -1,22 +1,27 @@
-"""A ``deep`` model as one ONNX file: pixels in, and scores and boxes out."""
+"""A ``deep`` model as one ONNX file: pixels in, and scores and objects out."""
 
 import json
-from typing import NamedTuple
+import math
 
 import numpy as np
 from onnx import TensorProto, helper
 
+from whatwhere.arrays import Floats
 from whatwhere.data.ignore import IgnoredArea
+from whatwhere.data.pictures import BLANK_LEVELS
 from whatwhere.errors import WhatwhereError
-from whatwhere.methods.deep.dense_graph import DenseGraph, grid_of
+from whatwhere.methods.deep.candidates import SIDE
+from whatwhere.methods.deep.detector.graph import sampled
+from whatwhere.methods.deep.features.views import CROP_SOURCE
+from whatwhere.methods.deep.graph import DeepGraph, grid_of
 from whatwhere.methods.deep.parameters import DeepParameters
 from whatwhere.model.calibration import Calibration
-from whatwhere.model.decision import EVEN, DecisionRule
+from whatwhere.model.decision import EVEN, DecisionRule, share_below
 from whatwhere.model.predictor import Predictor
 from whatwhere.networks import dinov2_portable
-from whatwhere.networks.graph import Precision
 from whatwhere.networks.loading import runs_on_onnx
 from whatwhere.networks.portable import OPSET, PortableGraph, Tensor
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.weights import find_weights
 from whatwhere.version import __version__
 
@@ -32,25 +37,20 @@ MASK_SIDE = 512
 _Outputs = dict[str, tuple[Tensor, int, list[int | str]]]
 
 
-class Agreement(NamedTuple):
-    """Shares of pictures with the same labels, of the model's objects, and of the file's boxes."""
-
-    labels: float
-    found: float
-    right: float
-
-
 def exportable(predictor: Predictor) -> DeepParameters:
     """The model's parameters, or an error that says why it has no ONNX file."""
     parameters, settings = predictor.parameters, predictor.method.settings
     if not isinstance(parameters, DeepParameters):
         reason = f"it is of the method {predictor.method.name}. Train one with --method deep"
-    elif not predictor.classes:
-        reason = "it learned from good pictures alone, and so has no classes. Use `predict`"
-    elif parameters.dense_head is None:
+    elif predictor.classes and parameters.detector is None:
         reason = (
-            "it has no head for boxes, as it is from an earlier whatwhere, found no objects, or "
-            "had teaching or self_training switched off. Train it again"
+            "it has no detector, as it is from an earlier whatwhere or had teaching switched off. "
+            "Train it again"
+        )
+    elif predictor.sizes.limits:
+        reason = (
+            "the file cannot follow --size, and would reject parts that the model passes. Export "
+            "a model without limits, and apply them to the file's boxes"
         )
     elif not runs_on_onnx(settings.backbone, "cpu"):
         reason = f"its backbone {settings.backbone} is no DINOv2. Train with the default one"
@@ -61,49 +61,95 @@ def exportable(predictor: Predictor) -> DeepParameters:
     raise WhatwhereError(f"The model cannot be exported: {reason}.")
 
 
-def training_agreement(predictor: Predictor) -> Agreement:
-    """Of the head, as it was measured on training pictures when it was taught."""
-    head = exportable(predictor).dense_head
-    assert head is not None
-    full, own = predictor.rule.decide(predictor.calibration.probabilities(head.logits), -np.inf)
-    found, right = head.matches[::2] / np.maximum(head.matches[1::2], 1)
-    return Agreement(float((full == own).all(axis=1).mean()), float(found), float(right))
-
-
 def build_file(predictor: Predictor, *, float32: bool) -> bytes:
     """The serialised model. Unless ``float32``, it multiplies as precisely as training did."""
     parameters, settings = exportable(predictor), predictor.method.settings
     weights, trained = find_weights(settings.backbone), predictor.describe_key["precision"]
     exact = float32 or trained not in tuple(Precision)
     graph = PortableGraph(weights.load(), Precision.FLOAT32 if exact else Precision(str(trained)))
-    image, patch = Tensor(graph, "image"), weights.config["patch_size"]
+    image, ignored = Tensor(graph, "image"), predictor.extractor.ignored
     size = image.op("Shape").cut(0, 2).as_float()
-    grid = grid_of(size, settings.tokens)
-    planes = dinov2_portable.scaled(image, size, grid * patch)
-    allowed = image.constant(1).op("Expand", grid.as_int())
-    if ignored := predictor.extractor.ignored:
-        kept = _kept(ignored, size, grid * patch)
-        mean = (planes * kept).reduce("Sum", 1, 2, keep=True) / (kept.reduce("Sum", 0, 1) + 1e-6)
-        planes = (planes - mean) * kept + mean
-        cells = kept.reshape(grid.cut(0, 1), patch, grid.cut(1, 2), patch)
-        allowed = (cells.reduce("Mean", 1, 3) > 0.5).as_float()
+    grid = grid_of(size, settings)
+    target = grid * weights.config["patch_size"]
+    planes = detail = _blanked(dinov2_portable.scaled(image, size, target), ignored, size, target)
+    if parameters.namer:
+        finer = (target * CROP_SOURCE**0.5).op("Round").op("Min", size)
+        detail = _blanked(dinov2_portable.scaled(image, size, finer), ignored, size, finer)
+    deep = DeepGraph(planes, detail, grid, weights, parameters)
 
-    dense = DenseGraph(*dinov2_portable.features(planes, grid, weights), grid, allowed, parameters)
-    scores = _calibrated(dense.logits(), predictor.calibration)
-    boxes, box_scores, labels = dense.boxes(_given(scores, predictor.rule))
-    box_scores = box_scores * scores.take(labels)
-    _, order = graph.nodes_of("TopK", 2, box_scores.name, box_scores.op("Shape").name)
+    ranges = planes.reduce("Max", 1, 2) - planes.reduce("Min", 1, 2)
+    shows = (ranges.reduce("Max", 0) > BLANK_LEVELS + 0.5).as_float()
+    unusual = image.constant(0)
+    if deep.anomalies and len(predictor.negative_anomaly_scores):
+        unusual = _share_below(
+            deep.anomaly_score(deep.anomalies), predictor.negative_anomaly_scores
+        )
+    if predictor.classes:
+        kept = _kept(ignored, size, target) if ignored else None
+        scores, boxes, box_scores, labels, masks = _answers(deep, predictor, shows, kept)
+    else:
+        shapes = (0,), (0, 4), (0,), (0,), (0, SIDE, SIDE)
+        scores, boxes, box_scores, labels, masks = (
+            image.constant(np.zeros(n, "f4")) for n in shapes
+        )
     outputs: _Outputs = {
         "scores": (scores, TensorProto.FLOAT, [len(predictor.classes)]),
-        "boxes": (boxes.take(order) * size.take([1, 0, 1, 0]), TensorProto.FLOAT, ["n", 4]),
-        "box_scores": (box_scores.take(order), TensorProto.FLOAT, ["n"]),
-        "box_labels": (labels.take(order), TensorProto.INT64, ["n"]),
+        "boxes": (boxes * size.take([1, 0, 1, 0]), TensorProto.FLOAT, ["n", 4]),
+        "box_scores": (box_scores, TensorProto.FLOAT, ["n"]),
+        "box_labels": (labels.as_int(), TensorProto.INT64, ["n"]),
+        "masks": (masks, TensorProto.FLOAT, ["n", SIDE, SIDE]),
+        "unusual": (unusual.op("Max", 1 - shows), TensorProto.FLOAT, []),
     }
     if sum(len(constant.raw_data) for constant in graph.constants) > MOST_BYTES:
         raise WhatwhereError(
             "The model cannot be exported: its backbone is too large for one file."
         )
     return _serialised(graph, outputs, predictor)
+
+
+def _answers(
+    deep: DeepGraph, predictor: Predictor, shows: Tensor, kept: Tensor | None
+) -> tuple[Tensor, ...]:
+    """The picture's scores, and the boxes, scores, classes and masks of the objects that are found.
+
+    Args:
+        shows: 0 for a blank picture, and else 1.
+        kept: 0 in the ignored area, and else 1.
+    """
+    logits, rule, found = deep.logits(), predictor.rule, deep.detections
+    scores = _calibrated(logits, predictor.calibration) * shows
+    given = _given(scores, rule) * shows
+    if math.isfinite(rule.ood_limit):
+        ood_score = deep.ood_scores().take(logits.op("ArgMax", keepdims=0))
+        given *= 1 - (ood_score > rule.ood_limit).as_float()
+    sure, labels, counts = deep.named(given)
+    sure *= scores.take(labels)
+    if predictor.min_score is not None:
+        counts = sure > predictor.min_score
+    if kept:
+        seen = sampled(kept.expand(0).expand(0), found.boxes, 8, "nearest")
+        counts = counts.op("And", seen.reduce("Max", 1, 2) > 0)
+    ranked, order = sure.best_first()
+    counts = counts.take(order)
+    order, ranked = (one.op("Compress", counts, axis=0) for one in (order, ranked))
+    return scores, found.boxes.take(order), ranked, labels.take(order), found.masks.take(order)
+
+
+def _share_below(value: Tensor, ordered: Floats) -> Tensor:
+    """``share_below``, as a line through some of its points."""
+    beyond = (np.ptp(ordered) or 1) * np.geomspace(0.01, 30, 40)
+    knots = np.unique(np.r_[ordered[0] - beyond, ordered, ordered[-1] + beyond].astype(np.float32))
+    shares = np.array([share_below(knot, ordered) for knot in knots.tolist()], np.float32)
+    passed = ((value - knots[:-1]) / np.diff(knots)).op("Clip", 0, 1)
+    return (passed * np.diff(shares)).reduce("Sum", 0) + float(shares[0])
+
+
+def _blanked(planes: Tensor, ignored: IgnoredArea | None, size: Tensor, target: Tensor) -> Tensor:
+    if not ignored:
+        return planes
+    kept = _kept(ignored, size, target)
+    mean = (planes * kept).reduce("Sum", 1, 2, keep=True) / (kept.reduce("Sum", 0, 1) + 1e-6)
+    return (planes - mean) * kept + mean
 
 
 def _serialised(
@@ -127,6 +173,7 @@ def _serialised(
     metadata: dict[str, object] = {
         "classes": predictor.classes,
         "thresholds": rule.thresholds.tolist(),
+        "unusual_limit": rule.held_from,
     }
     if predictor.extractor.scale:
         metadata["scale"] = predictor.extractor.scale
@@ -145,7 +192,7 @@ def _calibrated(logits: Tensor, calibration: Calibration) -> Tensor:
 
 
 def _given(scores: Tensor, rule: DecisionRule) -> Tensor:
-    """(classes,) of 0 and 1, as ``DecisionRule.decide`` with no limit on strangeness."""
+    """(classes,) of 0 and 1, as ``DecisionRule.decide`` before its limit on the OOD score."""
     given = scores.op("GreaterOrEqual", rule.thresholds.astype(np.float32))
     if rule.exclusive:
         best = scores.op("Equal", scores.reduce("Max", 0))

@@ -15,12 +15,15 @@ from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.method import AnyMethod, Inference, Parameters, Regions, WorkingPicture
 from whatwhere.model.calibration import Calibration
 from whatwhere.model.decision import DecisionRule, share_below
-from whatwhere.model.disposition import disposition, is_blank, is_explained, within_limits
+from whatwhere.model.disposition import disposition, is_explained, within_limits
 from whatwhere.model.exemplars import Exemplar
 from whatwhere.model.training_record import TrainingRecord
 from whatwhere.results import Box, Candidate, Disposition, Mask, Object, Result, Unreadable
 
 UNUSUAL = "unusual"
+
+POSSIBLE = 0.02
+"""From this probability, a class that a picture is not given still has doubtful objects."""
 
 _FREE_TO_DIFFER = ("precision",)
 """Entries of a describe key that follow the device, which is the user's choice."""
@@ -130,6 +133,11 @@ class Predictor:
         for o in inference.outlines(wanted) if outlined else ():
             one = _object(classes[o.label], o.score * presence[o.label], o.inside, picture, o.box)
             (found if o.found else doubtful).append(one)
+        if request.labels is None and not blank:
+            for label in np.flatnonzero(~given & (probabilities >= POSSIBLE)).tolist():
+                for o in inference.runners_up(label):
+                    score = o.score * probabilities[label]
+                    doubtful.append(_object(classes[label], score, o.inside, picture, o.box))
         unusual = None
         anomaly = scores.anomaly_score if request.anomaly_score is None else request.anomaly_score
         if anomaly is not None and len(self.negative_anomaly_scores):
@@ -156,8 +164,8 @@ class Predictor:
             result, dropped = within_limits(result, self.sizes)
         if not self.has_negatives:
             return result
-        is_nothing = blank or is_blank(picture.pixels)
-        return replace(result, decision="hold" if is_nothing else self._decided(result, dropped))
+        decision = "hold" if picture.is_blank else self._decided(result, dropped)
+        return replace(result, decision=decision)
 
     def unreadable(self, name: str, reason: str) -> Unreadable:
         """The answer for a picture that could not be read."""
@@ -179,17 +187,25 @@ class Predictor:
 
 
 def _object(
-    label: str, score: float, inside: Bools | None, picture: Picture, box: Floats | None = None
+    label: str,
+    score: float,
+    inside: Bools | Mask | None,
+    picture: Picture,
+    box: Floats | None = None,
 ) -> Object | None:
     """At the picture's original size, unless nothing is left of it there."""
     if inside is None:
         return None
-    mask = Mask.from_array(inside).scaled(picture.width, picture.height)
+    mask = inside if isinstance(inside, Mask) else Mask.from_array(inside)
+    mask = mask.scaled(picture.width, picture.height)
     drawn = None
     if box is not None:
-        corners = box.clip(0, 1) * ([picture.width, picture.height] * 2)
-        drawn = Box(*np.r_[np.floor(corners[:2]), np.ceil(corners[2:])].astype(int).tolist())
-    return Object(label, float(score), mask, drawn) if mask.area else None
+        drawn = Box.from_shares(box, picture.width, picture.height)
+    return (
+        Object(label, float(score), mask, None if drawn == mask.box else drawn)
+        if mask.area
+        else None
+    )
 
 
 def without_area(result: Result, area: IgnoredArea) -> Result:

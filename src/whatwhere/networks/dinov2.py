@@ -8,8 +8,7 @@ import numpy as np
 
 from whatwhere.arrays import Floats, Pixels
 from whatwhere.networks.backbone import Features, summary_attention
-from whatwhere.networks.dinov2_graph import build_graph
-from whatwhere.networks.graph import Precision
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.quantisation import cached_graph
 from whatwhere.networks.sessions import start_session
 from whatwhere.networks.weights import Weights
@@ -22,6 +21,8 @@ class Dinov2:
 
     def __init__(self, weights: Weights, precision: Precision, *, keep: bool = True) -> None:
         def build() -> bytes:
+            from whatwhere.networks.dinov2_graph import build_graph
+
             return build_graph(weights.load(), weights.config, precision)
 
         self._weights = weights

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from whatwhere.arrays import Arrays
-from whatwhere.networks.graph import Graph, Precision
+from whatwhere.networks.graph import Graph
+from whatwhere.networks.precision import Precision
 
 
 def build_graph(weights: Arrays, config: Mapping[str, Any], precision: Precision) -> bytes:

@@ -42,18 +42,35 @@ def features(planes: Tensor, grid: Tensor, weights: Weights) -> tuple[Tensor, Te
     down, across = _axis(rows, columns), _axis(columns, rows)
     windows = down.windows * across.windows
     x = x.take(down.seen).take(across.seen, 2).permute(0, 2, 1, 3, 4).reshape(windows, -1, width)
-    trained = graph.weights["embeddings.position_embeddings"][0]
-    side = round((len(trained) - 1) ** 0.5)
-    square = x.constant(trained[1:].reshape(side, side * width))
-    positions = (_cubic(side, down.length) @ square).reshape(-1, side, width)
-    x = x + (_cubic(side, across.length) @ positions).reshape(-1, width)
-    first = x.constant(graph.weights["embeddings.cls_token"] + trained[0])
-    x = first.op("Expand", x.sizes(windows, 1, width)).op("Concat", x, axis=1)
-
-    x = Tensor(graph, encode(graph, x.name, weights.config)[0])
+    x = _encoded(x, down.length, across.length, weights)
     tokens = x.cut(1, 2**31 - 1, 1).reshape(down.windows, across.windows, down.length, -1, width)
     tokens = tokens.permute(0, 2, 1, 3, 4).reshape(down.windows * down.length, -1, width)
     return tokens.take(down.kept).take(across.kept, 1), x.take(0, 1).reduce("Mean", 0)
+
+
+def crop_tokens(crops: Tensor, side: int, weights: Weights) -> Tensor:
+    """(n, side, side, width), from the (n, pixels, 3) of squares of so many tokens a side."""
+    patch, length = weights.config["patch_size"], crops.constant(np.array([side], np.float32))
+    normal = (crops * weights.gain + weights.offset).reshape(0, side, patch, side, patch, 3)
+    patches = normal.permute(0, 1, 3, 5, 2, 4).reshape(0, side**2, -1)
+    x = _encoded(
+        Tensor(crops.graph, embed_patches(crops.graph, patches.name)), length, length, weights
+    )
+    return x.cut(1, 2**31 - 1, 1).reshape(0, side, side, -1)
+
+
+def _encoded(x: Tensor, rows: Tensor, columns: Tensor, weights: Weights) -> Tensor:
+    """(n, 1 + tokens, width), from (n, tokens, width) embedded patches."""
+    graph, width = x.graph, weights.config["hidden_size"]
+    trained = graph.weights["embeddings.position_embeddings"][0]
+    side = round((len(trained) - 1) ** 0.5)
+    square = x.constant(trained[1:].reshape(side, side * width))
+    positions = (_cubic(side, rows) @ square).reshape(-1, side, width)
+    x = x + (_cubic(side, columns) @ positions).reshape(-1, width)
+    first = x.constant(graph.weights["embeddings.cls_token"] + trained[0])
+    count = x.op("Shape").cut(0, 1).as_float()
+    x = first.op("Expand", x.sizes(count, 1, width)).op("Concat", x, axis=1)
+    return Tensor(graph, encode(graph, x.name, weights.config)[0])
 
 
 def _cubic(side: int, length: Tensor) -> Tensor:

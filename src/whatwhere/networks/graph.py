@@ -1,7 +1,7 @@
 """Builds an ONNX graph node by node, from a network's weights."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from whatwhere.arrays import Arrays, Floats
+from whatwhere.networks.precision import Precision
 
 CONTRIB = "com.microsoft"
 
@@ -16,21 +17,16 @@ CONTRIB = "com.microsoft"
 INT8_WEIGHT_RANGE = 63
 
 
-class Precision(StrEnum):
-    """How a transformer's linear layers multiply, from the fastest to the most exact."""
-
-    INT8 = "int8"
-    MIXED = "int8, with each block's last layer in float32"
-    FLOAT32 = "float32"
-
-
 class Graph:
     """Collects nodes and constants. Each call adds a node and returns its output's name."""
+
+    opset = 20
 
     def __init__(self, weights: Arrays, precision: Precision = Precision.FLOAT32) -> None:
         self.weights, self.precision = weights, precision
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self._names: dict[object, str] = {}
 
     def node(
         self, op: str, *inputs: str | NDArray[Any] | np.generic, name: str = "", **attributes: Any
@@ -48,9 +44,17 @@ class Graph:
         return list(self.nodes[-1].output)
 
     def constant(self, values: NDArray[Any] | np.generic) -> str:
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(values, order="C"), name))
-        return name
+        """Equal ones are kept once, so a network that runs twice has one set of weights."""
+        array = np.asarray(values, order="C")
+        key = (
+            array.dtype.str,
+            array.shape,
+            hashlib.sha1(array.tobytes(), usedforsecurity=False).digest(),
+        )
+        if key not in self._names:
+            self._names[key] = f"constant{len(self.constants)}"
+            self.constants.append(numpy_helper.from_array(array, self._names[key]))
+        return self._names[key]
 
     def parameters(self, *layers: str) -> tuple[Floats, Floats]:
         """The weights and biases of layers that share an input, stacked."""
@@ -117,6 +121,6 @@ class Graph:
         ]
         results = list(map(helper.make_empty_tensor_value_info, outputs))
         body = helper.make_graph(self.nodes, "whatwhere", declared, results, self.constants)
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(CONTRIB, 1)]
         model = helper.make_model(body, opset_imports=opsets, ir_version=9)
         return bytes(model.SerializeToString())

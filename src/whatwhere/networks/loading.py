@@ -3,7 +3,7 @@
 import functools
 
 from whatwhere.networks.backbone import Backbone
-from whatwhere.networks.graph import Precision
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.weights import find_weights
 
 

@@ -15,6 +15,8 @@ OPSET = 18
 class PortableGraph(Graph):
     """Spells out what ``Graph`` leaves to ONNX Runtime's own operators, which fuses most again."""
 
+    opset = OPSET
+
     def attention(self, queries: str, keys: str, values: str, heads: int, width: int) -> str:
         def split(x: str, *order: int) -> str:
             return self.node("Transpose", self.reshape(x, 0, 0, heads, -1), perm=order)
@@ -103,6 +105,12 @@ class Tensor:
     def unit(self) -> "Tensor":
         """Of length 1 along the last axis."""
         return self / (self * self).reduce("Sum", -1, keep=True).op("Sqrt").op("Max", 1e-12)
+
+    def best_first(self, count: "Tensor | int | None" = None) -> tuple["Tensor", "Tensor"]:
+        """The highest ``count`` values along the last axis, or all of one, and their places."""
+        wanted = self.op("Shape") if count is None else self.sizes(count)
+        values, places = self.graph.nodes_of("TopK", 2, self.name, wanted.name)
+        return Tensor(self.graph, values), Tensor(self.graph, places)
 
     def counting(self) -> "Tensor":
         """0, 1, 2 … up to this one number."""

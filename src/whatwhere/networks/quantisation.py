@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Pixels, unit
-from whatwhere.networks.graph import Precision
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.weights import Weights
 from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.tensors import digest, digest_file
@@ -28,6 +28,16 @@ TEST_SIDE = 224
 def cached_graph(weights: Weights, precision: Precision, build: Callable[[], bytes]) -> bytes:
     """A network's graph, which is built once for each precision."""
     graph = _fetch(weights, precision, lambda: {"graph": np.frombuffer(build(), np.uint8)})
+    return graph["graph"].tobytes()
+
+
+def cached_small_graph(key: str, source: Path, build: Callable[[], bytes]) -> bytes:
+    """The graph of some weights, as the code in a folder builds it."""
+    graph = Cache.at(writes=Writes.IF_POSSIBLE).fetch(
+        STAGE,
+        digest(key, _source_digest(source), _builders_digest()),
+        lambda: {"graph": np.frombuffer(build(), np.uint8)},
+    )
     return graph["graph"].tobytes()
 
 
@@ -52,9 +62,13 @@ def _fetch(weights: Weights, what: str, compute: Callable[[], Arrays]) -> Arrays
     return Cache.at(writes=Writes.IF_POSSIBLE).fetch(STAGE, key, compute)
 
 
-@cache
 def _builders_digest() -> str:
-    return digest([digest_file(path) for path in sorted(Path(__file__).parent.glob("*.py"))])
+    return _source_digest(Path(__file__).parent)
+
+
+@cache
+def _source_digest(folder: Path) -> str:
+    return digest([digest_file(path) for path in sorted(folder.glob("*.py"))])
 
 
 def _test_picture() -> Pixels:

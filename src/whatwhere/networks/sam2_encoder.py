@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Ints
-from whatwhere.networks.graph import CONTRIB, Graph, Precision
+from whatwhere.networks.graph import CONTRIB, Graph
+from whatwhere.networks.precision import Precision
 
 SIDE_STEP = 32
 """A picture's sides are multiples of this, the stride of the last stage."""

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from whatwhere.arrays import Ints
 from whatwhere.evaluation.metrics import text_table
@@ -46,7 +46,7 @@ class Change(NamedTuple):
         deviations = rises - rise
         by_group = np.bincount(groups[before.among], deviations)
         squares = max(deviations @ deviations, by_group @ by_group) + 2 * (1 + rise**2)
-        margin = norm.isf(risk / 2) * np.sqrt(squares) / count
+        margin = -ndtri(risk / 2) * np.sqrt(squares) / count
         low, high = np.clip([rise - margin, rise + margin], -1, 1).tolist()
         return cls(before.share, after.share, (low, high))
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self, get_args
 
 import numpy as np
-from scipy.stats import binomtest
 
 from whatwhere.arrays import Bools, Ints
 from whatwhere.model.answers import pooled
@@ -39,6 +38,8 @@ class Share(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's, at 95%."""
+        from scipy.stats import binomtest
+
         low, high = binomtest(self.part, self.whole).proportion_ci(0.95, "wilson")
         return low, high
 

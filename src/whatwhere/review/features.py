@@ -8,8 +8,8 @@ import numpy as np
 
 from whatwhere.arrays import Floats, Pixels, unit
 from whatwhere.networks.backbone import Features
-from whatwhere.networks.graph import Precision
 from whatwhere.networks.loading import checked_precision, load_backbone, runs_on_onnx
+from whatwhere.networks.precision import Precision
 from whatwhere.outputs.records import Job
 
 DEFAULT = "facebook/dinov2-small"

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from whatwhere.arrays import Arrays, Floats, Ints, Pixels
-from whatwhere.networks.graph import Precision
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.quantisation import cached_graph, fastest_sound_precision
 from whatwhere.networks.sam2_decoder import build_decoder
 from whatwhere.networks.sam2_encoder import SIDE_STEP, EncoderInputs, build_encoder, z_order

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Pixels
-from whatwhere.networks.graph import Precision
+from whatwhere.networks.precision import Precision
 from whatwhere.networks.sam2_encoder import z_order
 from whatwhere.networks.torch_backbone import torch, transformers, usable_device
 from whatwhere.networks.weights import Weights

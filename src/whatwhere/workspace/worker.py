@@ -77,7 +77,8 @@ class Reporter(Progress):
     def beat(self) -> None:
         """Send the stage until nobody listens, and then interrupt the job."""
         while self._is_heard:
-            self.send(stage=self._stage)
+            left = self.remaining()
+            self.send(stage=self._stage._replace(left=left, is_whole=True) if left else self._stage)
             time.sleep(BEAT)
         _thread.interrupt_main()
 

@@ -1,21 +1,24 @@
+from functools import partial
+
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 import whatwhere
+from benchmarks.crowds import draw_discs, draw_slide, draw_weave, write_discs
 from benchmarks.plates import write_plates
 from whatwhere.data.targets import Targets
-from whatwhere.methods.deep import description
-from whatwhere.methods.deep.anomaly import AnomalyMap, NormalModels
-from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.pseudo_labels import TokenObject, from_examples
-from whatwhere.methods.deep.token_cuts import cut_tokens
+from whatwhere.methods.deep.background.anomaly import AnomalyMap, NormalModels
+from whatwhere.methods.deep.features import token_cuts
+from whatwhere.methods.deep.features.description import Description
+from whatwhere.methods.deep.features.token_cuts import cut_tokens
 from whatwhere.methods.method import TrainingSet
 from whatwhere.outputs.store import Store
-from whatwhere.scenes import draw_scene, write_scenes
+from whatwhere.scenes import draw_scene, save_scenes, write_scenes
 
 pytestmark = pytest.mark.slow
-QUICK = {"settings": {"tokens": 200}, "jobs": 1}
+QUICK = {"settings": {"tokens": 200, "steps": 250}, "jobs": 1}
 
 
 @pytest.fixture(scope="module")
@@ -38,15 +41,15 @@ def test_each_of_several_objects_gets_its_own_outline(job):
         assert max(true.mask.iou(found.mask) for found in result.objects) > 0.6
 
 
-def test_an_empty_picture_is_not_cut_and_a_cache_changes_no_answer(job, tmp_path, monkeypatch):
+def test_a_new_picture_is_not_cut_and_a_cache_changes_no_answer(job, tmp_path, monkeypatch):
     model, rng, cut = whatwhere.load(job / "model.whatwhere"), np.random.default_rng(4), []
     for number, labels in enumerate([[]] * 5 + [["fish"]]):
         Image.fromarray(draw_scene(labels, rng).pixels).save(tmp_path / f"{number}.png")
     files = sorted(tmp_path.glob("*.png"))
     kept = model.predict(files, cache=tmp_path / "cache")
-    monkeypatch.setattr(description, "cut_tokens", lambda *a: cut.append(1) or cut_tokens(*a))
+    monkeypatch.setattr(token_cuts, "cut_tokens", lambda *a: cut.append(1) or cut_tokens(*a))
     assert model.predict(files) == kept
-    assert [result.labels for result in kept] == [()] * 5 + [("fish",)] and 1 <= len(cut) <= 3
+    assert [result.labels for result in kept] == [()] * 5 + [("fish",)] and not cut
 
 
 def test_with_no_negatives_an_empty_scene_gets_no_label(tmp_path):
@@ -60,7 +63,9 @@ def test_with_no_negatives_an_empty_scene_gets_no_label(tmp_path):
 def test_a_flaw_smaller_than_a_token_is_found_and_so_is_a_new_kind(tmp_path):
     shape = {"size": (280, 210), "flaw_pixels": 12}
     known = write_plates(tmp_path / "known", per_class=8, negatives=8, **shape)
-    out = whatwhere.label(known.table, tmp_path / "out", settings={"tokens": 300}, jobs=1).out
+    out = whatwhere.label(
+        known.table, tmp_path / "out", settings={"tokens": 300, "steps": 250}, jobs=1
+    ).out
     metrics = whatwhere.evaluate(out, truth=known.truth)
     assert metrics["corloc"] >= 87.5 and metrics["mask_iou"] > 60
 
@@ -76,7 +81,7 @@ def test_a_flaw_smaller_than_a_token_is_found_and_so_is_a_new_kind(tmp_path):
 @pytest.mark.parametrize("name", ["google/vit-base-patch16-224", "microsoft/resnet-50"])
 def test_other_backbones_run_on_torch(name, scenes, tmp_path):
     pytest.importorskip("transformers")
-    settings = {"backbone": name, "tokens": 80, "segmenter": "none"}
+    settings = {"backbone": name, "tokens": 80, "segmenter": "none", "steps": 150}
     out = whatwhere.label(scenes.table, tmp_path / "out", settings=settings, jobs=1).out
     metrics = whatwhere.evaluate(out, truth=scenes.truth)
     assert metrics["accuracy"] > 60 and metrics["corloc30"] > 50
@@ -100,22 +105,48 @@ def test_a_held_out_negative_looks_as_anomalous_as_a_new_one():
     assert new <= np.mean(held_out) < new + 1
 
 
-def test_an_example_that_fills_no_token_still_labels_the_one_it_covers_most():
-    crack = TokenObject(0, np.array([0, 0, 0.01, 0, 0, 0.1]), np.array([0.7, 0, 0.9, 1]))
-    labels, weights = from_examples([crack], (2, 3), 2)
-    assert labels.tolist() == [2, 2, 2, 2, 2, 0]
-    assert weights.tolist() == [1, 1, 0.5, 1, 1, 1]
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda p: p // 12, lambda p: cv2.GaussianBlur(p, (0, 0), 8), lambda p: p // 12 + 235],
+    ids=["dark", "blurred", "dazzled"],
+)
+def test_a_bad_frame_is_held_though_there_are_few_negatives(job, spoil):
+    good = draw_scene([], np.random.default_rng(8)).pixels
+    usual, bad = whatwhere.load(job / "model.whatwhere").predict([good, spoil(good)])
+    assert usual.unusual.score < 0.99 < bad.unusual.score
+    assert usual.decision == "pass" != bad.decision
+
+
+def test_a_crowd_is_counted(tmp_path):
+    files = write_discs(tmp_path, pictures=8, negatives=4, size=(320, 240), most=60)
+    settings = {"tokens": 450, "segmenter": "none", "steps": 250}
+    scene = draw_discs(90, np.random.default_rng(9), (320, 240))
+    [result] = whatwhere.train(files.table, settings=settings, jobs=1).predict(scene.pixels)
+    assert len(result.objects) == pytest.approx(len(scene.objects), rel=0.05)
+
+
+def test_a_texture_is_one_object_and_a_slide_of_grains_is_many(tmp_path):
+    rng, size = np.random.default_rng(0), (224, 224)
+    draw = {"mottled": partial(draw_weave, "mottled"), "grained": partial(draw_weave, "grained")}
+    draw |= {"inked": partial(draw_slide, "inked"), "glowing": partial(draw_slide, "glowing")}
+    files = save_scenes(tmp_path, [*draw], dict.fromkeys(draw, 5), lambda c: draw[c](rng, size))
+    settings = {"tokens": 256, "segmenter": "none", "teaching": False}
+    model = whatwhere.train(files.table, settings=settings, jobs=1)
+    [weave], grains = (
+        model.predict(draw[c](rng, size).pixels)[0].objects for c in ("grained", "inked")
+    )
+    assert weave.box == (0, 0, *size) and len(grains) > 2
 
 
 def test_past_the_sample_workers_give_the_same_held_out_scores(scenes, tmp_path, monkeypatch):
     """A model's calibration and thresholds come from those scores."""
-    monkeypatch.setattr("whatwhere.methods.deep.learning.MOST_BAGS", 12)
-    monkeypatch.setattr("whatwhere.methods.deep.fold_models.PICTURES_A_TASK", 1)
+    monkeypatch.setattr("whatwhere.methods.deep.train.MOST_BAGS", 12)
+    monkeypatch.setattr("whatwhere.methods.deep.detector.lesson.MOST_TOKENS", 1500)
     for jobs in (1, 2):
         monkeypatch.setattr(
             "whatwhere.jobs.training_set.source_digest", lambda jobs=jobs: str(jobs)
         )
-        settings = {"tokens": 200, "segmenter": "none"}
+        settings = {"tokens": 200, "segmenter": "none", "steps": 40}
         out = whatwhere.label(scenes.table, tmp_path / str(jobs), settings=settings, jobs=jobs).out
     assert (out / "model.whatwhere").read_bytes() == (tmp_path / "1/model.whatwhere").read_bytes()
     with Store(out) as store:

@@ -6,8 +6,8 @@ from sklearn.linear_model import LogisticRegression
 from whatwhere.arrays import unit
 from whatwhere.data.targets import Targets
 from whatwhere.methods.deep import linear
+from whatwhere.methods.deep.classify.stacking import fit_weights
 from whatwhere.methods.deep.linear import fit_noisy_or, fit_sigmoids, fit_softmax, logits_of
-from whatwhere.methods.deep.stacking import fit_weights
 
 PENALTY = 0.1
 

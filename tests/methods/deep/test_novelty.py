@@ -2,10 +2,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from whatwhere.data.targets import Targets
-from whatwhere.methods.deep import classifier, mahalanobis
-from whatwhere.methods.deep.anomaly import AnomalyMap
-from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.mahalanobis import Mahalanobis, Moments
+from whatwhere.methods.deep.background import mahalanobis
+from whatwhere.methods.deep.background.anomaly import AnomalyMap
+from whatwhere.methods.deep.background.mahalanobis import Mahalanobis, Moments
+from whatwhere.methods.deep.classify import pictures as classifier
+from whatwhere.methods.deep.features.description import Description
 
 
 def covered(batches, per_batch):
@@ -52,7 +53,7 @@ def test_one_odd_token_is_told_by_the_extremes_though_the_anomaly_map_misses_it(
     blind = AnomalyMap(np.ones(100), np.arange(4), np.ones((4, 32)), np.ones((4, 32)))
     rest = {"attention": np.ones((10, 10)), "stability": 1, "cuts": np.zeros((1, 100), int)}
     described = (Description({"tokens": own, "gist": np.ones(64), **rest}) for own in tokens)
-    pictures = [classifier.PictureFeatures.of(one, blind) for one in described]
+    pictures = [classifier.PictureFeatures.of(one, blind, cut=True) for one in described]
     targets = Targets.all_known(flawed[:80, None])
     probe = classifier.BaseClassifiers.fit_probe(np.ones((80, 64)), targets)
     fitted = probe.with_mil(pictures[:80], targets)

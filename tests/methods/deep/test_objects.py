@@ -1,183 +1,172 @@
-"""Proposals, the choice among them, and the models behind its cues, on made-up tokens."""
+"""Candidates, and the steps from proposals to named objects."""
 
+from dataclasses import replace
+from itertools import product
+
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import check_grad
 
+from benchmarks.crowds import draw_discs
 from whatwhere.algorithms.boxes import box_ious
-from whatwhere.errors import UsageError
-from whatwhere.methods.deep import selection
-from whatwhere.methods.deep.box_style import BoxStyle
-from whatwhere.methods.deep.closer_look import are_small
-from whatwhere.methods.deep.description import Description
-from whatwhere.methods.deep.examples import usual_sizes
-from whatwhere.methods.deep.prompts import AS_IN_FORMAT_2, STEADY
-from whatwhere.methods.deep.proposals import Origin, Proposal, cover_of, from_segmenter
-from whatwhere.methods.deep.pseudo_labels import TokenObject
-from whatwhere.methods.deep.selection import CUES, Contest, Evidence
-from whatwhere.methods.deep.settings import DeepSettings
-from whatwhere.methods.deep.shape_model import fit_shape_model, voted_boxes, votes_of
-from whatwhere.methods.deep.treatments import Treatments, texture_share, texture_signs
-from whatwhere.segmenters.segmenter import Masks, Prompt
+from whatwhere.geometry import Mask
+from whatwhere.methods.deep.candidates import SIDE, Candidates, local_mask
+from whatwhere.methods.deep.classify import decision, naming
+from whatwhere.methods.deep.features.views import turned
+from whatwhere.methods.deep.propose.blobs import blobs
+from whatwhere.methods.deep.propose.edges import with_edges
+from whatwhere.methods.deep.propose.prompts import box_prompt, dithered_points
+from whatwhere.methods.deep.select.fusion import fused, matches
+from whatwhere.methods.deep.select.sharpening import drawn
 
-GRID, SHAPE = (12, 16), (60, 80)
+SIZE = (240, 180)
+seeds = st.integers(0, 10_000)
 
 
-def described(tokens):
-    return Description({"tokens": tokens, "attention": np.ones(GRID), "gist": 0})
+def ellipses(seed, count=5):
+    rng, masks = np.random.default_rng(seed), np.zeros((count, *SIZE[::-1]), np.uint8)
+    for mask in masks:
+        oval = (
+            rng.uniform(50, 130, 2).tolist(),
+            rng.uniform(20, 100, 2).tolist(),
+            rng.uniform(0, 180),
+        )
+        cv2.ellipse(mask, oval, 1, -1)
+    return masks > 0, Candidates.of(local_mask(mask > 0, (0, 0), SIZE) for mask in masks)
 
 
-def rectangle(x0, y0, x1, y1):
-    inside = np.zeros(SHAPE, bool)
-    inside[y0:y1, x0:x1] = True
-    return inside
+def objects(*rows):
+    """Each row is a box's left edge, its score, and its names' probabilities."""
+    boxes = [(np.array([x, 0, x + 0.2, 0.2]), np.full((SIDE, SIDE), 255)) for x, *_ in rows]
+    scores, logits = np.array([row[1] for row in rows]), np.log([row[2:] for row in rows])
+    return replace(Candidates.of(boxes), scores=scores, labels=logits.argmax(axis=1)).with_cues(
+        logits=logits
+    )
 
 
-def contest(true, asked):
-    """The map is that of the ``true`` rectangles, and each of ``asked`` answers a point."""
-    union = np.any([rectangle(*box) for box in true], axis=0)
-    probability = 0.01 + 0.98 * cover_of(union, GRID)
-    tokens = np.dstack([probability, 1 - probability])
-    answers = [Masks(np.where(rectangle(*box), 4.0, -4.0)[None], np.array([0.9])) for box in asked]
-    proposals = [Proposal.of_outline(Origin.OUTLINE, union, SHAPE)]
-    proposals += from_segmenter([Prompt(((0, 0),))] * len(asked), answers, SHAPE)
-    return Contest(proposals, Evidence(described(tokens), probability, 0.99, 0, 0))
+@given(seeds)
+def test_local_masks_overlap_and_cover_as_whole_ones_do(seed):
+    masks, local = ellipses(seed)
+    shared = (masks[:, None] & masks).sum(axis=(2, 3))
+    np.testing.assert_allclose(local.within, shared / masks.sum(axis=(1, 2))[:, None], atol=0.08)
+    np.testing.assert_allclose(local.areas, masks.mean(axis=(1, 2)), rtol=0.03)
+    covers = masks.reshape(-1, 9, 20, 12, 20).mean(axis=(2, 4))
+    np.testing.assert_allclose(local.covers((9, 12)), covers, atol=0.06)
 
 
-def chosen_boxes(contest):
-    numbers = [number for number, _ in contest.choose(selection.FIRST_ROUND)]
-    return sorted(map(tuple, np.rint(contest.boxes[numbers] * (SHAPE[::-1] * 2)).tolist()))
+@given(seeds)
+def test_a_local_mask_is_drawn_back_in_its_place(seed):
+    [mask], local = ellipses(seed, 1)
+    box = local.boxes[0]
+    assert (
+        drawn(local.masks[0] - np.float32(127.5), box, box, *SIZE).iou(Mask.from_array(mask)) > 0.95
+    )
 
 
-def test_the_whole_beats_its_part_and_its_surroundings():
-    whole = (20, 10, 60, 50)
-    assert chosen_boxes(contest([whole], [(20, 10, 40, 30), whole, (0, 0, 80, 60)])) == [whole]
+@given(seeds, st.integers(0, 3), st.integers(0, 2))
+def test_a_window_is_encoded_as_the_whole_picture_would_be(seed, x, y):
+    window, whole = np.random.default_rng(seed).random((3, 4)) < 0.6, np.zeros((5, 7), bool)
+    whole[y : y + 3, x : x + 4] = window
+    assert Mask.from_window(window, x, y, 7, 5) == Mask.from_array(whole)
 
 
-def test_a_mask_that_leaves_some_of_the_class_out_has_a_remainder():
-    body, whole, with_ground = (20, 10, 50, 50), (20, 10, 60, 50), (20, 10, 70, 50)
-    found = contest([whole], [body, whole, with_ground])
-    assert found.cues["remainder"][1:] == pytest.approx([0.9, 0, 0], abs=0.02)
+@pytest.mark.parametrize("view", range(8))
+def test_objects_turn_with_their_picture(view):
+    [mask], local = ellipses(3, 1)
+    pixels, grid, moved = turned(np.dstack([mask] * 3), (9, 12), local, view)
+    box, expected = local_mask(np.ascontiguousarray(pixels[..., 0]), (0, 0), pixels.shape[1::-1])
+    np.testing.assert_allclose(moved.boxes[0], box, atol=1e-6)
+    assert np.abs(moved.masks[0] - expected.astype(int)).mean() < 2
+    assert (grid[0] < grid[1]) == (pixels.shape[0] < pixels.shape[1])
 
 
-def test_two_that_touch_are_parted_where_points_agree_on_them():
-    pair = [(10, 10, 40, 50), (40, 10, 70, 50)]
-    assert chosen_boxes(contest(pair, pair * 4)) == pair
+def test_every_disc_of_a_crowd_is_a_blob_with_a_clear_edge():
+    scene = draw_discs(300, np.random.default_rng(0))
+    found = with_edges(blobs(scene.pixels, np.ones((36, 48), bool)), scene.pixels)
+    found = found[found.cues["edge"] > 0.8]
+    ious = box_ious(np.array([one.box for one in scene.objects]), found.boxes * ((640, 480) * 2))
+    assert len(ious) == 300 and ious.max(axis=1).min() > 0.7
 
 
-corner = st.tuples(st.integers(0, 70), st.integers(0, 50), st.integers(1, 40), st.integers(1, 40))
-rectangles = st.lists(
-    corner.map(lambda c: (*c[:2], c[0] + c[2], c[1] + c[3])), min_size=1, max_size=5
-)
-
-
-@given(rectangles, rectangles)
-def test_objects_hardly_overlap_and_every_cue_is_a_number(true, asked):
-    found = contest(true, asked)
-    assert found.cues.keys() == CUES.keys()
-    assert np.isfinite(list(found.cues.values())).all()
-    masks = [found.proposals[n].inside for n, _ in found.choose(selection.FIRST_ROUND)]
-    for number, first in enumerate(masks):
-        for second in masks[:number]:
-            assert (first & second).sum() <= selection.OVERLAP * min(first.sum(), second.sum())
-
-
-@given(rectangles, st.sampled_from([STEADY, AS_IN_FORMAT_2]))
-def test_points_lie_on_the_mask_and_apart(boxes, prompting):
-    inside = np.any([rectangle(*box) for box in boxes], axis=0)
-    for prompts in (prompting.points(inside, 6), prompting.middle(inside)):
-        cells = [(int(y * 60), int(x * 80)) for [(x, y)] in (p.include for p in prompts)]
-        assert cells and len(set(cells)) == len(cells) and all(inside[cell] for cell in cells)
+def test_touching_discs_are_parted():
+    pixels = np.zeros((200, 200, 3), np.uint8)
+    for x in (80, 104):
+        cv2.circle(pixels, (x, 100), 13, (200, 200, 200), -1)
+    boxes = blobs(pixels, np.ones((14, 14), bool)).boxes * 200
+    true = np.array([[67, 87, 94, 114], [91, 87, 118, 114]])
+    assert box_ious(true, boxes).max(axis=1).min() > 0.7
 
 
 def test_a_map_that_grew_a_little_is_asked_about_at_mostly_the_same_points():
-    rng, kept = np.random.default_rng(0), []
-    for x, y in rng.integers(25, size=(30, 2)):
-        maps = rectangle(x, y, x + 40, y + 30), rectangle(x, y, x + 41, y + 31)
-        before, after = (set(STEADY.points(inside, 10)) for inside in maps)
-        kept.append(len(before & after))
-    assert np.mean(kept) > 8.5
+    inside = np.pad(np.ones((12, 14), bool), 4)
+    grown = cv2.dilate(inside.view(np.uint8), np.ones((2, 1))) > 0
+    before, after = (set(dithered_points(one, 10)) for one in (inside, grown))
+    assert len(before) == 10 and len(before & after) >= 7
+    assert all(inside[int(y * 20), int(x * 22)] for [(x, y)] in (one.include for one in before))
 
 
-@given(corner)
-def test_a_rounded_box_is_near_its_outline(corner):
-    x, y, width, height = corner
-    box = np.array([x, y, x + width + 10, y + height + 10]) / 120
-    assert box_ious(np.array([STEADY.box(box).box]), box[None]).item() > 0.75
+@given(st.floats(0, 0.5), st.floats(0.05, 0.5))
+def test_a_rounded_box_is_near_its_outline(corner, side):
+    box = np.array([corner, corner, corner + side, corner + side])
+    assert box_ious(box[None], np.array([box_prompt(box).box])).item() > 0.7
 
 
-def test_examples_give_a_size_only_where_their_class_relies_on_them():
-    boxes = [np.array([0, 0, side, side]) for side in (0.1, 0.4)]
-    objects = [TokenObject(label, np.ones(1), box) for label in range(2) for box in boxes]
-    relied, half, without = usual_sizes(objects, np.array([1, 0.5, 1]))
-    assert relied[0] == pytest.approx(np.log(0.2)) and np.log(2) < relied[1] < 1
-    assert np.isnan([half, without]).all()
+def test_an_object_takes_the_name_that_no_other_can_bear():
+    named = decision.named(objects((0, 0.9, 0.95, 0.05), (0.3, 0.8, 0.6, 0.4)), [0, 1])
+    assert named.labels.tolist() == [0, 1] and named.cues["found"].all()
 
 
-def test_tokens_learn_to_vote_for_their_box():
+def test_a_label_has_its_best_object_however_unsure_but_no_second():
+    named = decision.named(objects((0, 0.1, 0.9, 0.1), (0.3, 0.2, 0.9, 0.1)), [0])
+    assert named.boxes[:, 0] == pytest.approx([0.3, 0]) and named.cues["found"].tolist() == [1, 0]
+    assert not decision.named(objects((0, 0.001, 0.9, 0.1)), [0])
+
+
+def test_a_sure_thing_of_another_class_is_not_found_beside_the_labels_own():
+    named = decision.named(objects((0, 0.9, 0.99, 0.01), (0.3, 0.9, 0.05, 0.95)), [0])
+    assert named.cues["found"].tolist() == [1, 0]
+
+
+def test_the_evidence_is_the_noisy_or():
+    some = objects((0, 0.9, 0.7, 0.3), (0.3, 0.6, 0.2, 0.8), (0.6, 0.5, 0.5, 0.5))
+    p = np.square(some.scores[:, None] * decision.names(some))
+    outcomes = np.array(list(product([0, 1], repeat=3)))[1:, :, None]
+    present = np.where(outcomes, p, 1 - p).prod(axis=1).sum(axis=0)
+    np.testing.assert_allclose(decision.evidence(some), np.log(present / (1 - present)), atol=1e-5)
+
+
+def bags(rng, told):
+    """Pictures of two objects each, of four classes, which the detector cannot tell apart."""
+    for number in range(80):
+        labels = rng.integers(4, size=2)
+        features = rng.normal(0, 0.3, (2, 12)) + told * np.eye(12)[labels]
+        pair = objects((0, 0.9, *[0.25] * 4), (0.3, 0.9, *[0.25] * 4))
+        yield naming.Bag(pair, features.astype("f4"), np.isin(range(4), labels), number % 4)
+
+
+def test_names_are_learned_from_picture_labels_alone_and_only_if_crops_tell_them():
     rng = np.random.default_rng(0)
-    parts = rng.normal(size=(4, 6, 64))
-
-    def picture(row, column):
-        tokens, cover = rng.normal(size=(*GRID, 64)), np.zeros(GRID)
-        tokens[row : row + 4, column : column + 6] = parts
-        cover[row : row + 4, column : column + 6] = 1
-        box = np.array([column, row, column + 6, row + 4]) / (GRID[::-1] * 2)
-        return described(tokens), TokenObject(0, cover.ravel(), box)
-
-    [model] = fit_shape_model([votes_of(*picture(n % 8, n % 9)) for n in range(200)], 1)
-    description, new = picture(7, 10)
-    assert box_ious(voted_boxes(description, model)[new.inside], new.box[None]).min() > 0.7
+    namer, by_fold = naming.Namer.fit(list(bags(rng, 1)))
+    unnamed = objects(*[(0, 0.9, *[0.25] * 4)] * 4)
+    assert namer(unnamed, np.eye(12)[:4]).cues["logits"].argmax(axis=1).tolist() == [0, 1, 2, 3]
+    assert len(by_fold) == 4 and naming.Namer.fit(list(bags(rng, 0))) is None
 
 
-@pytest.mark.parametrize(("factor", "learned"), [(1.02, 1), (1.6, 1.6)])
-def test_a_margin_is_learned_only_where_it_is_clear(factor, learned):
-    centres = np.random.default_rng(0).uniform(0.3, 0.7, (20, 2))
-    tight, drawn = (np.hstack([centres - half, centres + half]) for half in (0.05, 0.05 * factor))
-    style = BoxStyle.fit(tight, tight + 0.1, drawn)
-    assert style == pytest.approx((np.log(learned), np.log(learned), 0))
-    assert BoxStyle.fit(tight[:2], tight[:2], drawn[:2]) == BoxStyle()
-
-
-def test_a_scattered_map_on_like_tokens_is_a_texture():
+def test_the_gradient_of_the_naming_loss():
     rng = np.random.default_rng(0)
-    description = described(3 + rng.normal(size=(*GRID, 16)))
-    blob = cover_of(rectangle(10, 10, 50, 40), GRID)
-    for salience in (None, blob.ravel()):
-        assert texture_share([texture_signs(description, rng.random(blob.size), salience)]) > 0.95
-        assert texture_share([texture_signs(description, blob.ravel(), salience)]) < 0.05
+    loss = naming._NoisyOr.of(list(bags(rng, 1))[:3])
+    value, gradient = (lambda x, n=n: np.ravel(loss(x.reshape(6, 4))[n]) for n in (0, 1))
+    assert check_grad(value, gradient, rng.normal(size=24)) < 1e-5
 
 
-def test_a_thing_that_stands_out_is_no_texture_however_scattered_its_map():
-    blob = cover_of(rectangle(10, 10, 50, 40), GRID)
-    description = described(np.dstack([blob, 1 - blob]))
-    scattered = np.random.default_rng(0).random(blob.size)
-    assert texture_share([texture_signs(description, scattered, None)]) > 0.95
-    assert texture_share([texture_signs(description, scattered, blob.ravel())]) < 0.05
-
-
-@pytest.mark.parametrize(
-    ("found", "drawn", "small"),
-    [
-        pytest.param([[5, 5, 50], [50] * 60], [[], []], [True, False], id="most of one class"),
-        pytest.param(
-            [[5] * 4 + [50] * 16, [50] * 19], [[], []], [True, False], id="a tenth of all"
-        ),
-        pytest.param([[5] * 4 + [50] * 16, [50] * 21], [[], []], [False, False], id="fewer"),
-        pytest.param([[5, 5], [50] * 3], [[], []], [False, False], id="too few to tell"),
-        pytest.param([[50] * 9, [50] * 9], [[5], [50]], [True, False], id="small examples"),
-        pytest.param([[50] * 20], [[5] * 4 + [50] * 5], [False], id="some small examples"),
-    ],
-)
-def test_which_classes_ask_for_a_closer_look(found, drawn, small):
-    assert are_small(found, drawn).tolist() == small
-
-
-def test_the_user_overrules_a_treatment_by_name():
-    measured, classes = Treatments(np.full(3, 0.5), np.full(3, 0.2)), ["a", "B b", "c"]
-    shares = measured.overruled(classes, DeepSettings(things=" b B", textures="c")).shares()
-    assert [list(own.values()) for own in shares] == [[0.4, 0.4, 0.2], [1, 0, 0], [0, 0, 1]]
-    for wrong, why in ({"things": "d"}, "no class d"), ({"things": "a", "defects": "a"}, "both"):
-        with pytest.raises(UsageError, match=why):
-            measured.overruled(classes, DeepSettings(**wrong))
+def test_fusion_keeps_each_object_once_and_trusts_agreement():
+    first = objects((0, 0.8, 0.9, 0.1), (0.3, 0.6, 0.9, 0.1))
+    second = objects((0.02, 0.6, 0.2, 0.8), (0.6, 0.9, 0.9, 0.1))
+    both = fused(first, second, np.full(2, 0.5))
+    assert both.boxes[:, 0] == pytest.approx([0, 0.6, 0.3])
+    assert both.scores == pytest.approx([0.7, 0.45, 0.3])
+    assert both.cues["logits"][0].argmax() == 1
+    assert matches(Candidates.joined([first, first]), second).tolist() == [0, -1, -1, -1]

@@ -11,6 +11,7 @@ import whatwhere
 from benchmarks.harness import write_table
 from benchmarks.plates import write_plates
 from whatwhere.data import read_dataset
+from whatwhere.data.annotated import read_truth
 from whatwhere.errors import WhatwhereError
 from whatwhere.methods.registry import make_method
 from whatwhere.outputs.store import Store
@@ -18,7 +19,7 @@ from whatwhere.scenes import draw_scene
 from whatwhere.segmenters.loading import DEFAULT
 
 pytestmark = pytest.mark.slow
-QUICK = {"settings": {"tokens": 150, "segmenter": "none"}, "jobs": 1}
+QUICK = {"settings": {"tokens": 150, "segmenter": "none", "steps": 200}, "jobs": 1}
 
 
 class Heard(whatwhere.Progress):
@@ -73,9 +74,9 @@ def test_unlabelled_pictures_and_loose_boxes_on_a_few(entries, scenes, tmp_path)
         assert sum(tally.true for tally in store.job.checked.values()) == len(coco["annotations"])
         others = [record for record in store.records() if not record.example]
     assert [r.result.labels for r in others] == [(r.entry.path.parent.name,) for r in others]
-    best = [record.result.objects[0] for record in others]
-    widths = [(one.box.x1 - one.box.x0) / (one.mask.box.x1 - one.mask.box.x0) for one in best]
-    assert np.median(widths) > 1.25
+    tight = [read_truth(scenes.truth).find(r.entry.name, r.entry.path).objects[0] for r in others]
+    boxes = np.array([(r.result.objects[0].box, t.box) for r, t in zip(others, tight, strict=True)])
+    assert np.median(np.divide(*(boxes[..., 2] - boxes[..., 0]).T)) > 1.25
     assert whatwhere.evaluate(results, truth=truth)["corloc"] == 100
 
 
@@ -108,7 +109,7 @@ def test_empty_frames_of_a_burst_get_no_object(entries, tmp_path, monkeypatch):
     results = list(whatwhere.label(table, tmp_path / "out", **QUICK))
     assert all(result.objects for result in results[::2])
     assert sum(bool(result.objects) for result in results[1::2]) <= 1
-    monkeypatch.delattr("whatwhere.methods.deep.frames.frame_logits")
+    monkeypatch.delattr("whatwhere.methods.deep.classify.frames.frame_logits")
     assert list(whatwhere.label(table, tmp_path / "out", **QUICK)) == results, "from the cache"
 
 
@@ -119,12 +120,12 @@ def test_small_objects_are_seen_closer_unless_the_user_chose(tmp_path, monkeypat
     assert whatwhere.train(plates.table, jobs=1, progress=heard).settings["tokens"] == 300
     assert any("seen closer" in message for message in heard.said)
     assert whatwhere.train(plates.table, jobs=1, settings={"tokens": 100}).settings["tokens"] == 100
-    monkeypatch.delattr("whatwhere.methods.deep.learning.learn")
+    monkeypatch.delattr("whatwhere.methods.deep.train.learn")
     assert whatwhere.train(plates.table, jobs=1).settings["tokens"] == 300, "all of it is cached"
 
 
 def small_by_default(name, settings):
-    return make_method(name, {"tokens": 100, "segmenter": "none"} | (settings or {}))
+    return make_method(name, {"tokens": 100, "segmenter": "none", "steps": 5} | (settings or {}))
 
 
 def test_classes_that_come_together_are_warned_of_before_the_long_work(entries, tmp_path):
@@ -140,7 +141,7 @@ def test_classes_that_come_together_are_warned_of_before_the_long_work(entries, 
 
 def test_a_flat_picture_gets_nothing_and_an_empty_one_no_segmenter(labelled, monkeypatch):
     model = whatwhere.load(labelled / "model.whatwhere", {"segmenter": DEFAULT})
-    monkeypatch.setattr("whatwhere.methods.deep.objects.load_segmenter", None)
+    monkeypatch.setattr("whatwhere.methods.deep.propose.prompts.load_segmenter", None)
     empty = draw_scene([], np.random.default_rng(3)).pixels
     for result in model.predict([empty, 0 * empty, 0 * empty + 255]):
         assert result.labels == result.objects == ()
@@ -159,7 +160,7 @@ def test_a_segmenter_that_cannot_be_had_stops_the_job_unless_it_is_waived(
         ("train", scenes.table, "-o", tmp_path / "other"),
         ("label", scenes.table, "-o", tmp_path / "out"),
         ("predict", model, png),
-        ("evaluate", model, scenes.table),
+        ("evaluate", model, scenes.table, "--include-training"),
         ("explain", model, png, "-o", tmp_path / "why.png"),
     ):
         done = cli(*command)

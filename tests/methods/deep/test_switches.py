@@ -9,8 +9,8 @@ from whatwhere.segmenters.loading import DEFAULT
 
 pytestmark = pytest.mark.slow
 
-QUICK = {"tokens": 150, "segmenter": "none"}
-STEPS = {"novelty": "normal_model", "salience": "salience", "self_training": "token_classifier"}
+QUICK = {"tokens": 150, "segmenter": "none", "steps": 120}
+STEPS = {"novelty": "normal", "salience": "salience", "self_training": "token_classifier"}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,8 @@ def overlap(model, seeds=range(4)):
 @pytest.mark.parametrize("switch", STEPS)
 def test_a_training_switch_leaves_its_step_out_of_a_model_that_still_works(switch, scenes, saved):
     model = whatwhere.train(scenes.table, settings=QUICK | {switch: False}, jobs=1)
-    missing = {name for name in STEPS.values() if getattr(model.predictor.parameters, name) is None}
+    parts = vars(model.predictor.parameters) | vars(model.predictor.parameters.maps)
+    missing = {name for name in STEPS.values() if parts[name] is None}
     assert missing == {STEPS[switch]}
     assert overlap(model) > 0.6
     assert (model.predict(np.zeros((64, 64, 3)))[0].unusual is None) == (switch == "novelty")
@@ -38,29 +39,14 @@ def test_a_training_switch_leaves_its_step_out_of_a_model_that_still_works(switc
         whatwhere.load(saved, {switch: False})
 
 
-def test_without_teaching_there_is_no_shape_model(scenes, saved):
+def test_without_teaching_there_is_no_detector(scenes, saved):
     model = whatwhere.train(scenes.table, settings=QUICK | {"teaching": False}, jobs=1)
-    assert model.predictor.parameters.shape_model is None and overlap(model) > 0.6
-    assert whatwhere.load(saved).predictor.parameters.shape_model.shape == (3, 385, 4)
+    assert model.predictor.parameters.detector is None and overlap(model) > 0.6
+    assert whatwhere.load(saved).predictor.parameters.detector is not None
 
 
 def test_a_segmenter_can_be_added_after_training(saved):
     assert overlap(whatwhere.load(saved, {"segmenter": DEFAULT})) > overlap(whatwhere.load(saved))
-
-
-def test_without_refinement_outlines_are_coarser(saved):
-    assert 0.5 < overlap(whatwhere.load(saved, {"refine": False})) < overlap(whatwhere.load(saved))
-
-
-def test_without_instances_no_piece_is_cut(saved, monkeypatch):
-    for limit in ("DEAREST_CUT", "MOST_UNLIKE"):
-        monkeypatch.setattr(f"whatwhere.methods.deep.instances.{limit}", np.inf)
-    pixels = draw_scene(["flower"], np.random.default_rng(1)).pixels
-    parted, whole = (
-        whatwhere.load(saved, {"instances": on}).predict(pixels)[0].objects for on in (True, False)
-    )
-    assert len(parted) > len(whole) == 1
-    assert whatwhere.Mask.union(found.mask for found in parted) == whole[0].mask
 
 
 def test_float_features_agree_with_eight_bit_ones(scenes, saved):

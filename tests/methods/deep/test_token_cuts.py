@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from whatwhere.methods.deep.token_cuts import cut_tokens, members
+from whatwhere.methods.deep.features.token_cuts import cut_tokens, members
 
 
 @pytest.mark.parametrize("scale", [1, 4], ids=["token by token", "in blocks"])

@@ -1,11 +1,10 @@
-"""The default method: the papers' architecture on the tokens of a frozen DINOv2.
+"""The default method: the papers' ideas on the tokens of a frozen DINOv2.
 
-picture → tokens → stable normalized cuts → Noisy-OR over segments → pseudo-labels
-        → one token classifier for the data set → masks from colour edges and a segmenter → objects
+``train`` takes labels to objects, and those to a small detector. ``detect`` answers with it.
+What only learning or the evidence needs is imported there, so that answering starts sooner.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -15,26 +14,24 @@ from whatwhere.arrays import Arrays, Bools, Floats, Ints
 from whatwhere.data.pictures import Picture
 from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError
-from whatwhere.methods.deep import closer_look, frames, learning
-from whatwhere.methods.deep.class_maps import ClassMaps
-from whatwhere.methods.deep.description import (
-    OVERSAMPLING,
+from whatwhere.methods.deep.candidates import Candidates
+from whatwhere.methods.deep.detect import DeepInference
+from whatwhere.methods.deep.features import scale
+from whatwhere.methods.deep.features.description import (
     PIXELS_PER_TOKEN,
     Description,
     grid_of,
     pack,
     with_cuts,
 )
-from whatwhere.methods.deep.inference import DeepInference
+from whatwhere.methods.deep.features.views import Backbone
+from whatwhere.methods.deep.maps.treatments import Treatments, named_treatments
 from whatwhere.methods.deep.parameters import DeepParameters
-from whatwhere.methods.deep.regions import scored_regions
-from whatwhere.methods.deep.settings import MOST_TOKENS, DeepSettings
-from whatwhere.methods.deep.treatments import named_treatments
-from whatwhere.methods.method import Fit, Inference, Method, TrainingSet, WorkingPicture
-from whatwhere.networks.graph import Precision
-from whatwhere.networks.loading import checked_precision, load_backbone, runs_on_onnx
-from whatwhere.networks.weights import find_weights
-from whatwhere.networks.windows import grid_features
+from whatwhere.methods.deep.select import selector
+from whatwhere.methods.deep.settings import DeepSettings
+from whatwhere.methods.method import Fit, Inference, Method, TrainingSet, WorkingPicture, Workload
+from whatwhere.networks.loading import checked_precision, runs_on_onnx
+from whatwhere.networks.precision import Precision
 from whatwhere.segmenters.cached import CACHED_BYTES
 from whatwhere.segmenters.loading import NONE, check_segmenter
 
@@ -42,11 +39,12 @@ TOKENS_IN_A_GPU_BATCH = 25_600
 
 
 class Deep(Method[DeepSettings, DeepParameters]):
-    """Cuts and multiple instance learning on a frozen backbone, then self-training."""
+    """Multiple instance learning on a frozen backbone, which teaches a detector."""
 
     name = "deep"
     settings_type = DeepSettings
     describes_at_random = False
+    may_look_closer = True
     parameters_type = DeepParameters
 
     @property
@@ -59,19 +57,17 @@ class Deep(Method[DeepSettings, DeepParameters]):
         return 1 if on_cpu else max(TOKENS_IN_A_GPU_BATCH // self.settings.tokens, 1)
 
     @cached_property
-    def _precision(self) -> Precision:
-        settings = self.settings
-        if not (settings.int8 and runs_on_onnx(settings.backbone, settings.device)):
-            return Precision.FLOAT32
-        return checked_precision(settings.backbone) if settings.int8_check else Precision.INT8
+    def backbone(self) -> Backbone:
+        settings, precision = self.settings, Precision.FLOAT32
+        if settings.int8 and runs_on_onnx(settings.backbone, settings.device):
+            precision = (
+                checked_precision(settings.backbone) if settings.int8_check else Precision.INT8
+            )
+        return Backbone(settings.backbone, settings.device, precision)
 
     def describe_key(self) -> Mapping[str, object]:
-        return {
-            "deep": 1,
-            "tokens": self.settings.tokens,
-            "weights": find_weights(self.settings.backbone).digest,
-            "precision": str(self._precision) if self.settings.device == "cpu" else "float16",
-        }
+        zoom = {"zoom": self.settings.zoom} if self.settings.zoom > 1 else {}
+        return {"deep": 1, "tokens": self.settings.tokens, **self.backbone.key, **zoom}
 
     def describe(self, picture: Picture, rng: np.random.Generator) -> Arrays:
         return self.describe_batch([picture], [rng])[0]
@@ -84,15 +80,14 @@ class Deep(Method[DeepSettings, DeepParameters]):
     def describe_lazily(
         self, pictures: Sequence[Picture], rngs: Sequence[np.random.Generator]
     ) -> list[Arrays]:
-        settings = self.settings
-        backbone = load_backbone(settings.backbone, settings.device, self._precision)
-        grids = [grid_of(picture, settings.tokens) for picture in pictures]
-        return list(map(pack, grid_features(backbone, [p.pixels for p in pictures], grids)))
+        grids = [grid_of(one, self.settings.tokens, self.settings.zoom) for one in pictures]
+        return list(map(pack, self.backbone([one.pixels for one in pictures], grids)))
 
     def proposals(self, picture: Picture, signatures: Arrays) -> Bools:
-        description = Description(signatures)
-        background = ClassMaps.empty(description.grid)
-        return scored_regions(picture.pixels, description, None, background).masks
+        from whatwhere.methods.deep.features.regions import scored_regions
+
+        nothing = Candidates.of(())
+        return scored_regions(picture.pixels, Description(signatures), None, nothing, ()).masks
 
     @property
     def outlining_bytes(self) -> int:
@@ -107,39 +102,50 @@ class Deep(Method[DeepSettings, DeepParameters]):
         if not (classes or self.settings.novelty):
             raise UsageError("With only negative pictures, novelty=false leaves nothing to learn.")
 
-    def may_look_closer(self, pixels: float) -> bool:
-        tokens = min(closer_look.CLOSER * self.settings.tokens, MOST_TOKENS)
-        return OVERSAMPLING * pixels / PIXELS_PER_TOKEN >= tokens
+    def object_sizes(self, training: TrainingSet, rng: np.random.Generator) -> Floats:
+        from whatwhere.methods.deep.train import object_sizes
 
-    def small_classes(self, training: TrainingSet, rng: np.random.Generator) -> Bools:
-        quick = replace(self.settings, teaching=False, things="", defects="", textures="")
-        fitted = learning.learn(replace(training, examples={}), quick, rng)
-        return closer_look.small_classes(training, fitted.parameters)
+        return object_sizes(training, self.settings, rng)
 
-    def closer(self) -> tuple[Self, str]:
-        tokens = closer_look.CLOSER * self.settings.tokens
-        return type(self)(replace(self.settings, tokens=tokens)), (
-            f"Each picture is seen closer, in {tokens:,} tokens. That takes longer; "
-            f"--set tokens={self.settings.tokens} prevents it."
+    def closer(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
+        if not (settings := scale.closer(self.settings, sizes, pixels)):
+            return None
+        return type(self)(settings), (
+            f"Many objects are small, so each picture is seen closer, in up to {settings.tokens:,} "
+            f"tokens. That takes longer; --set tokens={self.settings.tokens} prevents it."
         )
 
+    def seconds(self, work: Workload) -> float | None:
+        from whatwhere.methods.deep.workload import seconds
+
+        on_onnx = runs_on_onnx(self.settings.backbone, self.settings.device)
+        return seconds(work, self.settings, self.backbone) if on_onnx else None
+
     def frame_logits(self, training: TrainingSet, bags: Ints, rng: np.random.Generator) -> Floats:
-        return frames.frame_logits(training, bags, rng)
+        from whatwhere.methods.deep.classify.frames import frame_logits
+
+        return frame_logits(training, bags, rng)
 
     def learn_key(self) -> Mapping[str, object]:
         name = self.settings.segmenter
-        return {**super().learn_key(), "segmenter": name == NONE or check_segmenter(name)}
+        networks = {"segmenter": name == NONE or check_segmenter(name)}
+        return {**super().learn_key(), **networks, "selector": selector.shipped(name != NONE)}
 
     def calibrated(self, parameters: DeepParameters) -> bool:
-        return parameters.selectors is not None
+        return True
 
     def treatments(self, parameters: DeepParameters) -> Sequence[Mapping[str, float]]:
-        return parameters.treatments.shares()
+        if not (maps := parameters.maps):
+            return ()
+        return Treatments(maps.defect, maps.texture * maps.fill_pictures).shares()
 
     def learn(self, training: TrainingSet, rng: np.random.Generator) -> Fit[DeepParameters]:
-        return learning.learn(training, self.settings, rng)
+        from whatwhere.methods.deep.train import learn
+
+        return learn(training, self.settings, self.backbone, rng)
 
     def infer(
         self, picture: WorkingPicture, signatures: Arrays, parameters: DeepParameters
     ) -> Inference:
-        return DeepInference(picture, Description(signatures), parameters, self.settings)
+        description = Description(signatures)
+        return DeepInference(picture, description, parameters, self.settings, self.backbone)

@@ -44,7 +44,7 @@ def fit_noisy_or(
 
     blocks = [np.concatenate(bags[span], dtype=np.float32) for span in spans]
     bias = np.full(targets.shape[1], prior_logit(0.5, float(np.mean(sizes))))
-    return _fit(blocks, loss, bias, penalty, steps, threads)
+    return fit_blocks(blocks, loss, bias, penalty, steps, threads)
 
 
 def fit_sigmoids(features: Floats, targets: Bools, *, penalty: float, steps: int) -> Floats:
@@ -57,7 +57,7 @@ def fit_sigmoids(features: Floats, targets: Bools, *, penalty: float, steps: int
         return float(value), weight * (expit(logits) - present)
 
     blocks = [features[span] for span in spans]
-    return _fit(blocks, loss, np.zeros(targets.shape[1]), penalty, steps)
+    return fit_blocks(blocks, loss, np.zeros(targets.shape[1]), penalty, steps)
 
 
 def fit_softmax(
@@ -84,7 +84,7 @@ def fit_softmax(
         return float(np.dot(share, np.log(totals) - own_logits)), gradient
 
     blocks = [features[span] for span in spans]
-    return _fit(blocks, loss, np.zeros(classes), penalty, steps, threads)
+    return fit_blocks(blocks, loss, np.zeros(classes), penalty, steps, threads)
 
 
 def balanced(targets: Bools) -> Floats:
@@ -97,7 +97,7 @@ def _spans(count: int, step: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise([*range(0, count, step), count])]
 
 
-def _fit(
+def fit_blocks(
     blocks: Sequence[Floats], loss: Loss, bias: Floats, penalty: float, steps: int, threads: int = 1
 ) -> Floats:
     """L-BFGS from zero weights. The features are centred by algebra, and never copied.

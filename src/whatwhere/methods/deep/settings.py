@@ -10,13 +10,15 @@ FEWEST_TOKENS, MOST_TOKENS = 16, 100_000
 
 @dataclass(frozen=True)
 class DeepSettings:
-    """The last six switch steps off, for the ablation, and are experimental.
+    """The last four switch steps off, for the ablation, and are experimental.
 
     Attributes:
         tokens: At most about so many squares of 14 pixels are seen of a picture. Unless the user
             names it, a job raises it where objects are small.
-        segmenter: SAM 2, as a folder or a name on the hub, or ``none`` for colour edges.
+        zoom: A small picture is seen in so many times its usual tokens, up to that limit.
+        segmenter: SAM 2, as a folder or a name on the hub, or ``none`` to go without.
         things, defects, textures: Classes to treat as such, with commas between.
+        steps: The most that the detector's last round takes. Few pictures need fewer.
         backbone: A folder, or a name on the Hugging Face hub. After training it only says where
             the same weights lie.
         device: Where the backbone and the segmenter's encoder run, as torch names it.
@@ -25,16 +27,16 @@ class DeepSettings:
         salience: What the backbone attends to steers the seeds.
         novelty: Where there are negatives, what is unlike them may seed a class and score it.
         self_training: A token classifier is fitted to the seeds, which else serve as they are.
-        teaching: The objects that are found teach that classifier again, and a shape model.
-        refine: Outlines follow colour edges.
-        instances: Touching objects of one class are parted.
+        teaching: The objects that are selected teach a detector. Else they are the answer.
     """
 
     tokens: int = feature(600)
+    zoom: int = feature(1)
     segmenter: str = inference(DEFAULT)
     things: str = training("")
     defects: str = training("")
     textures: str = training("")
+    steps: int = training(1500)
     backbone: str = inference("facebook/dinov2-small")
     device: str = inference("cpu")
     int8: bool = feature(True)
@@ -43,11 +45,11 @@ class DeepSettings:
     novelty: bool = training(True)
     self_training: bool = training(True)
     teaching: bool = training(True)
-    refine: bool = inference(True)
-    instances: bool = inference(True)
 
     def __post_init__(self) -> None:
         if not FEWEST_TOKENS <= self.tokens <= MOST_TOKENS:
             raise ValueError(f"tokens must be from {FEWEST_TOKENS} to {MOST_TOKENS:,}.")
+        if min(self.zoom, self.steps) < 1:
+            raise ValueError("zoom and steps must be at least 1.")
         if self.segmenter.lower() == NONE:
             object.__setattr__(self, "segmenter", NONE)

@@ -1,0 +1,154 @@
+"""The pictures that a detector learns from, in two halves that check each other."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from whatwhere.arrays import Floats
+from whatwhere.data.targets import Targets
+from whatwhere.methods.deep.candidates import Candidates
+from whatwhere.methods.deep.detector import Detector
+from whatwhere.methods.deep.detector.samples import Sample, inputs
+from whatwhere.methods.deep.detector.training import train
+from whatwhere.methods.deep.detector.viewing import Given, Viewing
+from whatwhere.methods.deep.features.reader import Reader
+from whatwhere.methods.deep.features.views import Backbone
+from whatwhere.methods.deep.settings import DeepSettings
+from whatwhere.runtime.parallel import Workers
+
+PICTURES, PICTURES_A_CLASS, MOST_TOKENS = 400, 10, 600_000
+"""The pictures in all or, if that is more, a class. Their tokens bound the memory, at 0.5 GB."""
+
+MOST_VIEWS, VIEW_TOKENS = 16, 160_000
+"""Of one example, and the tokens of all the further views."""
+
+NEGATIVES, EXAMPLES = 0.25, 0.35
+"""The most that negatives take of the crops, and the least that examples do."""
+
+Objects = Mapping[int, Candidates]
+"""By picture."""
+
+Pair = tuple[Detector, Detector]
+"""Each learned from one half."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """By picture index.
+
+    Attributes:
+        views: The first is the picture itself. An example has its objects, and further views.
+        halves: 0 or 1. Those of examples alternate, and the others follow the folds.
+    """
+
+    reader: Reader
+    views: Mapping[int, Sequence[Sample]]
+    halves: Mapping[int, int]
+
+    @classmethod
+    def read(
+        cls, reader: Reader, backbone: Backbone, settings: DeepSettings, rng: np.random.Generator
+    ) -> Self:
+        training, targets = reader.training, reader.training.targets
+        tokens = reader.description(int(targets.known.argmax())).quantised[..., 0].size
+        size, examples = size_of(targets, tokens), sorted(training.examples, key=targets.labels)
+        examples = examples[:: len(examples) // size + 1]
+        others = set(targets.balanced_sample(size, rng).tolist()) - training.examples.keys()
+        step = Viewing(
+            backbone,
+            settings,
+            training.classes,
+            views_of(len(examples), tokens),
+            reader.normal_models,
+        )
+        given = {
+            i: Given(
+                int(training.folds[i]), reader.with_anomalies(i)[1], training.examples.get(i, ())
+            )
+            for i in sorted({*others, *examples})
+        }
+        halves = {index: int(training.folds[index]) % 2 for index in others}
+        halves |= {index: place % 2 for place, index in enumerate(examples)}
+        return cls(reader, reader.on_workers(step, given, "Reading pictures"), halves)
+
+    @property
+    def examples(self) -> dict[int, Candidates]:
+        return {index: own[0].objects for index, own in self.views.items() if own[0].objects}
+
+    @property
+    def labelled(self) -> dict[int, list[int]]:
+        """The labels of the pictures that have no more than those."""
+        labels = self.reader.training.targets.labels
+        return {i: labels(i) for i, own in self.views.items() if labels(i) and not own[0].objects}
+
+    def fit(
+        self,
+        objects: Objects,
+        steps: int,
+        rng: np.random.Generator,
+        start: Detector | None,
+        half: int | None = None,
+    ) -> Detector:
+        """From the examples, the negatives and some other pictures' objects: all, or one half."""
+        training = self.reader.training
+        shown = sorted({*objects, *self.examples})
+        shown = [index for index in shown if self.halves[index] == half] or shown
+        negatives = [i for i in self.views if training.targets.negative[i]]
+        pictures = shown + [i for i in negatives if half in (None, self.halves[i])]
+        samples, odds = list[Sample](), list[float]()
+        for index, share in zip(pictures, self._odds(pictures), strict=True):
+            own = self.views[index]
+            samples += [replace(own[0], objects=objects[index])] if index in objects else own
+            odds += [share / len(own)] * len(own)
+        doing = "Teaching the detector" if half is None else "Teaching two halves"
+        counted = range(steps) if half else training.progress.track(range(steps), doing, steps)
+        threads = training.workers.jobs if half is None else 1
+        classes, weights = training.targets.classes, start.weights if start else None
+        return Detector(
+            train(samples, np.array(odds), classes, counted, steps, rng, threads, weights)
+        )
+
+    def fit_halves(
+        self, objects: Objects, steps: int, rng: np.random.Generator, starts: Pair | None
+    ) -> Pair:
+        generators = rng.spawn(2)
+
+        def fit(half: int) -> Detector:
+            return self.fit(objects, steps, generators[half], starts and starts[half], half)
+
+        first, second = Workers(self.reader.training.workers.jobs).map(fit, (0, 1), light=True)
+        return first, second
+
+    def detect(self, detector: Callable[[int], Detector], pictures: Iterable[int]) -> Objects:
+        """Each picture by the detector for its half."""
+
+        def step(index: int) -> Candidates:
+            sample = self.views[index][0]
+            return detector(self.halves[index])(inputs(sample.tokens, sample.relief), sample.pixels)
+
+        indices = list(pictures)
+        return dict(zip(indices, self.reader.map(step, indices, "Detecting"), strict=True))
+
+    def _odds(self, pictures: list[int]) -> Floats:
+        """The pictures of a rare class are drawn more often."""
+        targets = self.reader.training.targets[pictures]
+        odds = (targets.matrix / np.sqrt(targets.matrix.sum(axis=0) + 1)).max(axis=1)
+        odds /= odds.sum()
+        if (examples := np.isin(pictures, list(self.examples))).any():
+            share = odds[examples].sum()
+            odds[examples] *= max(EXAMPLES / (1 - EXAMPLES) * (1 - share) / share, 1)
+        share = min(NEGATIVES, targets.negative.mean())
+        odds[targets.negative] = odds.sum() * share / (1 - share) / max(targets.negative.sum(), 1)
+        return np.asarray(odds / odds.sum())
+
+
+def size_of(targets: Targets, tokens: int) -> int:
+    """The most pictures of so many tokens in a lesson."""
+    return min(max(PICTURES, PICTURES_A_CLASS * targets.classes), MOST_TOKENS // tokens + 1)
+
+
+def views_of(examples: int, tokens: int) -> int:
+    """Those of each of so many examples."""
+    return min(1 + VIEW_TOKENS // (tokens * examples + 1), MOST_VIEWS)

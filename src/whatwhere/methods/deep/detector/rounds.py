@@ -1,0 +1,201 @@
+"""Teaching the detector in rounds, in which each half of the pictures corrects the other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from whatwhere.arrays import Bools, Floats
+from whatwhere.methods.deep.candidates import Candidates
+from whatwhere.methods.deep.classify.decision import FOUND, Decision, named
+from whatwhere.methods.deep.classify.naming import Bag, Cropping, Namer, are_confused
+from whatwhere.methods.deep.detector import Detector
+from whatwhere.methods.deep.detector.lesson import Lesson, Objects, Pair
+from whatwhere.methods.deep.select.fusion import fused, matches
+from whatwhere.methods.deep.select.teacher import Teacher
+
+FIRST_STEPS, STEPS_A_PICTURE, HALVES = 300, 8, 0.3
+"""The last round's steps grow with the pictures. A half takes the third number's share of them."""
+
+LEVELS, USUAL_LEVEL = np.geomspace(0.18, 0.58, 9), 0.35
+"""The detector's scores at which objects might be found, and the one before anything is known."""
+
+SAME_F1 = 0.01
+"""Levels whose F1 is within about this of the best are averaged."""
+
+TIGHT = 0.75
+"""A person's boxes are tight if the segmenter's own have this IoU with them."""
+
+OF_LABELS, OF_EXAMPLES = 0.5, 0.3
+"""The weight of the first objects against the halves' detections, by what those came from."""
+
+TRUSTED = 0.5
+"""The least score with which an object that is found teaches."""
+
+MOST_COMPARED, PRIOR_OBJECTS = 30, 8
+"""So many examples compare two teachers. A class's F1 shrinks to all's, as by so many objects."""
+
+WORTH_ASKING = 0.35
+"""The selector is not run on the other pictures if it would weigh less for every class."""
+
+
+class Taught(NamedTuple):
+    """What the rounds leave.
+
+    Attributes:
+        of_halves: Their decision.
+        namers: By fold, those that never saw it.
+        held_out: Each picture's calibrated candidates, by a half and a namer that never saw it.
+    """
+
+    detector: Detector
+    decision: Decision
+    namer: Namer | None
+    halves: Pair
+    of_halves: Decision
+    namers: Mapping[int, Namer]
+    held_out: Objects
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """``steps`` is the most for the last round."""
+
+    lesson: Lesson
+    teacher: Teacher
+    cropping: Cropping
+    steps: int
+
+    def run(self, rng: np.random.Generator) -> Taught:
+        lesson, (for_examples, for_halves, for_whole) = self.lesson, rng.spawn(3)
+        steps = steps_for(len(lesson.labelled) + len(lesson.examples), self.steps)
+        classes = lesson.reader.training.targets.classes
+        few, halves = max(round(HALVES * steps), 1), None
+        if lesson.examples:
+            halves = lesson.fit_halves({}, few, for_examples, None)
+            objects, by_examples = self._by_labels_and_examples(halves)
+        else:
+            objects, by_examples = self._selected(list(lesson.labelled)), np.zeros(classes, bool)
+        if lesson.labelled or not halves:
+            halves = lesson.fit_halves(self._trusted(objects), few, for_halves, halves)
+        held_out = lesson.detect(halves[::-1].__getitem__, lesson.views)
+        of_halves = self._decision(self._level(held_out, objects))
+        namer, namers, held_out = self._renamed(held_out, of_halves)
+        held_out = {index: of_halves.calibrated(own) for index, own in held_out.items()}
+        weights = np.where(by_examples, OF_EXAMPLES, OF_LABELS)
+        objects = {index: fused(own, held_out[index], weights) for index, own in objects.items()}
+        detector = lesson.fit(self._trusted(objects), steps, for_whole, halves[0])
+        # It is surer of the pictures that it learned from than it will be of new ones.
+        level = self._level(
+            lesson.detect(lambda _: detector, {*objects, *lesson.examples}), objects
+        )
+        decision = self._decision(np.sqrt(level * of_halves.levels[0]))
+        return Taught(detector, decision, namer, halves, of_halves, namers, held_out)
+
+    def _selected(self, pictures: list[int]) -> Objects:
+        reader = self.lesson.reader
+        labels = reader.training.targets.labels
+        given = {index: (reader.with_anomalies(index)[1], labels(index)) for index in pictures}
+        return reader.on_workers(self.teacher, given, "Finding objects")
+
+    def _named(self, objects: Objects) -> dict[int, Candidates]:
+        labels = self.lesson.reader.training.targets.labels
+        return {index: named(own, labels(index)) for index, own in objects.items()}
+
+    def _trusted(self, objects: Objects) -> Objects:
+        """A label is on some object, so the best one teaches however unsure it is."""
+        return {
+            index: replace(own, scores=np.maximum(own.scores, TRUSTED * own.cues["found"]))
+            for index, own in self._named(objects).items()
+        }
+
+    def _by_labels_and_examples(self, halves: Pair) -> tuple[Objects, Bools]:
+        """The objects, and the (classes,) that examples teach better than labels, when held out."""
+        lesson, examples = self.lesson, self.lesson.examples
+        if not (others := list(lesson.labelled)):
+            return {}, np.ones(lesson.reader.training.targets.classes, bool)
+        some = list(examples)[:: len(examples) // MOST_COMPARED + 1]
+        held_out = lesson.detect(halves[::-1].__getitem__, some)
+        decision = self._decision(USUAL_LEVEL)
+        held_out, found = (
+            {index: decision.calibrated(own) for index, own in one.items()}
+            for one in (held_out, lesson.detect(halves.__getitem__, others))
+        )
+        by_examples = self._f1(held_out, examples) * self._reach(found)
+        by_labels = self._f1(self._selected(some), examples)
+        weights = by_labels**3 / (by_labels**3 + by_examples**3 + 1e-9)
+        if weights.max() >= WORTH_ASKING:
+            found = {i: fused(own, found[i], weights) for i, own in self._selected(others).items()}
+        return found, weights < 0.5
+
+    def _f1(self, objects: Objects, reference: Objects) -> Floats:
+        """(classes,) of those that are found."""
+        classes = self.lesson.reader.training.targets.classes
+        right, total = np.zeros(classes), np.zeros(classes)
+        for index, own in self._named(objects).items():
+            found, true = own[own.cues["found"] > 0], reference[index]
+            np.add.at(right, found.labels[matches(found, true, by_name=True) >= 0], 2)
+            np.add.at(total, np.r_[found.labels, true.labels], 1)
+        overall = (right.sum() + 1) / (total.sum() + 2)
+        return np.asarray((right + PRIOR_OBJECTS * overall) / (total + PRIOR_OBJECTS))
+
+    def _reach(self, found: Objects) -> Floats:
+        """(classes,) the share of its other pictures in which a class's examples find their like.
+
+        A review begins with the worst pictures, which may be like each other and unlike the rest.
+        """
+        targets = self.lesson.reader.training.targets
+        reached = np.zeros(targets.classes)
+        for own in self._named(found).values():
+            reached[np.unique(own.labels[own.scores >= FOUND])] += 1
+        return np.asarray((reached + 1) / (targets.matrix[list(found)].sum(axis=0) + 1))
+
+    def _level(self, detections: Objects, objects: Objects) -> float:
+        """The one at which they agree best with the objects that teach, and with the examples."""
+        reference = {i: own[own.cues["found"] > 0] for i, own in self._named(objects).items()}
+        references, f1 = [one for one in (reference, self.lesson.examples) if one], 0 * LEVELS
+        for (place, level), own in product(enumerate(LEVELS), references):
+            calibrated = self._decision(level).calibrated
+            found = {index: calibrated(detections[index]) for index in own}
+            f1[place] += self._f1(found, own).mean() / len(references)
+        return float(softmax(f1 / SAME_F1) @ LEVELS)
+
+    def _decision(self, level: float) -> Decision:
+        classes, examples = self.lesson.reader.training.targets.classes, self.lesson.examples
+        shown, loose = Candidates.joined(list(examples.values())), np.zeros(classes, bool)
+        for label in np.unique(shown.labels):
+            loose[label] = np.median(shown.cues["fit"][shown.labels == label]) < TIGHT
+        return Decision(np.full(classes, level, np.float32), loose)
+
+    def _renamed(
+        self, held_out: Objects, decision: Decision
+    ) -> tuple[Namer | None, Mapping[int, Namer], Objects]:
+        """With names from crops, if the detector's own are poor and those are better."""
+        reader, examples = self.lesson.reader, self.lesson.examples
+        shows, folds = reader.training.targets.matrix, reader.training.folds
+        sure = {index: decision.calibrated(own) for index, own in held_out.items()}
+        if not are_confused(sure, shows):
+            return None, {}, held_out
+        crops, bags = reader.on_workers(self.cropping, held_out, "Naming objects"), []
+        for index, features in crops.items():
+            objects, fold = sure[index][: len(features)], int(folds[index])
+            if index in examples:
+                for row, true in enumerate(matches(objects, examples[index]).tolist()):
+                    if true >= 0:
+                        own = np.arange(shows.shape[1]) == examples[index].labels[true]
+                        bags.append(Bag(objects[[row]], features[[row]], own, fold))
+            elif shows[index].any():
+                bags.append(Bag(objects, features, shows[index], fold))
+        if not (fitted := Namer.fit(bags)):
+            return None, {}, held_out
+        whole, namers = fitted
+        renamed = {i: namers.get(folds[i], whole)(own, crops[i]) for i, own in held_out.items()}
+        return whole, namers, renamed
+
+
+def steps_for(pictures: int, most: int) -> int:
+    """Those of the last round, for so many pictures with objects."""
+    return min(FIRST_STEPS + STEPS_A_PICTURE * pictures, most)

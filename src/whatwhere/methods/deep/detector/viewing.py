@@ -1,0 +1,88 @@
+"""From a picture to the detector's samples. A few examples go far, as each is seen many ways."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from whatwhere.arrays import Arrays, Pixels
+from whatwhere.geometry import Object, sample_mask
+from whatwhere.methods.deep.background.anomaly import AnomalyMap, NormalModels
+from whatwhere.methods.deep.candidates import SIDE, Candidates
+from whatwhere.methods.deep.detector.samples import Sample, at_cell_size, relief
+from whatwhere.methods.deep.features.description import Description, pack
+from whatwhere.methods.deep.features.views import Backbone, turned
+from whatwhere.methods.deep.propose.prompts import segmenter_for
+from whatwhere.methods.deep.select.sharpening import sharpened
+from whatwhere.methods.deep.settings import DeepSettings
+from whatwhere.methods.extractor import DESCRIBE, identify
+from whatwhere.methods.method import WorkingPicture
+from whatwhere.runtime.tensors import digest
+
+FITS = 0.6
+"""The segmenter's mask stands for a bare box from this IoU."""
+
+
+class Given(NamedTuple):
+    """What is known of a picture."""
+
+    fold: int
+    anomalies: AnomalyMap | None
+    examples: Sequence[Object]
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """The step that takes a picture to its samples."""
+
+    backbone: Backbone
+    settings: DeepSettings
+    classes: Sequence[str]
+    views: int
+    normal_models: NormalModels | None
+
+    def __call__(
+        self, picture: WorkingPicture, description: Description, given: Given
+    ) -> list[Sample]:
+        objects, grid = self._objects(picture, given.examples), description.grid
+        cells = at_cell_size(picture.pixels, grid)
+        samples = [Sample(description.quantised, relief(given.anomalies, grid), cells, objects)]
+        normal = self.normal_models.for_fold(given.fold) if self.normal_models else None
+        for view in range(1, self.views if objects else 1):
+            pixels, own, moved = turned(picture.pixels, grid, objects, view)
+            describe = partial(self._describe, pixels, own)
+            key = digest("turned", identify(picture), view, own, self.backbone.key)
+            seen = Description(
+                picture.cache.fetch(DESCRIBE, key, describe) if picture.cache else describe()
+            )
+            anomalies = AnomalyMap.of(seen, normal) if normal else None
+            samples.append(
+                Sample(seen.quantised, relief(anomalies, own), at_cell_size(pixels, own), moved)
+            )
+        return samples
+
+    def _describe(self, pixels: Pixels, grid: tuple[int, int]) -> Arrays:
+        arrays = pack(*self.backbone([pixels], [grid]))
+        return {name: arrays[name] for name in ("tokens", "gist", "attention")}
+
+    def _objects(self, picture: WorkingPicture, given: Sequence[Object]) -> Candidates:
+        """A bare box gets the segmenter's mask, or an ellipse. The ``fit`` is that mask's IoU."""
+        sizes = np.reshape([(one.mask.width, one.mask.height) * 2 for one in given], (-1, 4))
+        boxes = (np.reshape([one.box for one in given], (-1, 4)) / sizes).astype(np.float32)
+        places = (np.arange(SIDE) + 0.5) / SIDE
+        masks = np.ones((len(given), SIDE, SIDE), bool)
+        for mask, one in zip(masks, given, strict=True):
+            x0, y0, x1, y1 = one.box
+            columns, rows = x0 + places * (x1 - x0), y0 + places * (y1 - y0)
+            mask[:] = sample_mask(one.mask, columns.astype(int), rows.astype(int))
+        segmenter = segmenter_for(picture, self.settings) if given else None
+        sharp = sharpened(boxes, picture.pixels, segmenter)
+        for mask, own in zip(masks, sharp, strict=True):
+            if mask.all() or not mask.any():
+                ellipse = np.hypot(*np.meshgrid(places - 0.5, places - 0.5)) < 0.5
+                mask[:] = own.mask.masks[0] > 127 if own and own.iou >= FITS else ellipse
+        labels = np.array([self.classes.index(one.label) for one in given], np.intp)
+        scores, fits = np.ones(len(given), np.float32), [own.iou if own else 0 for own in sharp]
+        return Candidates(boxes, masks * np.uint8(255), labels, scores, {"fit": np.array(fits)})

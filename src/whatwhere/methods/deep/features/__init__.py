@@ -1,0 +1,1 @@
+"""What is seen of a picture: its tokens, cuts and other views."""

@@ -1,0 +1,1 @@
+"""From picture labels to class maps."""
