@@ -38,7 +38,8 @@ PUBLISHED = {"published": True}
 SAMPLED = {"learning_rate": 0.1, "feature_share": 0.1, "search_instances": 256}
 RUNS = {
     "milss": {
-        "published": [PUBLISHED, PUBLISHED | SAMPLED],
+        "published": [PUBLISHED],
+        "sampled": [PUBLISHED | SAMPLED],
         "default": [{"whole_picture": 0, "location": "segments"}, {"location": "votes"}, {}],
     },
     "compositions": {"published": [PUBLISHED], "default": [{}]},
@@ -53,21 +54,24 @@ class Pictures(NamedTuple):
 class Trainer:
     """Trains a method on some pictures. Settings that differ only in inference share a model."""
 
-    def __init__(self, method: AnyMethod, entries: Sequence[Entry], jobs: int) -> None:
-        cached = CachedExtractor.of(extractor := Extractor(method), Cache.at())
+    def __init__(
+        self, method: AnyMethod, entries: Sequence[Entry], jobs: int, seed: int = 0
+    ) -> None:
+        cached = CachedExtractor.of(extractor := Extractor(method, seed), Cache.at())
         pictures = [extractor.read(entry.path) for entry in entries]
         described = cached.signatures(sorted(pictures, key=identify))
         codebook = method.fit_codebook(described, extractor.rng(CODEBOOK), jobs)
         self.cached, self._models = cached.with_codebook(codebook), {}
-        targets = Targets.of([entry.labels for entry in entries], CLASSES)
+        labels = [entry.labels for entry in entries]
+        targets = Targets.of(labels, sorted(frozenset().union(*labels)))
         one_fold = np.zeros(len(entries), int)
         signatures = self.cached.signatures(pictures)
-        self._training = TrainingSet(signatures, targets, one_fold, workers=Workers(jobs))
+        self.training = TrainingSet(signatures, targets, one_fold, workers=Workers(jobs))
 
     def parameters(self, method: AnyMethod) -> Parameters:
         if (key := str(of_kind(method.settings, Kind.TRAINING))) not in self._models:
             rng = self.cached.extractor.rng(LEARN)
-            self._models[key] = method.learn(self._training, rng).parameters
+            self._models[key] = method.learn(self.training, rng).parameters
         return self._models[key]
 
     def encoded(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Picture, Arrays]]:
@@ -111,23 +115,40 @@ def objectness_alone(trainer: Trainer, test: Pictures) -> list[Metrics]:
     return [scorer.metrics() for scorer in scorers]
 
 
-def by_class(metrics: Metrics, metric: str) -> str:
-    each = ", ".join(f"{metrics.per_class[label][metric]:.1f}" for label in CLASSES)
-    return f"{metrics[metric]:.1f} ({each})"
+def figure(seeds: Sequence[Metrics], metric: str) -> str | None:
+    """The mean, and with several seeds their range."""
+    values = [metrics.overall.get(metric) for metrics in seeds]
+    if None in values:
+        return None
+    spread = f" [{min(values):.1f}–{max(values):.1f}]" if len(values) > 1 else ""
+    return f"{np.mean(values):.1f}{spread}"
+
+
+def by_class(seeds: Sequence[Metrics], metric: str) -> str:
+    means = (np.mean([metrics.per_class[label][metric] for metrics in seeds]) for label in CLASSES)
+    return f"{figure(seeds, metric)} ({', '.join(f'{mean:.1f}' for mean in means)})"
 
 
 def rows(
-    name: str, runs: Sequence[Mapping[str, object]], train: Pictures, test: Pictures, jobs: int
+    name: str,
+    runs: Sequence[Mapping[str, object]],
+    train: Pictures,
+    test: Pictures,
+    jobs: int,
+    seeds: int,
 ) -> Iterator[list[object]]:
-    trainer = Trainer(make_method(name, runs[0]), train.entries, jobs)
-    for settings in runs:
-        blind, told = score(trainer, make_method(name, settings), test)
+    scored = []
+    for seed in range(seeds):
+        trainer = Trainer(make_method(name, runs[0]), train.entries, jobs, seed)
+        scored.append([score(trainer, make_method(name, settings), test) for settings in runs])
+    for settings, by_seed in zip(runs, zip(*scored, strict=True), strict=True):
+        blind, told = zip(*by_seed, strict=True)
         title = " ".join([name, *(f"{k}={v}".lower() for k, v in settings.items())])
-        figures = by_class(blind, "accuracy"), by_class(blind, "corloc"), told["corloc"]
-        yield [f"`{title}`", *figures, *map(blind.overall.get, ("box_iou", "mask_iou"))]
+        figures = by_class(blind, "accuracy"), by_class(blind, "corloc"), figure(told, "corloc")
+        yield [f"`{title}`", *figures, figure(blind, "box_iou"), figure(blind, "mask_iou")]
     if name == "milss" and not runs[0].get("published"):
         for level, told in zip(("fixed", "local"), objectness_alone(trainer, test), strict=True):
-            figures = by_class(told, "corloc"), *map(told.overall.get, ("box_iou", "mask_iou"))
+            figures = by_class([told], "corloc"), *map(told.overall.get, ("box_iou", "mask_iou"))
             yield [f"objectness alone, {level} level", None, None, *figures]
 
 
@@ -137,6 +158,7 @@ def main() -> None:
     parser.add_argument("--only", choices=RUNS["milss"])
     parser.add_argument("--pasted", choices=["test", "both"], help="which tables are pasted")
     parser.add_argument("--every", type=int, default=1, help="test every Nth picture")
+    parser.add_argument("--seeds", type=int, default=1, help="each redoes every random step")
     options = parser.parse_args()
     truth = read_truth(options.data / "caltech101" / "truth.json")
     with tempfile.TemporaryDirectory() as scratch, one_thread():
@@ -154,7 +176,11 @@ def main() -> None:
         print(f"In brackets: {', '.join(CLASSES)}.\n")
         print_table(
             ["Settings", "Accuracy", "CorLoc", "… given the label", "Box IoU", "Mask IoU"],
-            (row for runs in chosen for row in rows(options.method, runs, *sets, jobs)),
+            (
+                row
+                for runs in chosen
+                for row in rows(options.method, runs, *sets, jobs, options.seeds)
+            ),
         )
 
 
