@@ -1,6 +1,8 @@
 """One picture under a trained model, against our own backbone alone, in CPU time on one core."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,14 +17,18 @@ import whatwhere
 from benchmarks.deep import first_of_each_class
 from benchmarks.harness import Ratio, write_table
 from benchmarks.speed_backbone import BACKBONE
+from benchmarks.speed_jobs import WHATWHERE
 from whatwhere.data import read_dataset
 from whatwhere.data.pictures import read_picture
 from whatwhere.methods.deep.features.description import grid_of
+from whatwhere.networks.dinov2_graph import build_graph
 from whatwhere.networks.loading import load_backbone
 from whatwhere.networks.precision import Precision
 from whatwhere.networks.sessions import start_session
+from whatwhere.networks.weights import find_weights
 from whatwhere.networks.windows import grid_features
 from whatwhere.runtime.parallel import one_thread
+from whatwhere.segmenters.loading import DEFAULT
 
 TOKENS, PICTURES, STREAMED = 600, 12, 2000
 AGAINST = "our own backbone alone"
@@ -47,30 +53,52 @@ def _each(ours: Callable[[int], object], paths: Sequence[Path]) -> tuple[float, 
 def _trained(data: Path, scratch: Path, name: str, each: int, tokens: int = TOKENS) -> Path:
     entries = list(first_of_each_class(read_dataset(data / name).entries, each))[:120]
     table, model = write_table(scratch / "answers.csv", entries), scratch / "answers.whatwhere"
-    whatwhere.train(table, model, settings={"segmenter": "none", "tokens": tokens})
+    whatwhere.train(table, model, settings={"segmenter": "none", "tokens": tokens, "steps": 400})
     return model
 
 
 def rows(data: Path, scratch: Path) -> Iterator[Ratio]:
-    model = whatwhere.load(_trained(data, scratch, "traps/train.csv", 12))
+    model = whatwhere.load(_trained(data, scratch, "traps/train.csv", 12, 3 * TOKENS))
     frames = [e.path for e in read_dataset(data / "traps/train.csv").entries if not e.labels]
     empty = [
         path for path, one in zip(frames, model.predict(frames), strict=True) if not one.labels
     ]
     with patch.dict(os.environ, WHATWHERE_CACHE=str(scratch / "nothing cached")):
         times = _each(lambda number: model.predict(empty[number], jobs=1), empty[:PICTURES])
-    yield Ratio("`predict`: an empty camera-trap frame, from its file", AGAINST, *times, unit="ms")
+    yield Ratio("`predict`: an empty camera-trap frame, at 1800 tokens", AGAINST, *times, unit="ms")
 
-    model = whatwhere.load(_trained(data, scratch, "voc07/train.csv", 2))
+    model = whatwhere.load(saved := _trained(data, scratch, "voc07/train.csv", 1))
     paths = [entry.path for entry in read_dataset(data / "voc07/val.csv").entries[:PICTURES]]
     arrays = [read_picture(path).pixels for path in paths]
     times = _each(lambda number: model.predict(arrays[number]), paths)
     yield Ratio("A warm `Model.predict` of one array, `segmenter=none`", AGAINST, *times, unit="ms")
 
+    full = whatwhere.load(saved, {"segmenter": DEFAULT})
+    times = _each(lambda number: full.predict(arrays[number]), paths)
+    yield Ratio("The same with the segmenter", AGAINST, *times, unit="ms")
+    yield _first_answer(saved, paths[0])
+
     whatwhere.export_onnx(model, file := scratch / "answers.onnx")
     session = start_session(file.read_bytes())
     times = _each(lambda number: session.run(None, {"image": arrays[number]}), paths)
     yield Ratio("The ONNX file: a picture", AGAINST, *times, unit="ms")
+
+
+def _first_answer(model: Path, picture: Path) -> Ratio:
+    (graph := model.with_name("backbone.onnx")).write_bytes(
+        build_graph((weights := find_weights(BACKBONE)).load(), weights.config, Precision.INT8)
+    )
+    load = "import sys, onnxruntime; onnxruntime.InferenceSession(sys.argv[1])"
+    commands = [*WHATWHERE, "predict", model, picture], [sys.executable, "-c", load, graph]
+
+    def seconds(command: Sequence[object]) -> float:
+        before = psutil.Process().cpu_times()
+        subprocess.run(command, capture_output=True, check=True)
+        return sum(psutil.Process().cpu_times()[2:4]) - sum(before[2:4])
+
+    ours, theirs = (median(map(seconds, [command] * 3)) for command in commands)
+    against = "importing ONNX Runtime and loading the backbone"
+    return Ratio("`predict` of one picture, from its start", against, ours, theirs)
 
 
 def memory(data: Path, scratch: Path) -> Ratio:

@@ -38,7 +38,9 @@ def seconds(work: Workload, settings: DeepSettings, backbone: Backbone) -> float
     shared += SELECTING * taught
     if settings.segmenter != NONE:
         shared += work.fresh * (EMBEDDING * max(taught, outlined) + PROMPTING * taught)
-    steps = rounds.steps_for(round(taught), settings.steps) * bool(labelled and settings.teaching)
+    steps = rounds.steps_for(round(taught) + views, settings.steps) * bool(
+        labelled and settings.teaching
+    )
     each = STEP * (1 + rounds.HALVES * (4 if work.examples else 2)) * min(tokens / CROP**2 + 0.1, 1)
     passes = shared / work.cores + steps * each / min(work.cores, STEP_THREADS) + STARTING
     return float(passes * min(_timed(backbone) for _ in range(3)))

@@ -71,7 +71,8 @@ class Rounds:
 
     def run(self, rng: np.random.Generator) -> Taught:
         lesson, (for_examples, for_halves, for_whole) = self.lesson, rng.spawn(3)
-        steps = steps_for(len(lesson.labelled) + len(lesson.examples), self.steps)
+        views = sum(len(lesson.views[index]) for index in lesson.examples)
+        steps = steps_for(len(lesson.labelled) + views, self.steps)
         classes = lesson.reader.training.targets.classes
         few, halves = max(round(HALVES * steps), 1), None
         if lesson.examples:
@@ -197,5 +198,5 @@ class Rounds:
 
 
 def steps_for(pictures: int, most: int) -> int:
-    """Those of the last round, for so many pictures with objects."""
+    """Those of the last round, for so many views with objects."""
     return min(FIRST_STEPS + STEPS_A_PICTURE * pictures, most)
