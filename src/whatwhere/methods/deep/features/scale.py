@@ -11,21 +11,21 @@ from whatwhere.methods.deep.settings import MOST_TOKENS, DeepSettings
 CLOSER = 3
 """A closer look takes so many times the tokens. There may be two."""
 
-SMALL, SMALL_IF_ENLARGED, TINY = 12.0, 5.0, 0.5
-"""In tokens of a box. Enlarging adds no detail, so it pays only for smaller objects."""
-
-MANY = 1 / 3
-"""So many of the labels must be of small objects. For a second look, twice as many of tiny ones."""
+SMALL, SMALLER, TINY = 12.0, 5.0, 0.5
+"""In tokens of a box."""
 
 
 def closer(settings: DeepSettings, sizes: Floats, pixels: float) -> DeepSettings | None:
-    """From the tokens of a usual object of each label of some pictures, of so many pixels."""
+    """From the tokens of a usual object of each label of some pictures, of so many pixels.
+
+    Enlarging adds no detail, so it pays only where most objects are very small.
+    """
     if not len(sizes) or CLOSER**2 * settings.tokens > MOST_TOKENS:
         return None
-    small, usual = np.quantile(sizes, [MANY, 2 * MANY])
+    a_third, half, two_thirds = np.quantile(sizes, [1 / 3, 1 / 2, 2 / 3])
     unseen = OVERSAMPLING * pixels / PIXELS_PER_TOKEN / settings.tokens
-    if small >= (SMALL if unseen >= CLOSER else SMALL_IF_ENLARGED):
-        return None
-    times = CLOSER**2 if usual < TINY and unseen >= CLOSER**2 else CLOSER
-    zoom = CLOSER if small < SMALL_IF_ENLARGED and unseen < CLOSER else 1
-    return replace(settings, tokens=times * settings.tokens, zoom=zoom)
+    if unseen < CLOSER:
+        enlarged = replace(settings, tokens=CLOSER * settings.tokens, zoom=CLOSER)
+        return enlarged if half < SMALLER else None
+    times = CLOSER**2 if two_thirds < TINY and unseen >= CLOSER**2 else CLOSER
+    return replace(settings, tokens=times * settings.tokens) if a_third < SMALL else None
