@@ -22,6 +22,9 @@ NEARNESS, LEAST_IOU, LEAST_MERIT = 0.3, 0.1, 0.35
 The power is low, as the detector knows where a new thing is far better than how far it reaches.
 """
 
+FEW, LEAST_IOU_AMONG_MANY = 3, 0.6
+"""Among more boxes a mask must fit better, or else it may join things that touch."""
+
 LARGEST_WINDOW = 4_000_000
 """A box of more pixels is drawn at that size, and enlarged."""
 
@@ -45,15 +48,14 @@ def sharpened(
         return found
     from whatwhere.methods.deep.propose.edges import with_edges
 
+    least = LEAST_IOU if len(boxes) <= FEW else LEAST_IOU_AMONG_MANY
     answers = segmenter.segment(
         [ask(boxes[n]) for n in large for ask in (box_prompt, centre_prompt)]
     )
     for place, number in enumerate(large):
         masks = with_edges(readings(own := answers[2 * place : 2 * place + 2]), pixels)
         ious, cues = box_ious(masks.boxes, boxes[[number]])[:, 0], masks.cues
-        merits = (
-            cues["quality"] * np.sqrt(cues["edge"] / 2 + 0.5) * ious**NEARNESS * (ious > LEAST_IOU)
-        )
+        merits = cues["quality"] * np.sqrt(cues["edge"] / 2 + 0.5) * ious**NEARNESS * (ious > least)
         if merits.max(initial=0) >= LEAST_MERIT:
             best = int(merits.argmax())
             logits = own[int(cues["prompt"][best])].logits[int(cues["reading"][best])]
