@@ -126,6 +126,9 @@ def _deep_from_4(settings: Header, arrays: Arrays) -> None:
     old = {n.removeprefix("state/"): arrays.pop(n) for n in [*arrays] if n.startswith("state/")}
     defect = old["flaws"] = old["flaws"].astype(np.float32)
     old = {"textures": 0 * defect, "tempering": 0.5 * (1 - defect), **old}
+    if "usual_sizes" in old:
+        # Examples gave a class its size, so it is no texture, however it looked by labels.
+        arrays["state/maps/crowded"] = np.isfinite(old["usual_sizes"][:, 0])
     for name, array in old.items():
         for new in _DEEP_NAMES_IN_4.get(name, ()):
             if len(defect) or not new.startswith("maps/"):

@@ -12,7 +12,7 @@ from whatwhere.methods.deep.linear import logits_of
 if TYPE_CHECKING:
     from whatwhere.methods.deep.select.cues import Evidence
 
-VOTE_WEIGHT, SIZE_WEIGHT = 8.0, 3.0
+VOTE_WEIGHT, SIZE_WEIGHT = 14.0, 3.0
 USUAL_AGREEMENT, NEAREST_SIDE = 0.5, 0.1
 
 
