@@ -32,8 +32,8 @@ each_model = pytest.mark.parametrize(
 )
 
 
-def test_a_format_is_stored_before_the_next_one_is_made():
-    assert [n for n in range(1, MODEL_FORMAT) if not (STORED / f"format-{n}").is_dir()] == []
+def test_every_format_is_stored():
+    assert [n for n in range(1, MODEL_FORMAT + 1) if not (STORED / f"format-{n}").is_dir()] == []
 
 
 @pytest.mark.slow
@@ -87,7 +87,7 @@ def write(folder):
     coco["images"] = [image for image in coco["images"] if image["id"] in (1, 2, last)]
     coco["annotations"] = [box for box in coco["annotations"] if box["image_id"] in (1, 2, last)]
     (folder / "examples.json").write_text(json.dumps(coco))
-    options = {"settings": {"tokens": 64}, "examples": folder / "examples.json"}
+    options = {"settings": {"tokens": 64, "steps": 200}, "examples": folder / "examples.json"}
     results = whatwhere.label(scenes.table, folder / "out", **options)
     with database.Store(results.out) as store:
         Decisions(results.out).record({store[0].digest: Decision("", Verdict.REJECTED)})
