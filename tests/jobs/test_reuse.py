@@ -44,7 +44,7 @@ def test_an_inference_setting_is_not_even_learned_again(rerun):
 
 
 def test_a_known_file_is_decoded_only_to_be_outlined(rerun, monkeypatch):
-    monkeypatch.setattr("whatwhere.jobs.forecast.typical_size", lambda *_: None)
+    monkeypatch.setattr("whatwhere.jobs.forecast.few_pictures", lambda *_: [])
     decoded, read = [], Extractor.read
     monkeypatch.setattr(Extractor, "read", lambda *given: decoded.append(1) or read(*given))
     assert rerun()[1] == rerun.first

@@ -85,7 +85,7 @@ def test_a_network_that_eight_bits_would_ruin_keeps_that_layer_in_float(tmp_path
 
 def test_a_graph_is_built_once(monkeypatch):
     Dinov2(find_weights(SMALL), Precision.INT8)
-    monkeypatch.delattr("whatwhere.networks.dinov2.build_graph")
+    monkeypatch.delattr("whatwhere.networks.dinov2_graph.build_graph")
     assert Dinov2(find_weights(SMALL), Precision.INT8)([scene(28, 28)])[0].tokens.shape == (
         2,
         2,

@@ -327,7 +327,7 @@ def test_nothing_is_shown_as_done_while_the_server_is_away(tab, job):
 def test_from_no_labels_to_a_model_without_the_terminal(browser, tmp_path):
     (tmp_path / "flat").mkdir()
     records = [scene_record(tmp_path / "flat", n, [THREE[n % 2]]) for n in range(8)]
-    start(tmp_path / "flat", out := tmp_path / "out")
+    start(tmp_path / "flat", out := tmp_path / "out", settings={"tokens": 64, "steps": 20})
     with reviewing(browser, out) as tab:
         for name in ("typo", "second"):
             tab.get_by_placeholder("A new class").fill(name)

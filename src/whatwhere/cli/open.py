@@ -28,7 +28,7 @@ def open(
     jobs: options.Jobs = None,
     cache: options.Cache = None,
 ) -> None:
-    """Do the whole job in the browser: choose pictures, learn, check, correct and export.
+    """Do the whole job in the browser, from pictures to export.
 
     Results go into FOLDER/whatwhere-results, where the other commands can use them too.
     """

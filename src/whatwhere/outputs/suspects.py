@@ -13,6 +13,7 @@ from whatwhere.outputs.records import STRONG_DOUBT, Suspect
 
 FIT_TO_DOUBT, FIT_TO_JUDGE = 0.5, 0.8
 """The shares of pictures that a model must get right, before its strong doubts count, and all.
+Between them, the weaker the model, the surer a doubt must be.
 Below them, far more of its disputes are its own mistakes than the user's."""
 
 
@@ -50,8 +51,9 @@ class Doubts:
         right = len(self._bags) - len(disputed)
         if right >= FIT_TO_JUDGE * len(self._bags):
             return disputed
-        is_fit = right >= FIT_TO_DOUBT * len(self._bags)
-        return [each for each in disputed if is_fit and each.score >= STRONG_DOUBT]
+        share = right / len(self._bags)
+        least = np.interp(share, (FIT_TO_DOUBT, FIT_TO_JUDGE), (STRONG_DOUBT, FIT_TO_JUDGE))
+        return [each for each in disputed if share >= FIT_TO_DOUBT and each.score >= least]
 
     def _disputed(self) -> Iterator[Suspect]:
         for index, entry, probabilities in self._bags.values():

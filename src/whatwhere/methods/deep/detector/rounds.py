@@ -38,6 +38,9 @@ TRUSTED = 0.5
 MOST_COMPARED, PRIOR_OBJECTS = 30, 8
 """So many examples compare two teachers. A class's F1 shrinks to all's, as by so many objects."""
 
+LEAST_REACH = 1 / 3
+"""Examples that find their like in fewer of a class's pictures are odd, and teach no other."""
+
 WORTH_ASKING = 0.35
 """The selector is not run on the other pictures if it would weigh less for every class."""
 
@@ -125,9 +128,10 @@ class Rounds:
             {index: decision.calibrated(own) for index, own in one.items()}
             for one in (held_out, lesson.detect(halves.__getitem__, others))
         )
-        by_examples = self._f1(held_out, examples) * self._reach(found)
+        by_examples = self._f1(held_out, examples) * (reach := self._reach(found))
         by_labels = self._f1(self._selected(some), examples)
         weights = by_labels**3 / (by_labels**3 + by_examples**3 + 1e-9)
+        weights = np.where(reach < LEAST_REACH, 1, weights)
         if weights.max() >= WORTH_ASKING:
             found = {i: fused(own, found[i], weights) for i, own in self._selected(others).items()}
         return found, weights < 0.5
