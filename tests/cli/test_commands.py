@@ -125,7 +125,9 @@ def test_cache_shows_trims_and_spares_other_files(cli, table, tmp_path):
 @pytest.mark.slow
 def test_demo_scores_itself_and_can_run_again(cli, tmp_path):
     for _ in range(2):
-        code, out, _ = cli("demo", "-o", tmp_path, "--set", "tokens=64", "-j1")
+        code, out, _ = cli(
+            "demo", "-o", tmp_path, "--set", "tokens=64", "--set", "steps=120", "-j1"
+        )
         assert code == 0
     corloc, _, report = out.splitlines()
     assert float(corloc.split()[-1].rstrip("%")) >= 70

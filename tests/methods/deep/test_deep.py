@@ -81,7 +81,7 @@ def test_a_flaw_smaller_than_a_token_is_found_and_so_is_a_new_kind(tmp_path):
 @pytest.mark.parametrize("name", ["google/vit-base-patch16-224", "microsoft/resnet-50"])
 def test_other_backbones_run_on_torch(name, scenes, tmp_path):
     pytest.importorskip("transformers")
-    settings = {"backbone": name, "tokens": 80, "segmenter": "none", "steps": 150}
+    settings = {"backbone": name, "tokens": 80, "segmenter": "none", "steps": 100}
     out = whatwhere.label(scenes.table, tmp_path / "out", settings=settings, jobs=1).out
     metrics = whatwhere.evaluate(out, truth=scenes.truth)
     assert metrics["accuracy"] > 60 and metrics["corloc30"] > 50

@@ -16,6 +16,7 @@ from whatwhere.methods.deep.detector.tape import Tape, Value
 from whatwhere.methods.deep.detector.training import train
 from whatwhere.networks.portable import PortableGraph, Tensor
 from whatwhere.networks.sessions import start_session
+from whatwhere.runtime.parallel import one_thread
 
 WIDTH = 8
 
@@ -113,7 +114,8 @@ def test_it_finds_a_greater_crowd_than_it_learned_from_whatever_the_threads():
     samples, odds = [sample(np.random.default_rng(n)) for n in range(12)], np.full(12, 1 / 12)
 
     def trained(steps, threads):
-        return train(samples, odds, 2, range(steps), steps, np.random.default_rng(0), threads)
+        with one_thread():
+            return train(samples, odds, 2, range(steps), steps, np.random.default_rng(0), threads)
 
     np.testing.assert_equal(trained(5, 1), trained(5, 2))
     crowd = sample(np.random.default_rng(99), (60, 60), 150)

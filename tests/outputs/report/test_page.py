@@ -176,6 +176,8 @@ def test_any_thumbnail_enlarges_to_its_file_or_else_to_its_copy(tab, troubled, t
     expect(tab.locator("#stage")).to_have_attribute("viewBox", re.compile(" 32 24$"))
     tab.keyboard.press("Escape")
     expect(tab.locator("#viewer")).to_be_hidden()
+    # Closing it steps back in the history, which would cut off another page that is loading.
+    tab.wait_for_function("history.state === null")
 
     (far := tmp_path / "sent" / "by" / "mail").mkdir(parents=True)
     tab.goto(shutil.copyfile(troubled, far / "report.html").as_uri())

@@ -85,7 +85,7 @@ class DeepInference(Inference):
         found, sharp = objects.cues["found"] > 0, dict[int, Sharp | None]()
         if len(asked := np.flatnonzero(found & ~maps.fill_pictures[objects.labels])):
             segmenter = segmenter_for(self.picture, self.settings)
-            masks = sharpened(objects.boxes[asked], self.picture.pixels, segmenter)
+            masks = sharpened(objects[asked], self.picture.pixels, segmenter)
             sharp = dict(zip(asked.tolist(), masks, strict=True))
         outlines = [self._outline(objects, n, sharp.get(n)) for n in range(len(objects))]
         boxes = np.reshape([one.box for one in outlines], (-1, 4))[found]

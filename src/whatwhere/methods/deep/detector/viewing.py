@@ -78,7 +78,8 @@ class Viewing:
             columns, rows = x0 + places * (x1 - x0), y0 + places * (y1 - y0)
             mask[:] = sample_mask(one.mask, columns.astype(int), rows.astype(int))
         segmenter = segmenter_for(picture, self.settings) if given else None
-        sharp = sharpened(boxes, picture.pixels, segmenter)
+        bare = Candidates.of(zip(boxes, masks * np.uint8(255), strict=True))
+        sharp = sharpened(bare, picture.pixels, segmenter, masked=False)
         for mask, own in zip(masks, sharp, strict=True):
             if mask.all() or not mask.any():
                 ellipse = np.hypot(*np.meshgrid(places - 0.5, places - 0.5)) < 0.5

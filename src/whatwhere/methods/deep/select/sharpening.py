@@ -22,8 +22,9 @@ NEARNESS, LEAST_IOU, LEAST_MERIT = 0.3, 0.1, 0.35
 The power is low, as the detector knows where a new thing is far better than how far it reaches.
 """
 
-FEW, LEAST_IOU_AMONG_MANY = 3, 0.6
-"""Among more boxes a mask must fit better, or else it may join things that touch."""
+FEW, LARGE, CLOSE_IOU = 3, 0.2, 0.6
+"""Among more boxes, or for a larger one, a mask must fit closely. Else it may join things that
+touch, or be one part of a thing."""
 
 LARGEST_WINDOW = 4_000_000
 """A box of more pixels is drawn at that size, and enlarged."""
@@ -38,24 +39,33 @@ class Sharp(NamedTuple):
 
 
 def sharpened(
-    boxes: Floats, pixels: Pixels, segmenter: CachedSegmenter | None
+    objects: Candidates, pixels: Pixels, segmenter: CachedSegmenter | None, *, masked: bool = True
 ) -> list[Sharp | None]:
-    """For each of (n, 4) boxes, the best answer to itself or to its centre, if one is good."""
+    """For each, the best answer to its box or to its centre, if one is good.
+
+    Args:
+        masked: Their own masks mean something. A large one's must then fit the segmenter's.
+    """
+    boxes = objects.boxes
     sides = np.sqrt(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1))
-    large = np.flatnonzero(sides >= (SMALLEST if len(boxes) <= CROWD else SMALLEST_IN_A_CROWD))
+    asked = np.flatnonzero(sides >= (SMALLEST if len(boxes) <= CROWD else SMALLEST_IN_A_CROWD))
     found: list[Sharp | None] = [None] * len(boxes)
-    if not (segmenter and len(large)):
+    if not (segmenter and len(asked)):
         return found
     from whatwhere.methods.deep.propose.edges import with_edges
 
-    least = LEAST_IOU if len(boxes) <= FEW else LEAST_IOU_AMONG_MANY
+    close = (sides > LARGE) | (len(boxes) > FEW)
     answers = segmenter.segment(
-        [ask(boxes[n]) for n in large for ask in (box_prompt, centre_prompt)]
+        [ask(boxes[n]) for n in asked for ask in (box_prompt, centre_prompt)]
     )
-    for place, number in enumerate(large):
+    for place, number in enumerate(asked.tolist()):
         masks = with_edges(readings(own := answers[2 * place : 2 * place + 2]), pixels)
         ious, cues = box_ious(masks.boxes, boxes[[number]])[:, 0], masks.cues
-        merits = cues["quality"] * np.sqrt(cues["edge"] / 2 + 0.5) * ious**NEARNESS * (ious > least)
+        merits = cues["quality"] * np.sqrt(cues["edge"] / 2 + 0.5) * ious**NEARNESS
+        merits *= ious > (CLOSE_IOU if close[number] else LEAST_IOU)
+        if masked and sides[number] > LARGE:
+            fits = Candidates.joined([objects[[number]], masks]).ious[0, 1:]
+            merits = merits**NEARNESS * fits * (fits > CLOSE_IOU)
         if merits.max(initial=0) >= LEAST_MERIT:
             best = int(merits.argmax())
             logits = own[int(cues["prompt"][best])].logits[int(cues["reading"][best])]
