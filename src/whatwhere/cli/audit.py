@@ -13,7 +13,7 @@ def audit(
     port: Port = 0,
     browser: Browser = True,
 ) -> None:
-    """Measure how many objects are right, and how many are missed, in the browser.
+    """Measure how many objects are right, and how many are missed.
 
     You answer yes or no on a random sample, until enough has been seen.
     """

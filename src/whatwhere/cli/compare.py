@@ -28,7 +28,7 @@ def compare(
     quiet: options.Quiet = False,
     **data_options: Any,
 ) -> None:
-    """Say what MODEL2 does better and worse than MODEL, and on which pictures.
+    """Say what MODEL2 does better and worse than MODEL.
 
     It exits with 1 if MODEL2 surely makes more errors of any kind.
     """

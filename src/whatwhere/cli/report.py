@@ -14,7 +14,7 @@ def report(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A results folder.")],
     quiet: options.Quiet = False,
 ) -> None:
-    """Bring a job's report and tables up to date with its review and its audit.
+    """Bring a job's report and tables up to date with its review.
 
     It prints the verdict. Nothing is learned again, so it takes seconds.
     """

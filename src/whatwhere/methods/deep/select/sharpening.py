@@ -22,7 +22,7 @@ NEARNESS, LEAST_IOU, LEAST_MERIT = 0.3, 0.1, 0.35
 The power is low, as the detector knows where a new thing is far better than how far it reaches.
 """
 
-FEW, LARGE, CLOSE_IOU = 3, 0.2, 0.6
+FEW, LARGE, CLOSE_IOU = 3, 0.4, 0.6
 """Among more boxes, or for a larger one, a mask must fit closely. Else it may join things that
 touch, or be one part of a thing."""
 
