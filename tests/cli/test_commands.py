@@ -126,7 +126,16 @@ def test_cache_shows_trims_and_spares_other_files(cli, table, tmp_path):
 def test_demo_scores_itself_and_can_run_again(cli, tmp_path):
     for _ in range(2):
         code, out, _ = cli(
-            "demo", "-o", tmp_path, "--set", "tokens=64", "--set", "steps=120", "-j1"
+            "demo",
+            "-o",
+            tmp_path,
+            "--set",
+            "tokens=64",
+            "--set",
+            "steps=120",
+            "--set",
+            "segmenter=none",
+            "-j1",
         )
         assert code == 0
     corloc, _, report = out.splitlines()
