@@ -118,11 +118,9 @@ class Evidence:
         held = self._near @ probability
         own = (self._seen * masses[pieces.ravel()]).max(axis=1)
         purity, top = self.mean(probability), max(float(odds.max()), 1)
-        around = self._near - self._seen
         return {
             "purity": purity,
             "peak": (self._seen * probability).max(axis=1),
-            "ring": around @ probability / (around.sum(axis=1) + 0.5),
             "height": self.mean((odds / top).clip(-1, 1)),
             "share": np.log(np.minimum(held / max(masses.max(), ON_THE_MAP), 1) + 0.05),
             "own_share": np.log(np.minimum(held / np.maximum(own, ON_THE_MAP), 1) + 0.05),
