@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from browsing import chromium, watched_tab
 from colours import Colours
 from hypothesis import settings
 from quick_settings import QUICK_SETTINGS
@@ -54,6 +55,18 @@ def labelled(scenes, tmp_path_factory):
     """The results folder of ``scenes``. Copy it before you change it."""
     out = tmp_path_factory.mktemp("labelled") / "out"
     return whatwhere.label(scenes.table, out, settings=QUICK_SETTINGS["deep"], jobs=1).out
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def tab(browser):
+    with watched_tab(browser) as tab:
+        yield tab
 
 
 @pytest.fixture

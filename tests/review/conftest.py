@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browsing import chromium
 from staged_jobs import (
     COLOUR_EDGES,
     THREE,
@@ -41,12 +40,6 @@ def template(tmp_path_factory):
 def job(template, tmp_path):
     out = shutil.copytree(template.out, tmp_path / "out")
     return Staged(out, template.records, template.truths)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 class ByColour:

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from browsing import MARKUP, PHONE, chromium, scrolls_sideways, watched_tab
+from browsing import MARKUP, PHONE, scrolls_sideways
 from colours import QUICK, read_rows
 from playwright.sync_api import expect
 
@@ -15,18 +15,6 @@ from whatwhere.outputs.store import Store
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=120_000)
 A_LOOK = 300
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def tab(browser):
-    with watched_tab(browser) as tab:
-        yield tab
 
 
 def use(tab, name):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pypdfium2
 import pytest
-from browsing import MARKUP, PHONE, chromium, contrast, scrolls_sideways, watched_tab
+from browsing import MARKUP, PHONE, contrast, scrolls_sideways
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
 from staged_jobs import THREE, scene_record, stage, with_outline, with_result
@@ -17,18 +17,6 @@ from whatwhere.outputs.report import write_report
 from whatwhere.results import Mask, Object
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def tab(browser):
-    with watched_tab(browser) as tab:
-        yield tab
 
 
 @pytest.fixture(scope="module")
