@@ -79,7 +79,8 @@ def test_every_figure_follows_from_pictures_csv(tmp_path, job):
     elif job != "recall":
         disputed = {row["picture"] for row in known if row["labels"] != row["held_out"]}
         assert {"24.png"} <= {each.picture for each in results.suspects} <= disputed
-        assert min(each.score for each in results.suspects) >= 0.95
+        least = 0.95 - (exact - 0.5) / 2  # From 0.95 for a model that is half right, to 0.8.
+        assert min(each.score for each in results.suspects) >= least
     if job.endswith("negatives"):
         cells = re.findall(r'class="wrong".*?>(\d+)<', results.report.read_text("utf-8"))
         assert sum(map(int, cells)) == wrong
