@@ -8,29 +8,33 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from whatwhere.arrays import Bools, Floats
+from whatwhere.arrays import Floats
 from whatwhere.methods.deep.candidates import Candidates
 from whatwhere.methods.deep.classify.decision import FOUND, Decision, named
 from whatwhere.methods.deep.classify.naming import Bag, Cropping, Namer, are_confused
 from whatwhere.methods.deep.detector import Detector
 from whatwhere.methods.deep.detector.lesson import Lesson, Objects, Pair
 from whatwhere.methods.deep.select.fusion import fused, matches
+from whatwhere.methods.deep.select.sharpening import Sharpening
 from whatwhere.methods.deep.select.teacher import Teacher
 
-FIRST_STEPS, STEPS_A_PICTURE, HALVES = 300, 8, 0.3
+FIRST_STEPS, STEPS_A_PICTURE, HALVES = 250, 6, 0.4
 """The last round's steps grow with the pictures. A half takes the third number's share of them."""
 
-LEVELS, USUAL_LEVEL = np.geomspace(0.18, 0.58, 9), 0.35
+LEVELS, USUAL_LEVEL = np.geomspace(0.14, 0.58, 11), 0.35
 """The detector's scores at which objects might be found, and the one before anything is known."""
 
 SAME_F1 = 0.01
 """Levels whose F1 is within about this of the best are averaged."""
 
+UNKNOWN = 0.5
+"""The chance that a detection is false, if the selector lacks it. That misses many things."""
+
 TIGHT = 0.75
 """A person's boxes are tight if the segmenter's own have this IoU with them."""
 
-OF_LABELS, OF_EXAMPLES = 0.5, 0.3
-"""The weight of the first objects against the halves' detections, by what those came from."""
+AS_PICTURES, OF_THE_FIRST = 15, (0.3, 0.6)
+"""The first objects weigh as much as halves that saw so many pictures, within these bounds."""
 
 TRUSTED = 0.5
 """The least score with which an object that is found teaches."""
@@ -49,7 +53,6 @@ class Taught(NamedTuple):
     """What the rounds leave.
 
     Attributes:
-        of_halves: Their decision.
         namers: By fold, those that never saw it.
         held_out: Each picture's calibrated candidates, by a half and a namer that never saw it.
     """
@@ -58,7 +61,6 @@ class Taught(NamedTuple):
     decision: Decision
     namer: Namer | None
     halves: Pair
-    of_halves: Decision
     namers: Mapping[int, Namer]
     held_out: Objects
 
@@ -76,28 +78,40 @@ class Rounds:
         lesson, (for_examples, for_halves, for_whole) = self.lesson, rng.spawn(3)
         views = sum(len(lesson.views[index]) for index in lesson.examples)
         steps = steps_for(len(lesson.labelled) + views, self.steps)
-        classes = lesson.reader.training.targets.classes
         few, halves = max(round(HALVES * steps), 1), None
         if lesson.examples:
             halves = lesson.fit_halves({}, few, for_examples, None)
-            objects, by_examples = self._by_labels_and_examples(halves)
+            objects = self._by_labels_and_examples(halves)
         else:
-            objects, by_examples = self._selected(list(lesson.labelled)), np.zeros(classes, bool)
+            objects = self._selected(list(lesson.labelled))
         if lesson.labelled or not halves:
             halves = lesson.fit_halves(self._trusted(objects), few, for_halves, halves)
         held_out = lesson.detect(halves[::-1].__getitem__, lesson.views)
-        of_halves = self._decision(self._level(held_out, objects))
-        namer, namers, held_out = self._renamed(held_out, of_halves)
-        held_out = {index: of_halves.calibrated(own) for index, own in held_out.items()}
-        weights = np.where(by_examples, OF_EXAMPLES, OF_LABELS)
-        objects = {index: fused(own, held_out[index], weights) for index, own in objects.items()}
+        decision = self._decision(self._level(held_out, objects))
+        namer, namers, held_out = self._renamed(held_out, decision)
+        held_out = {index: decision.calibrated(own) for index, own in held_out.items()}
+        objects = self._corrected(objects, held_out, decision)
         detector = lesson.fit(self._trusted(objects), steps, for_whole, halves[0])
-        # It is surer of the pictures that it learned from than it will be of new ones.
-        level = self._level(
-            lesson.detect(lambda _: detector, {*objects, *lesson.examples}), objects
-        )
-        decision = self._decision(np.sqrt(level * of_halves.levels[0]))
-        return Taught(detector, decision, namer, halves, of_halves, namers, held_out)
+        return Taught(detector, decision, namer, halves, namers, held_out)
+
+    def _corrected(self, objects: Objects, held_out: Objects, decision: Decision) -> Objects:
+        """Fused with what the halves find. The more pictures a class has, the more those weigh."""
+        pictures = self.lesson.reader.training.targets.matrix[list(self.lesson.views)].sum(axis=0)
+        weights = np.clip(AS_PICTURES / (AS_PICTURES + pictures), *OF_THE_FIRST)
+        if not self.lesson.examples:
+            held_out = self._sharpened({index: held_out[index] for index in objects})
+        return {index: fused(own, held_out[index], weights) for index, own in objects.items()}
+
+    def _sharpened(self, objects: Objects) -> Objects:
+        """With the segmenter's outlines for those that are found, as an answer would have them."""
+        reader, things, given = self.lesson.reader, ~self.teacher.maps.fill_pictures, {}
+        for index, own in objects.items():
+            numbered = own.with_cues(row=np.arange(len(own), dtype=np.float32))
+            ranked = named(numbered, reader.training.targets.labels(index))
+            if len(rows := ranked.cues["row"][(ranked.cues["found"] > 0) & things[ranked.labels]]):
+                given[index] = own, rows.astype(np.intp)
+        step = Sharpening(self.teacher.settings)
+        return {**objects, **reader.on_workers(step, given, "Sharpening objects")}
 
     def _selected(self, pictures: list[int]) -> Objects:
         reader = self.lesson.reader
@@ -116,11 +130,11 @@ class Rounds:
             for index, own in self._named(objects).items()
         }
 
-    def _by_labels_and_examples(self, halves: Pair) -> tuple[Objects, Bools]:
-        """The objects, and the (classes,) that examples teach better than labels, when held out."""
+    def _by_labels_and_examples(self, halves: Pair) -> Objects:
+        """Those that each finds, weighed by how well it finds the examples that it never saw."""
         lesson, examples = self.lesson, self.lesson.examples
         if not (others := list(lesson.labelled)):
-            return {}, np.ones(lesson.reader.training.targets.classes, bool)
+            return {}
         some = list(examples)[:: len(examples) // MOST_COMPARED + 1]
         held_out = lesson.detect(halves[::-1].__getitem__, some)
         decision = self._decision(USUAL_LEVEL)
@@ -134,16 +148,23 @@ class Rounds:
         weights = np.where(reach < LEAST_REACH, 1, weights)
         if weights.max() >= WORTH_ASKING:
             found = {i: fused(own, found[i], weights) for i, own in self._selected(others).items()}
-        return found, weights < 0.5
+        return found
 
-    def _f1(self, objects: Objects, reference: Objects) -> Floats:
-        """(classes,) of those that are found."""
+    def _f1(self, objects: Objects, reference: Objects, unknown: float = 1) -> Floats:
+        """(classes,) of those that are found. A doubtful one of the reference need not be.
+
+        Args:
+            unknown: The weight of one that the reference lacks.
+        """
         classes = self.lesson.reader.training.targets.classes
         right, total = np.zeros(classes), np.zeros(classes)
         for index, own in self._named(objects).items():
             found, true = own[own.cues["found"] > 0], reference[index]
-            np.add.at(right, found.labels[matches(found, true, by_name=True) >= 0], 2)
-            np.add.at(total, np.r_[found.labels, true.labels], 1)
+            pairs = matches(found, true, by_name=True)
+            counted = (true.scores >= FOUND) | np.isin(range(len(true)), pairs)
+            np.add.at(right, found.labels[pairs >= 0], 2)
+            np.add.at(total, found.labels, np.where(pairs >= 0, 1, unknown))
+            np.add.at(total, true.labels[counted], 1)
         overall = (right.sum() + 1) / (total.sum() + 2)
         return np.asarray((right + PRIOR_OBJECTS * overall) / (total + PRIOR_OBJECTS))
 
@@ -159,13 +180,19 @@ class Rounds:
         return np.asarray((reached + 1) / (targets.matrix[list(found)].sum(axis=0) + 1))
 
     def _level(self, detections: Objects, objects: Objects) -> float:
-        """The one at which they agree best with the objects that teach, and with the examples."""
-        reference = {i: own[own.cues["found"] > 0] for i, own in self._named(objects).items()}
-        references, f1 = [one for one in (reference, self.lesson.examples) if one], 0 * LEVELS
+        """The one at which they agree best with the first objects, and with the examples.
+
+        The selector is a second opinion, so its faintest candidate confirms a detection. What
+        examples taught shares the halves' mistakes, and confirms only where it is found.
+        """
+        references, unknown, f1 = [self._trusted(objects)], UNKNOWN, 0 * LEVELS
+        if examples := self.lesson.examples:
+            sure = {index: own[own.scores >= FOUND] for index, own in references[0].items()}
+            references, unknown = [one for one in (sure, examples) if one], 1
         for (place, level), own in product(enumerate(LEVELS), references):
             calibrated = self._decision(level).calibrated
             found = {index: calibrated(detections[index]) for index in own}
-            f1[place] += self._f1(found, own).mean() / len(references)
+            f1[place] += self._f1(found, own, unknown).mean() / len(references)
         return float(softmax(f1 / SAME_F1) @ LEVELS)
 
     def _decision(self, level: float) -> Decision:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats
+from whatwhere.methods.deep.detector.crops import random_crop
 from whatwhere.methods.deep.detector.losses import loss
 from whatwhere.methods.deep.detector.network import OUTPUTS, initial_weights, network
 from whatwhere.methods.deep.detector.optimiser import Muon
@@ -19,8 +20,8 @@ RATE, WARM_UP = 4e-3, 30
 TOKEN_GAIN = 16.0
 """Centred tokens of unit length are stretched by this, which gives features a deviation near 1."""
 
-DROPOUT, JITTER = 0.1, 0.2
-"""The share of the tokens' features that each crop goes without, and its change of colour."""
+DROPOUT = 0.1
+"""The share of the tokens' features that each crop goes without."""
 
 RARE = -3.0
 """The logit at which every cell starts."""
@@ -58,7 +59,7 @@ def train(
 
 
 def _gradients(weights: Arrays, centre: Floats, sample: Sample, rng: np.random.Generator) -> Arrays:
-    crop, tape = sample.crop(rng, JITTER), Tape(weights)
+    crop, tape = random_crop(sample, rng), Tape(weights)
     gains = (rng.random(len(centre)) > DROPOUT) * np.float32(TOKEN_GAIN / (1 - DROPOUT))
     given = (Value(one, is_input=True) for one in ((crop.tokens - centre) * gains, crop.cells))
     votes, classes = network(tape, *given)
