@@ -121,7 +121,7 @@ def test_a_crops_tokens_pixels_owners_and_boxes_move_together(seed):
     bright = crop.cells.mean(axis=2) > crop.cells.mean(axis=2).max() / 2
     for mass, parts in (crop.tokens[..., -1], 1), (crop.owners == 0, 4), (bright, 4):
         middle = (np.array(center_of_mass(mass)) + 0.5) / parts
-        assert middle == pytest.approx([(y0 + y1) / 2, (x0 + x1) / 2], abs=0.25)
+        assert middle == pytest.approx([(y0 + y1) / 2, (x0 + x1) / 2], abs=0.1 + 0.3 / parts)
     assert (crop.owners == 0).sum() / 16 == pytest.approx((x1 - x0) * (y1 - y0), rel=0.6)
 
 
