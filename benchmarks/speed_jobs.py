@@ -1,5 +1,6 @@
 """Whole commands, timed from outside as a user would time them."""
 
+import re
 import subprocess
 import sys
 import time
@@ -24,6 +25,9 @@ WHATWHERE = (sys.executable, "-m", "whatwhere")
 TABLES = {"deep": "voc07/trainval.csv", "milss": "caltech101/four-train.csv"}
 MANY_CLASSES = "caltech101/pictures"
 
+UNITS = {"second": 1, "minute": 60, "hour": 3600}
+FORECAST = re.compile(rf"whole job should take \D*([\d.]+) ({'|'.join(UNITS)})")
+
 
 class Cost(NamedTuple):
     """What a job took.
@@ -31,6 +35,7 @@ class Cost(NamedTuple):
     Attributes:
         gigabytes: The peak of all processes' resident memory, shared pages counted in each.
         central_seconds: The CPU time of the first process, which a cluster cannot share out.
+        forecast: Its whole seconds, as it had foretold them a tenth of the way in.
     """
 
     seconds: float
@@ -38,6 +43,7 @@ class Cost(NamedTuple):
     cache_bytes: int
     central_seconds: float
     worker_seconds: float
+    forecast: float
 
 
 @dataclass
@@ -68,6 +74,7 @@ class Jobs:
         yield Ratio(
             "The same again, one label changed", "its own first run", again.seconds, first.seconds
         )
+        yield Ratio("The first run's forecast", "its true time", first.forecast, first.seconds)
 
     def without_segmenter(self) -> Ratio:
         entries, before = self._entries(TABLES["deep"]), torch_seconds(self.cores)
@@ -172,18 +179,22 @@ def start_up() -> Ratio:
 
 def _run_label(table: Path, method: str, cores: int, *more: str) -> Cost:
     out, cache = table.with_name("out"), table.with_name("cache")
-    options = ["-o", out, "--cache", cache, "--method", method, "--jobs", str(cores), "--quiet"]
-    started, peak = time.perf_counter(), 0
-    job = psutil.Popen([*WHATWHERE, "label", table, *options, *more])
+    options = ["-o", out, "--cache", cache, "--method", method, "--jobs", str(cores)]
+    started, peak, log, forecasts = time.perf_counter(), 0, table.with_name("log.txt"), []
+    with log.open("w") as file:
+        job = psutil.Popen([*WHATWHERE, "label", table, *options, *more], stderr=file)
     while job.poll() is None:
         with suppress(psutil.NoSuchProcess):
             times = job.cpu_times()
             family = [job, *job.children(recursive=True)]
             peak = max(peak, sum(process.memory_info().rss for process in family))
+        for count, unit in FORECAST.findall(log.read_text())[len(forecasts) :]:
+            forecasts.append((time.perf_counter() - started, float(count) * UNITS[unit]))
         time.sleep(0.2)
     seconds = time.perf_counter() - started
     if job.returncode:
-        raise SystemExit(f"whatwhere label {table} failed.")
+        raise SystemExit(f"whatwhere label {table} failed: {log.read_text()}")
     cached = sum(path.stat().st_size for path in cache.rglob("*.arrays"))
     workers = times.children_user + times.children_system
-    return Cost(seconds, peak / 1e9, cached, times.user + times.system, workers)
+    foretold = [np.nan, *(at + left for at, left in forecasts if at <= seconds / 10)][-1]
+    return Cost(seconds, peak / 1e9, cached, times.user + times.system, workers, foretold)

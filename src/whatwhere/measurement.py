@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
-from scipy.spatial.distance import pdist
+import scipy
 
 from whatwhere.arrays import Bools, Ints
 from whatwhere.geometry import Mask, sample_mask
@@ -62,7 +62,7 @@ def _cropped(mask: Mask) -> Bools:
 def _length(inside: Bools) -> float:
     """An outline in several pieces is as long as their span, or as the longest of them."""
     edges = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    span = pdist(cv2.convexHull(np.concatenate(edges))[:, 0]).max(initial=0)
+    span = scipy.spatial.distance.pdist(cv2.convexHull(np.concatenate(edges))[:, 0]).max(initial=0)
     step = math.ceil(math.sqrt(inside.size / PATH_PIXELS))
     for axis in (0, 1):
         inside = np.logical_or.reduceat(inside, np.arange(0, inside.shape[axis], step), axis)

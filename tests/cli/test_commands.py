@@ -165,3 +165,21 @@ def test_names_stay_text_beside_a_bar(monkeypatch):
 def test_sizes_and_durations():
     assert [size(parse_size(text)) for text in ("0", "1.5 g", "20GB")] == ["0 B", "1.5 GB", "20 GB"]
     assert [duration(s) for s in (0.1, 119, 7300)] == ["1 second", "119 seconds", "2 hours"]
+
+
+@pytest.mark.slow
+def test_a_first_answer_waits_for_nothing_that_learns_or_writes_a_folder(scenes, labelled):
+    picture = scenes.folder / "fish/fish_000.jpg"
+    command = ["-X", "importtime", "-m", "whatwhere", "predict", labelled / "model.whatwhere"]
+    done = subprocess.run([sys.executable, *command, picture], capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert '"fish"' in done.stdout and "onnxruntime" in imported
+    slow = {
+        "jinja2",
+        "matplotlib",
+        "numba",
+        "sklearn",
+        "scipy.ndimage._filters",
+        "scipy.optimize._lsap",
+    }
+    assert not imported & slow

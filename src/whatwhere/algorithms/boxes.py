@@ -16,6 +16,11 @@ def box_ious(first: Floats, second: Floats) -> Floats:
     return np.asarray(shared / np.maximum(united, 1e-12))
 
 
+def are_doubles(boxes: Floats, iou: float) -> Bools:
+    """(n,) whether each of (n, 4) boxes has more than that IoU with an earlier one."""
+    return np.asarray(np.triu(box_ious(boxes, boxes) > iou, 1).any(axis=0))
+
+
 def box_in_shares(inside: Bools) -> Floats:
     """(4,) the box round a (height, width) mask, as shares of its width and height."""
     x, y, width, height = cv2.boundingRect(inside.view(np.uint8))

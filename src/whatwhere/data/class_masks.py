@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy.ndimage import find_objects, label
 
 from whatwhere.arrays import Ints
 from whatwhere.data.annotations import VOID, Annotation
@@ -97,9 +97,9 @@ def read_instances(path: Path, width: int, height: int) -> list[Mask]:
 
 def pieces(mask: Mask) -> list[Mask]:
     """The connected pieces of a mask."""
-    numbers, _ = label(mask.to_array(), np.ones((3, 3)))
+    numbers, _ = scipy.ndimage.label(mask.to_array(), np.ones((3, 3)))
     canvas, found = np.zeros(numbers.shape, bool, order="F"), []
-    for number, window in enumerate(find_objects(numbers), 1):
+    for number, window in enumerate(scipy.ndimage.find_objects(numbers), 1):
         canvas[window] = numbers[window] == number
         found.append(Mask.from_array(canvas))
         canvas[window] = False

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from whatwhere.arrays import Ints
 from whatwhere.data.look_alikes import CLOSE, LookAlikes, look_alikes
@@ -57,8 +56,10 @@ def near_duplicates(
 
 def joined(count: int, first: Ints, second: Ints) -> Ints:
     """(count,) numbers from 0, equal for items that a chain of the given pairs connects."""
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1], np.intp)
+    links = scipy.sparse.coo_array(
+        (np.ones(len(first), bool), (first, second)), shape=(count, count)
+    )
+    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1], np.intp)
 
 
 def _matches(

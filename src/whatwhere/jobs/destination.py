@@ -74,7 +74,7 @@ class Destination:
                 scale=predictor.extractor.scale,
                 notes=tuple(run.notes),
                 seconds=time.monotonic() - run.started if timed else 0.0,
-                calibrated=predictor.method.calibrated(predictor.parameters),
+                calibrated=predictor.method.calibrated,
                 treatments=predictor.treatments,
                 checked=checked or {},
             )

@@ -84,15 +84,19 @@ def few_pictures(extractor: Extractor, entries: Sequence[Entry]) -> list[Picture
 
 
 def tell_time(
-    extractor: Extractor, entries: Sequence[Entry], examples: int, run: Run, *, outlines: bool
+    extractor: Extractor,
+    entries: Sequence[Entry],
+    few: Sequence[Picture],
+    examples: int,
+    run: Run,
+    *,
+    outlines: bool,
 ) -> None:
     """Say how long the rest of a job that learns will take, if its method knows."""
-    cached, (targets, _) = (
-        CachedExtractor.of(extractor, run.cache),
-        Targets.with_classes([e.labels for e in entries]),
-    )
-    if not (targets.known.any() and (few := few_pictures(extractor, entries))):
+    targets, _ = Targets.with_classes([entry.labels for entry in entries])
+    if not targets.known.any():
         return
+    cached = CachedExtractor.of(extractor, run.cache)
     fresh, cores = fmean(not cached.has(identify(one)) for one in few), run.workers.width
     work = Workload(targets, examples, few[len(few) // 2], fresh, outlines, cores)
     with one_thread():

@@ -164,11 +164,12 @@ def _prepared(
     extractor = replace(extractor, scale=job_scale(entries, run))
     if few := forecast.few_pictures(extractor, entries):
         typical, examples = few[len(few) // 2], sum(bool(d.objects) for d in corrections.values())
-        forecast.tell_time(extractor, entries, examples, run, outlines=outlines)
+        forecast.tell_time(extractor, entries, few, examples, run, outlines=outlines)
         if config.may_look_closer and extractor.method.may_look_closer:
             pixels = typical.width * typical.height
             if closer := closer_if_needed(extractor, entries, corrections, pixels, run):
-                forecast.tell_time(extractor := closer, entries, examples, run, outlines=outlines)
+                extractor = closer
+                forecast.tell_time(extractor, entries, few, examples, run, outlines=outlines)
         forecast.tell_shrinkage(extractor, typical, run)
     return extractor
 

@@ -17,12 +17,9 @@ from whatwhere.data.ignore import ignored_area
 from whatwhere.data.options import with_data_options
 from whatwhere.data.reading import holds_pictures
 from whatwhere.errors import UsageError
-from whatwhere.jobs.destination import Destination
-from whatwhere.jobs.ledger import Ledger
 from whatwhere.jobs.lining_up import gather_in_place, one_for_each
 from whatwhere.jobs.prediction import Task, predict_all
 from whatwhere.jobs.run import Run, RunOptions
-from whatwhere.jobs.watch import check_watchable, watch_folders
 from whatwhere.methods.registry import settings_of
 from whatwhere.model.file import check_model_place, load_model, save_model
 from whatwhere.model.held_out import STRANGERS
@@ -171,10 +168,18 @@ class Model:
         if out is None and not isinstance(given, Sized) and jobs is None:
             jobs = 1
         reading = DataOptions(**data_options)
+        # What writes a results folder is slow to import, and a first answer need not wait for it.
         if watch:
+            from whatwhere.jobs.watch import check_watchable, watch_folders
+
             given = _files(list(given), "--watch takes folders.")
             check_watchable(_paths(given), reading)
-        destination = None if out is None else Destination.of(out, "predict", format)
+        destination = None
+        if out is not None:
+            from whatwhere.jobs.destination import Destination
+            from whatwhere.jobs.ledger import Ledger
+
+            destination = Destination.of(out, "predict", format)
         writes = Writes.NEVER if cache is None else Writes.IF_POSSIBLE
         located: Iterable[_Located]
         with (

@@ -215,12 +215,14 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
     Attributes:
         describes_at_random: If not, jobs of any seed share their cached descriptions.
         may_look_closer: A job may first size the objects, and then see more of each picture.
+        calibrated: An outline's score is the probability that it is right.
     """
 
     name: ClassVar[str]
     settings_type: ClassVar[type[Any]]
     describes_at_random: ClassVar[bool] = True
     may_look_closer: ClassVar[bool] = False
+    calibrated: ClassVar[bool] = False
     parameters_type: type[ParametersT]
 
     def __init__(self, settings: SettingsT) -> None:
@@ -350,10 +352,6 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         self, picture: WorkingPicture, signatures: Arrays, parameters: ParametersT
     ) -> Inference:
         """Put a picture before the model."""
-
-    def calibrated(self, parameters: ParametersT) -> bool:
-        """Whether an outline's score is the probability that it is right."""
-        return False
 
     def treatments(self, parameters: ParametersT) -> Sequence[Mapping[str, float]]:
         """For each class, its shares of the ways of outlining, if the method has several."""

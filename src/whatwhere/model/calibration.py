@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, log_softmax, softmax
 
 from whatwhere.arrays import Bools, Floats
@@ -110,7 +110,9 @@ def _most_probable(
 
     start = np.r_[log_slope, np.zeros(len(spreads))]
     bounds = [_LOG_SLOPE_BOUNDS] + [(None, None)] * len(spreads)
-    return np.asarray(minimize(posterior, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
+    return np.asarray(
+        scipy.optimize.minimize(posterior, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    )
 
 
 def _unit(logits: Floats) -> float:

@@ -45,6 +45,7 @@ class Deep(Method[DeepSettings, DeepParameters]):
     settings_type = DeepSettings
     describes_at_random = False
     may_look_closer = True
+    calibrated = True
     parameters_type = DeepParameters
 
     @property
@@ -130,9 +131,6 @@ class Deep(Method[DeepSettings, DeepParameters]):
         name = self.settings.segmenter
         networks = {"segmenter": name == NONE or check_segmenter(name)}
         return {**super().learn_key(), **networks, "selector": selector.shipped(name != NONE)}
-
-    def calibrated(self, parameters: DeepParameters) -> bool:
-        return True
 
     def treatments(self, parameters: DeepParameters) -> Sequence[Mapping[str, float]]:
         if not (maps := parameters.maps):

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from whatwhere.algorithms.boxes import box_ious
+from whatwhere.algorithms.boxes import are_doubles
 from whatwhere.arrays import Bools, Pixels
 from whatwhere.methods.deep.background.anomaly import AnomalyMap
 from whatwhere.methods.deep.background.frame_checks import BAD_FRAME, frame_checks
@@ -89,7 +89,7 @@ class DeepInference(Inference):
             sharp = dict(zip(asked.tolist(), masks, strict=True))
         outlines = [self._outline(objects, n, sharp.get(n)) for n in range(len(objects))]
         boxes = np.reshape([one.box for one in outlines], (-1, 4))[found]
-        found[found] = ~np.triu(box_ious(boxes, boxes) > DOUBLE, 1).any(axis=0)
+        found[found] = ~are_doubles(boxes, DOUBLE)
         return [replace(one, found=own) for one, own in zip(outlines, found.tolist(), strict=True)]
 
     def runners_up(self, label: int) -> list[Outline]:

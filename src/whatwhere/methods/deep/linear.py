@@ -10,7 +10,7 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit
 
 from whatwhere.algorithms.noisy_or import bag_loss, bag_offsets, prior_logit
@@ -133,5 +133,7 @@ def fit_blocks(
 
     options = {"maxiter": steps, "maxfun": 2 * steps}
     with ThreadPoolExecutor(threads) as pool:
-        fitted = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+        fitted = scipy.optimize.minimize(
+            objective, start.ravel(), jac=True, method="L-BFGS-B", options=options
+        )
     return model_of(fitted.x)

@@ -19,7 +19,7 @@ from whatwhere.data.sheet import FORMULA
 from whatwhere.data.taken import deployed
 from whatwhere.errors import WhatwhereError
 from whatwhere.outputs.formats.export import Export, Item, write_lines
-from whatwhere.outputs.formats.traps import box_in_shares, kind_of, relative_paths
+from whatwhere.outputs.formats.traps import kind_of, relative_bbox, relative_paths
 from whatwhere.outputs.season import Event, Season, deployment_of
 from whatwhere.outputs.tables import write_sheet
 from whatwhere.runtime.wording import counted
@@ -218,7 +218,7 @@ def _of_medium(medium: _Medium) -> Iterator[tuple[Item, str | None, _Row]]:
         place = {"deploymentID": medium.deployment, "mediaID": medium.name}
         place |= {"observationLevel": "media", "eventStart": time, "eventEnd": time}
         for found in result.objects:
-            box = (f"{share:.6f}" for share in box_in_shares(found))
+            box = (f"{share:.6f}" for share in relative_bbox(found))
             corners = dict(zip(("bboxX", "bboxY", "bboxWidth", "bboxHeight"), box, strict=True))
             finding = _finding(found.label, item.reviewed, found.score, 1)
             yield item, found.label, place | corners | finding

@@ -8,7 +8,7 @@ from typing import Any
 from whatwhere.data.bursts import AT, clip_name
 from whatwhere.data.suffixes import CLIPS, suffix_of
 from whatwhere.outputs.formats.export import Export, Item, json_lines, write_lines
-from whatwhere.outputs.formats.traps import box_in_shares, kind_of, relative_paths
+from whatwhere.outputs.formats.traps import kind_of, relative_bbox, relative_paths
 from whatwhere.results import Object
 
 FORMAT_VERSION = "1.6"
@@ -57,7 +57,7 @@ def _image(items: Sequence[Item], ids: Mapping[str, str]) -> dict[str, Any]:
 def _detection(found: Object, ids: Mapping[str, str]) -> dict[str, Any]:
     category = {"animal": "1", "human": "2", "vehicle": "3"}[kind_of(found.label)]
     score = round(float(found.score), 4)
-    detection = {"category": category, "conf": score, "bbox": box_in_shares(found)}
+    detection = {"category": category, "conf": score, "bbox": relative_bbox(found)}
     if found.label not in ids:
         return detection
     return detection | {"classifications": [[ids[found.label], score]]}

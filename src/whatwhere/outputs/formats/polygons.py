@@ -1,7 +1,7 @@
 """A mask as one polygon that holds exactly its pixels' centres, holes and pieces included."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 from skimage.measure import find_contours
 
 from whatwhere.arrays import Bools, Floats, Ints
@@ -28,7 +28,7 @@ def to_polygon(mask: Mask) -> Floats:
         rings.append(_corners(np.column_stack([x, y])))
     polygon, *others = sorted(rings, key=len, reverse=True)
     for ring in others:
-        distances, nearest = KDTree(polygon).query(ring)
+        distances, nearest = scipy.spatial.KDTree(polygon).query(ring)
         start = distances.argmin()
         at = nearest[start]
         detour = ring[start:], ring[: start + 1]

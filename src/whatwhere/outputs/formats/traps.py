@@ -38,7 +38,7 @@ def relative_paths(export: Export, unread: Iterable[str] = ()) -> tuple[Path, di
     return base, {name: file.relative_to(base).as_posix() for name, file in files.items()}
 
 
-def box_in_shares(found: Object) -> list[float]:
+def relative_bbox(found: Object) -> list[float]:
     """x, y, width and height, as shares of the picture."""
     (x0, y0, x1, y1), width, height = found.box, found.mask.width, found.mask.height
     shares = x0 / width, y0 / height, (x1 - x0) / width, (y1 - y0) / height

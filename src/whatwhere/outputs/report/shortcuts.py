@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 from scipy.special import bdtrc
 
 from whatwhere.arrays import Bools, Floats, Ints, Pixels
@@ -65,7 +65,11 @@ def find_shortcuts(
         on_border: (pictures, classes) whether the class's outline ``lies_on_border``.
         groups: (pictures,). Pictures of a group look alike whatever their class.
     """
-    distances = np.where(groups[:, None] == groups, np.inf, cdist(borders, borders, "cityblock"))
+    distances = np.where(
+        groups[:, None] == groups,
+        np.inf,
+        scipy.spatial.distance.cdist(borders, borders, "cityblock"),
+    )
     # Where borders are all alike, as in a studio, the tie must not go to the next in the list.
     distances += np.random.default_rng(0).uniform(0, 1e-3, distances.shape)
     claimed = labels[distances.argmin(axis=1)] & np.isfinite(distances.min(axis=1))[:, None]

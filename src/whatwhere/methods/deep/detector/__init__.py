@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Pixels
-from whatwhere.methods.deep.candidates import Candidates
+from whatwhere.methods.deep.candidates import SIDE, Candidates
 from whatwhere.networks.quantisation import cached_small_graph
 from whatwhere.networks.sessions import Session, start_session
-from whatwhere.runtime.tensors import digest_arrays
+from whatwhere.runtime.tensors import digest, digest_arrays
 
 
 class Detector:
@@ -36,7 +36,7 @@ class Detector:
 
     @cached_property
     def _session(self) -> Session:
-        key, source = digest_arrays(self.weights), Path(__file__).parent
+        key, source = digest(digest_arrays(self.weights), SIDE), Path(__file__).parent
         return start_session(cached_small_graph(key, source, self._build))
 
     def _build(self) -> bytes:

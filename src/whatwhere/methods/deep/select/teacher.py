@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from whatwhere.algorithms.boxes import box_ious
+from whatwhere.algorithms.boxes import are_doubles
 from whatwhere.arrays import Floats
 from whatwhere.methods.deep.background.anomaly import AnomalyMap
 from whatwhere.methods.deep.candidates import SIDE, WHOLE_PICTURE, Candidates
@@ -83,8 +83,7 @@ class Teacher:
             named = named.with_cues(logits=logits[rows], drawn=boxes[rows])
             parts.append(named[scores >= min(LEAST_SCORE, scores.max())])
         found = Candidates.joined(parts).best_first()
-        doubles = np.triu(box_ious(found.boxes, found.boxes) > ONE_OBJECT, 1).any(axis=0)
-        return found[np.flatnonzero(~doubles)]
+        return found[~are_doubles(found.boxes, ONE_OBJECT)]
 
     def weigh(
         self, picture: WorkingPicture, description: Description, given: Given
