@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from whatwhere.arrays import Floats, Ints
+from whatwhere.arrays import Bools, Floats, Ints
 from whatwhere.methods.deep.detector.network import CELL_PIXELS, CELLS
 from whatwhere.methods.deep.detector.samples import Sample, inputs
 
@@ -59,20 +59,26 @@ class Window(NamedTuple):
         return np.asarray(self.start[axis] * parts + centres * self.steps[axis] - 0.5)
 
 
-def random_crop(sample: Sample, rng: np.random.Generator) -> Crop:
+def random_crop(sample: Sample, rng: np.random.Generator, *, plain: bool = False) -> Crop:
+    """A ``plain`` one keeps its size and is upright."""
     gains = np.exp(COLOUR * (rng.normal() + rng.normal(size=3) / 2))
-    return crop_of(sample, random_window(sample, rng), gains, transposed=rng.random() < 0.5)
+    stretched, across, down, transposed = rng.random(4) < (STRETCHED, 0.5, 0.5, 0.5)
+    logs = rng.uniform(-1, 1, 3) * (stretched and not plain)
+    steps = np.exp(SCALE * logs[0] + ASPECT * logs[1:])
+    window = _random_window(sample, steps, np.array([down and not plain, across]), rng)
+    return crop_of(sample, window, gains, transposed=transposed and not plain)
 
 
-def random_window(sample: Sample, rng: np.random.Generator) -> Window:
-    grid, logs = np.array(sample.tokens.shape[:2]), rng.uniform(-1, 1, 3)
-    steps = np.exp((SCALE * logs[0] + ASPECT * logs[1:]) * (rng.random() < STRETCHED))
+def _random_window(
+    sample: Sample, steps: Floats, mirrored: Bools, rng: np.random.Generator
+) -> Window:
+    grid = np.array(sample.tokens.shape[:2])
     size = (grid / steps).astype(int).clip(1, CROP)
     span, middle = np.minimum(size * steps, grid), rng.random(2) * grid
     if sample.weights.any() and rng.random() < ON_AN_OBJECT:
         box = sample.objects.boxes[rng.choice(np.flatnonzero(sample.weights))]
         middle = (box[:2] + box[2:])[::-1] / 2 * grid + rng.uniform(-0.35, 0.35, 2) * span
-    start, mirrored = np.rint(middle - span / 2).clip(0, grid - span), rng.random(2) < 0.5
+    start = np.rint(middle - span / 2).clip(0, grid - span)
     return Window(start + mirrored * span, size, np.where(mirrored, -span, span) / size)
 
 

@@ -27,6 +27,9 @@ LEVELS, USUAL_LEVEL = np.geomspace(0.14, 0.58, 11), 0.35
 SAME_F1 = 0.01
 """Levels whose F1 is within about this of the best are averaged."""
 
+HIGHEST_FLOOR = 0.45
+"""Where pictures have no second object, any level is right, and this one leaves room for one."""
+
 UNKNOWN = 0.5
 """The chance that a detection is false, if the selector lacks it. That misses many things."""
 
@@ -87,7 +90,7 @@ class Rounds:
         if lesson.labelled or not halves:
             halves = lesson.fit_halves(self._trusted(objects), few, for_halves, halves)
         held_out = lesson.detect(halves[::-1].__getitem__, lesson.views)
-        decision = self._decision(self._level(held_out, objects))
+        decision = self._decision(max(self._level(held_out, objects), self._floor(held_out)))
         namer, namers, held_out = self._renamed(held_out, decision)
         held_out = {index: decision.calibrated(own) for index, own in held_out.items()}
         objects = self._corrected(objects, held_out, decision)
@@ -194,6 +197,21 @@ class Rounds:
             found = {index: calibrated(detections[index]) for index in own}
             f1[place] += self._f1(found, own, unknown).mean() / len(references)
         return float(softmax(f1 / SAME_F1) @ LEVELS)
+
+    def _floor(self, detections: Objects) -> float:
+        """The level below which most further objects are false, as negatives get as many.
+
+        A label's first object is found at any level, and so does not count.
+        """
+        targets = self.lesson.reader.training.targets
+        counts = {True: list[Floats](), False: list[Floats]()}
+        for index, own in detections.items():
+            further = own.scores[len(targets.labels(index)) :]
+            counts[bool(targets.negative[index])].append((further[:, None] >= LEVELS).sum(axis=0))
+        if not (counts[True] and counts[False]):
+            return 0
+        gains = np.sum(counts[False], axis=0) - 2 * len(counts[False]) * np.mean(counts[True], 0)
+        return float(min(LEVELS[gains.argmax()], HIGHEST_FLOOR))
 
     def _decision(self, level: float) -> Decision:
         classes, examples = self.lesson.reader.training.targets.classes, self.lesson.examples
