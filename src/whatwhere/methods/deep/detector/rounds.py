@@ -2,36 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from whatwhere.arrays import Floats
+from whatwhere.data.targets import Targets
 from whatwhere.methods.deep.candidates import Candidates
 from whatwhere.methods.deep.classify.decision import FOUND, Decision, named
 from whatwhere.methods.deep.classify.naming import Bag, Cropping, Namer, are_confused
 from whatwhere.methods.deep.detector import Detector
 from whatwhere.methods.deep.detector.lesson import Lesson, Objects, Pair
+from whatwhere.methods.deep.detector.level import USUAL_LEVEL, f1, fit_level
 from whatwhere.methods.deep.select.fusion import fused, matches
 from whatwhere.methods.deep.select.sharpening import Sharpening
 from whatwhere.methods.deep.select.teacher import Teacher
 
 FIRST_STEPS, STEPS_A_PICTURE, HALVES = 250, 6, 0.4
 """The last round's steps grow with the pictures. A half takes the third number's share of them."""
-
-LEVELS, USUAL_LEVEL = np.geomspace(0.14, 0.58, 11), 0.35
-"""The detector's scores at which objects might be found, and the one before anything is known."""
-
-SAME_F1 = 0.01
-"""Levels whose F1 is within about this of the best are averaged."""
-
-HIGHEST_FLOOR = 0.45
-"""Where pictures have no second object, any level is right, and this one leaves room for one."""
-
-UNKNOWN = 0.5
-"""The chance that a detection is false, if the selector lacks it. That misses many things."""
 
 TIGHT = 0.75
 """A person's boxes are tight if the segmenter's own have this IoU with them."""
@@ -42,8 +30,8 @@ AS_PICTURES, OF_THE_FIRST = 15, (0.3, 0.6)
 TRUSTED = 0.5
 """The least score with which an object that is found teaches."""
 
-MOST_COMPARED, PRIOR_OBJECTS = 30, 8
-"""So many examples compare two teachers. A class's F1 shrinks to all's, as by so many objects."""
+MOST_COMPARED = 30
+"""So many examples compare two teachers."""
 
 LEAST_REACH = 1 / 3
 """Examples that find their like in fewer of a class's pictures are odd, and teach no other."""
@@ -90,16 +78,21 @@ class Rounds:
         if lesson.labelled or not halves:
             halves = lesson.fit_halves(self._trusted(objects), few, for_halves, halves)
         held_out = lesson.detect(halves[::-1].__getitem__, lesson.views)
-        decision = self._decision(max(self._level(held_out, objects), self._floor(held_out)))
+        level = fit_level(held_out, self._trusted(objects), lesson.examples, self._targets)
+        decision = self._decision(level)
         namer, namers, held_out = self._renamed(held_out, decision)
         held_out = {index: decision.calibrated(own) for index, own in held_out.items()}
         objects = self._corrected(objects, held_out, decision)
         detector = lesson.fit(self._trusted(objects), steps, for_whole, halves[0])
         return Taught(detector, decision, namer, halves, namers, held_out)
 
+    @property
+    def _targets(self) -> Targets:
+        return self.lesson.reader.training.targets
+
     def _corrected(self, objects: Objects, held_out: Objects, decision: Decision) -> Objects:
         """Fused with what the halves find. The more pictures a class has, the more those weigh."""
-        pictures = self.lesson.reader.training.targets.matrix[list(self.lesson.views)].sum(axis=0)
+        pictures = self._targets.matrix[list(self.lesson.views)].sum(axis=0)
         weights = np.clip(AS_PICTURES / (AS_PICTURES + pictures), *OF_THE_FIRST)
         if not self.lesson.examples:
             held_out = self._sharpened({index: held_out[index] for index in objects})
@@ -123,8 +116,7 @@ class Rounds:
         return reader.on_workers(self.teacher, given, "Finding objects")
 
     def _named(self, objects: Objects) -> dict[int, Candidates]:
-        labels = self.lesson.reader.training.targets.labels
-        return {index: named(own, labels(index)) for index, own in objects.items()}
+        return {index: named(own, self._targets.labels(index)) for index, own in objects.items()}
 
     def _trusted(self, objects: Objects) -> Objects:
         """A label is on some object, so the best one teaches however unsure it is."""
@@ -145,76 +137,27 @@ class Rounds:
             {index: decision.calibrated(own) for index, own in one.items()}
             for one in (held_out, lesson.detect(halves.__getitem__, others))
         )
-        by_examples = self._f1(held_out, examples) * (reach := self._reach(found))
-        by_labels = self._f1(self._selected(some), examples)
+        by_examples = f1(held_out, examples, self._targets) * (reach := self._reach(found))
+        by_labels = f1(self._selected(some), examples, self._targets)
         weights = by_labels**3 / (by_labels**3 + by_examples**3 + 1e-9)
         weights = np.where(reach < LEAST_REACH, 1, weights)
         if weights.max() >= WORTH_ASKING:
             found = {i: fused(own, found[i], weights) for i, own in self._selected(others).items()}
         return found
 
-    def _f1(self, objects: Objects, reference: Objects, unknown: float = 1) -> Floats:
-        """(classes,) of those that are found. A doubtful one of the reference need not be.
-
-        Args:
-            unknown: The weight of one that the reference lacks.
-        """
-        classes = self.lesson.reader.training.targets.classes
-        right, total = np.zeros(classes), np.zeros(classes)
-        for index, own in self._named(objects).items():
-            found, true = own[own.cues["found"] > 0], reference[index]
-            pairs = matches(found, true, by_name=True)
-            counted = (true.scores >= FOUND) | np.isin(range(len(true)), pairs)
-            np.add.at(right, found.labels[pairs >= 0], 2)
-            np.add.at(total, found.labels, np.where(pairs >= 0, 1, unknown))
-            np.add.at(total, true.labels[counted], 1)
-        overall = (right.sum() + 1) / (total.sum() + 2)
-        return np.asarray((right + PRIOR_OBJECTS * overall) / (total + PRIOR_OBJECTS))
-
     def _reach(self, found: Objects) -> Floats:
         """(classes,) the share of its other pictures in which a class's examples find their like.
 
         A review begins with the worst pictures, which may be like each other and unlike the rest.
         """
-        targets = self.lesson.reader.training.targets
+        targets = self._targets
         reached = np.zeros(targets.classes)
         for own in self._named(found).values():
             reached[np.unique(own.labels[own.scores >= FOUND])] += 1
         return np.asarray((reached + 1) / (targets.matrix[list(found)].sum(axis=0) + 1))
 
-    def _level(self, detections: Objects, objects: Objects) -> float:
-        """The one at which they agree best with the first objects, and with the examples.
-
-        The selector is a second opinion, so its faintest candidate confirms a detection. What
-        examples taught shares the halves' mistakes, and confirms only where it is found.
-        """
-        references, unknown, f1 = [self._trusted(objects)], UNKNOWN, 0 * LEVELS
-        if examples := self.lesson.examples:
-            sure = {index: own[own.scores >= FOUND] for index, own in references[0].items()}
-            references, unknown = [one for one in (sure, examples) if one], 1
-        for (place, level), own in product(enumerate(LEVELS), references):
-            calibrated = self._decision(level).calibrated
-            found = {index: calibrated(detections[index]) for index in own}
-            f1[place] += self._f1(found, own, unknown).mean() / len(references)
-        return float(softmax(f1 / SAME_F1) @ LEVELS)
-
-    def _floor(self, detections: Objects) -> float:
-        """The level below which most further objects are false, as negatives get as many.
-
-        A label's first object is found at any level, and so does not count.
-        """
-        targets = self.lesson.reader.training.targets
-        counts = {True: list[Floats](), False: list[Floats]()}
-        for index, own in detections.items():
-            further = own.scores[len(targets.labels(index)) :]
-            counts[bool(targets.negative[index])].append((further[:, None] >= LEVELS).sum(axis=0))
-        if not (counts[True] and counts[False]):
-            return 0
-        gains = np.sum(counts[False], axis=0) - 2 * len(counts[False]) * np.mean(counts[True], 0)
-        return float(min(LEVELS[gains.argmax()], HIGHEST_FLOOR))
-
     def _decision(self, level: float) -> Decision:
-        classes, examples = self.lesson.reader.training.targets.classes, self.lesson.examples
+        classes, examples = self._targets.classes, self.lesson.examples
         shown, loose = Candidates.joined(list(examples.values())), np.zeros(classes, bool)
         for label in np.unique(shown.labels):
             loose[label] = np.median(shown.cues["fit"][shown.labels == label]) < TIGHT
