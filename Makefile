@@ -38,8 +38,8 @@ bench: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks.speed $(ROWS) $(if $(DATA),--data "$(DATA)")
 
-check-wheel: $(INSTALLED)
-	.ci/check-wheel
+check-wheel:
+	PYTHON=$(PYTHON) .ci/check-wheel
 
 check-oldest: $(INSTALLED)
 	.ci/check-oldest

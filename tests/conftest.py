@@ -17,6 +17,11 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 
+def pytest_collection_modifyitems(items):
+    """Files that are slow throughout come first, so that no worker is left alone with one."""
+    items.sort(key=lambda item: not item.getparent(pytest.Module).get_closest_marker("slow"))
+
+
 class Finished(NamedTuple):
     code: int
     out: str

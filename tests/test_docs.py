@@ -51,9 +51,10 @@ def desk(scenes, labelled, tmp_path, monkeypatch):
     shutil.copy(next((tmp_path / "new").iterdir()), tmp_path / "photo.jpg")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("whatwhere.jobs.run.usable_cores", lambda: 1)
+    small = QUICK_SETTINGS | {"deep": QUICK_SETTINGS["deep"] | {"steps": 40}}
     monkeypatch.setattr(
         "whatwhere.jobs.learning.make_method",
-        lambda name, settings: registry.make_method(name, QUICK_SETTINGS[name] | (settings or {})),
+        lambda name, settings: registry.make_method(name, small[name] | (settings or {})),
     )
 
 
