@@ -168,8 +168,8 @@ def test_any_size_runs(file, shape):
 
 @pytest.mark.parametrize("painted", [False, True])
 def test_the_ignored_area_goes_with_it(model, painted):
-    fish, empty = (draw_scene(c, np.random.default_rng(1), (200, 200)) for c in (["fish"], []))
-    pictures = np.hstack([fish.pixels, empty.pixels]), np.hstack([empty.pixels, fish.pixels])
+    left, right = (draw_scene(["fish"], np.random.default_rng(n), (200, 200)) for n in (0, 1))
+    pixels = np.hstack([left.pixels, right.pixels])
     half = Mask.from_box(Box(0, 0, 20, 20), 40, 20)
     ignored = IgnoredArea(mask=half) if painted else IgnoredArea("left=50%,top=1")
     extractor = replace(model.predictor.extractor, ignored=ignored)
@@ -177,9 +177,9 @@ def test_the_ignored_area_goes_with_it(model, painted):
         (model.predictor, True),
         (replace(model.predictor, extractor=extractor), False),
     ):
-        file = build_file(predictor, float32=False)
-        left, right = (run(file, pixels)[1][:, ::2].mean(axis=1) for pixels in pictures)
-        assert (right > 200).any() and (left < 200).any() == seen
+        boxes = run(build_file(predictor, float32=False), pixels)[1]
+        centres = boxes[:, ::2].mean(axis=1)
+        assert (centres > 200).any() and (centres < 200).any() == seen
 
 
 def test_the_command_says_how_closely_it_agrees(cli, labelled, scenes, tmp_path):

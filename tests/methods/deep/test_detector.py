@@ -4,13 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.ndimage import center_of_mass
 
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.arrays import unit
 from whatwhere.methods.deep.candidates import SIDE, Candidates
 from whatwhere.methods.deep.detector import Detector, graph
-from whatwhere.methods.deep.detector.crops import Window, crop_of, random_crop
 from whatwhere.methods.deep.detector.losses import loss
 from whatwhere.methods.deep.detector.network import initial_weights, network
 from whatwhere.methods.deep.detector.samples import BACKGROUND, IGNORED, Sample, relief
@@ -46,10 +44,6 @@ def sample(rng, grid=(9, 11), count=3):
     )
 
 
-def whole(own):
-    return crop_of(own, Window(np.zeros(2), np.array(own.tokens.shape[:2]), np.ones(2)), np.ones(3))
-
-
 def forward(weights, crop):
     tape = Tape(weights)
     return tape, *network(tape, Value(crop.tokens, is_input=True), Value(crop.cells, is_input=True))
@@ -58,7 +52,7 @@ def forward(weights, crop):
 def test_the_networks_gradients():
     rng = np.random.default_rng(0)
     weights = {name: array.astype(float) for name, array in initial_weights(WIDTH, 2, rng).items()}
-    crop = whole(sample(rng))
+    crop = sample(rng).crop(rng, 0)
     tape, *outputs = forward(weights, crop)
     for output in outputs:
         output.gradient = rng.normal(size=output.data.shape)
@@ -78,7 +72,7 @@ def test_the_losses_gradients():
     rng = np.random.default_rng(1)
     own = sample(rng)
     crop, votes, classes = (
-        whole(own),
+        own.crop(rng, 0),
         rng.normal(size=(36, 44, 5)),
         rng.normal(size=(9, 11, 2)),
     )
@@ -97,7 +91,8 @@ def test_the_losses_gradients():
 def test_the_graph_is_the_network_that_is_trained():
     rng = np.random.default_rng(2)
     weights, own = initial_weights(WIDTH, 2, rng), sample(rng)
-    crop, built = whole(own), PortableGraph({})
+    crop = next(c for c in iter(lambda: own.crop(rng, 0), None) if (c.owners == own.owners).all())
+    built = PortableGraph({})
     outputs = graph.outputs(weights, Tensor(built, "tokens"), Tensor(built, "planes"))
     inputs = {"tokens": unit(own.tokens), "planes": own.pixels.transpose(2, 0, 1).astype("f4")}
     declared = dict.fromkeys(inputs, (np.float32, [None] * 3))
@@ -106,23 +101,6 @@ def test_the_graph_is_the_network_that_is_trained():
         start_session(file).run(None, inputs), forward(weights, crop)[1:], strict=True
     ):
         np.testing.assert_allclose(theirs[0].transpose(1, 2, 0), ours.data, atol=1e-4)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_a_crops_tokens_pixels_owners_and_boxes_move_together(seed):
-    rng = np.random.default_rng(seed)
-    own = sample(rng, (31, 19), 1)
-    rows, columns = np.nonzero(own.owners[::4, ::4] == 0)
-    marks = np.zeros((31, 19, 1), np.float32)
-    marks[rows, columns] = 1
-    crops = (random_crop(replace(own, relief=marks), rng) for _ in range(99))
-    crop = next(c for c in crops if (c.boxes > 1).all() and c.boxes.max() < min(c.owners.shape) / 5)
-    [(x0, y0, x1, y1)] = crop.boxes
-    bright = crop.cells.mean(axis=2) > crop.cells.mean(axis=2).max() / 2
-    for mass, parts in (crop.tokens[..., -1], 1), (crop.owners == 0, 4), (bright, 4):
-        middle = (np.array(center_of_mass(mass)) + 0.5) / parts
-        assert middle == pytest.approx([(y0 + y1) / 2, (x0 + x1) / 2], abs=0.1 + 0.3 / parts)
-    assert (crop.owners == 0).sum() / 16 == pytest.approx((x1 - x0) * (y1 - y0), rel=0.6)
 
 
 def test_a_doubtful_candidate_is_neither_object_nor_background():

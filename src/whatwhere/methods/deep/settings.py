@@ -36,7 +36,7 @@ class DeepSettings:
     things: str = training("")
     defects: str = training("")
     textures: str = training("")
-    steps: int = training(1200)
+    steps: int = training(1500)
     backbone: str = inference("facebook/dinov2-small")
     device: str = inference("cpu")
     int8: bool = feature(True)

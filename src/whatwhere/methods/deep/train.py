@@ -150,7 +150,7 @@ def _held_out(
         models.append(replace(whole, classifiers=classifiers, normal=normal, maps=None))
         if taught:
             half, namer = taught.halves[1 - fold % 2], taught.namers.get(fold, whole.namer)
-            models[-1] = replace(models[-1], detector=half, namer=namer)
+            models[-1] = replace(models[-1], detector=half, decision=taught.of_halves, namer=namer)
     seen = taught.held_out if taught else {}
 
     def score(index: int) -> BaseScores:

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from whatwhere.methods.deep.detector import lesson, rounds
-from whatwhere.methods.deep.detector.crops import CROP
+from whatwhere.methods.deep.detector.samples import CROP
 from whatwhere.methods.deep.features.description import grid_of
 from whatwhere.methods.deep.features.views import Backbone
 from whatwhere.methods.deep.settings import DeepSettings

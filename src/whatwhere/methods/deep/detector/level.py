@@ -15,7 +15,7 @@ from whatwhere.methods.deep.classify.decision import FOUND, Decision, named
 from whatwhere.methods.deep.detector.lesson import Objects
 from whatwhere.methods.deep.select.fusion import matches
 
-LEVELS, USUAL_LEVEL = np.geomspace(0.14, 0.58, 11), 0.35
+LEVELS, USUAL_LEVEL = np.geomspace(0.18, 0.58, 9), 0.35
 """Those that are tried, and the one before anything is known."""
 
 SAME_F1 = 0.01
@@ -33,9 +33,13 @@ PRIOR_OBJECTS = 8
 
 def fit_level(detections: Objects, first: Objects, examples: Objects, targets: Targets) -> float:
     """From all pictures' detections, best first, and the labelled ones' ``first`` objects."""
+    if examples:
+        # What examples taught shares the detections' mistakes, so only its found objects count.
+        found = {index: own[own.scores >= FOUND] for index, own in first.items()}
+        return _agreed(detections, [one for one in (found, examples) if one], targets, 1)
     best = [own.scores[: len(targets.labels(index))] for index, own in detections.items()]
     usual = np.median(np.concatenate(best))
-    agreed = min(_agreed(detections, first, examples, targets), NEARLY_AS_CLEAR * usual)
+    agreed = min(_agreed(detections, [first], targets, UNKNOWN), NEARLY_AS_CLEAR * usual)
     return float(max(agreed, min(_above_negatives(detections, targets), usual), LEVELS[0]))
 
 
@@ -58,18 +62,13 @@ def f1(objects: Objects, reference: Objects, targets: Targets, unknown: float = 
     return np.asarray((right + PRIOR_OBJECTS * overall) / (total + PRIOR_OBJECTS))
 
 
-def _agreed(detections: Objects, first: Objects, examples: Objects, targets: Targets) -> float:
-    """The level of the best F1 against the first objects, and against the examples.
-
-    The selector is a second opinion, so its faintest candidate confirms a detection. What examples
-    taught shares the detections' mistakes, and confirms only where it is found.
-    """
-    references, unknown, scores = [first], UNKNOWN, 0 * LEVELS
-    if examples:
-        sure = {index: own[own.scores >= FOUND] for index, own in first.items()}
-        references, unknown = [one for one in (sure, examples) if one], 1
+def _agreed(
+    detections: Objects, references: list[Objects], targets: Targets, unknown: float
+) -> float:
+    """The level of the best mean F1."""
+    scores = 0 * LEVELS
     for (place, level), own in product(enumerate(LEVELS), references):
-        decision = Decision(np.full(targets.classes, level), np.zeros(targets.classes, bool))
+        decision = Decision(np.full(targets.classes, level, np.float32), np.zeros(0, bool))
         found = {index: decision.calibrated(detections[index]) for index in own}
         scores[place] += f1(found, own, targets, unknown).mean() / len(references)
     return float(softmax(scores / SAME_F1) @ LEVELS)

@@ -6,9 +6,8 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from whatwhere.arrays import Floats
-from whatwhere.methods.deep.detector.crops import Crop
 from whatwhere.methods.deep.detector.network import CELLS, LOG_DISTANCES
-from whatwhere.methods.deep.detector.samples import BACKGROUND, Sample
+from whatwhere.methods.deep.detector.samples import BACKGROUND, Crop, Sample
 
 BOX_WEIGHT, CLASS_WEIGHT = 4.0, 1.0
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwhere.arrays import Floats
+from whatwhere.arrays import Bools, Floats
 from whatwhere.data.targets import Targets
 from whatwhere.methods.deep.candidates import Candidates
 from whatwhere.methods.deep.classify.decision import FOUND, Decision, named
@@ -15,17 +15,16 @@ from whatwhere.methods.deep.detector import Detector
 from whatwhere.methods.deep.detector.lesson import Lesson, Objects, Pair
 from whatwhere.methods.deep.detector.level import USUAL_LEVEL, f1, fit_level
 from whatwhere.methods.deep.select.fusion import fused, matches
-from whatwhere.methods.deep.select.sharpening import Sharpening
 from whatwhere.methods.deep.select.teacher import Teacher
 
-FIRST_STEPS, STEPS_A_PICTURE, HALVES = 250, 6, 0.4
+FIRST_STEPS, STEPS_A_PICTURE, HALVES = 300, 8, 0.3
 """The last round's steps grow with the pictures. A half takes the third number's share of them."""
 
 TIGHT = 0.75
 """A person's boxes are tight if the segmenter's own have this IoU with them."""
 
-AS_PICTURES, OF_THE_FIRST = 15, (0.3, 0.6)
-"""The first objects weigh as much as halves that saw so many pictures, within these bounds."""
+OF_LABELS, OF_EXAMPLES = 0.5, 0.3
+"""The weight of the first objects against the halves' detections, by what those came from."""
 
 TRUSTED = 0.5
 """The least score with which an object that is found teaches."""
@@ -44,6 +43,7 @@ class Taught(NamedTuple):
     """What the rounds leave.
 
     Attributes:
+        of_halves: Their decision.
         namers: By fold, those that never saw it.
         held_out: Each picture's calibrated candidates, by a half and a namer that never saw it.
     """
@@ -52,6 +52,7 @@ class Taught(NamedTuple):
     decision: Decision
     namer: Namer | None
     halves: Pair
+    of_halves: Decision
     namers: Mapping[int, Namer]
     held_out: Objects
 
@@ -69,45 +70,30 @@ class Rounds:
         lesson, (for_examples, for_halves, for_whole) = self.lesson, rng.spawn(3)
         views = sum(len(lesson.views[index]) for index in lesson.examples)
         steps = steps_for(len(lesson.labelled) + views, self.steps)
+        classes = self._targets.classes
         few, halves = max(round(HALVES * steps), 1), None
         if lesson.examples:
             halves = lesson.fit_halves({}, few, for_examples, None)
-            objects = self._by_labels_and_examples(halves)
+            objects, by_examples = self._by_labels_and_examples(halves)
         else:
-            objects = self._selected(list(lesson.labelled))
+            objects, by_examples = self._selected(list(lesson.labelled)), np.zeros(classes, bool)
         if lesson.labelled or not halves:
             halves = lesson.fit_halves(self._trusted(objects), few, for_halves, halves)
         held_out = lesson.detect(halves[::-1].__getitem__, lesson.views)
-        level = fit_level(held_out, self._trusted(objects), lesson.examples, self._targets)
-        decision = self._decision(level)
-        namer, namers, held_out = self._renamed(held_out, decision)
-        held_out = {index: decision.calibrated(own) for index, own in held_out.items()}
-        objects = self._corrected(objects, held_out, decision)
+        of_halves = self._decision(self._level(held_out, objects))
+        namer, namers, held_out = self._renamed(held_out, of_halves)
+        held_out = {index: of_halves.calibrated(own) for index, own in held_out.items()}
+        weights = np.where(by_examples, OF_EXAMPLES, OF_LABELS)
+        objects = {index: fused(own, held_out[index], weights) for index, own in objects.items()}
         detector = lesson.fit(self._trusted(objects), steps, for_whole, halves[0])
-        return Taught(detector, decision, namer, halves, namers, held_out)
+        # It is surer of the pictures that it learned from than it will be of new ones.
+        level = self._level(lesson.detect(lambda _: detector, lesson.views), objects)
+        decision = self._decision(np.sqrt(level * of_halves.levels[0]))
+        return Taught(detector, decision, namer, halves, of_halves, namers, held_out)
 
     @property
     def _targets(self) -> Targets:
         return self.lesson.reader.training.targets
-
-    def _corrected(self, objects: Objects, held_out: Objects, decision: Decision) -> Objects:
-        """Fused with what the halves find. The more pictures a class has, the more those weigh."""
-        pictures = self._targets.matrix[list(self.lesson.views)].sum(axis=0)
-        weights = np.clip(AS_PICTURES / (AS_PICTURES + pictures), *OF_THE_FIRST)
-        if not self.lesson.examples:
-            held_out = self._sharpened({index: held_out[index] for index in objects})
-        return {index: fused(own, held_out[index], weights) for index, own in objects.items()}
-
-    def _sharpened(self, objects: Objects) -> Objects:
-        """With the segmenter's outlines for those that are found, as an answer would have them."""
-        reader, things, given = self.lesson.reader, ~self.teacher.maps.fill_pictures, {}
-        for index, own in objects.items():
-            numbered = own.with_cues(row=np.arange(len(own), dtype=np.float32))
-            ranked = named(numbered, reader.training.targets.labels(index))
-            if len(rows := ranked.cues["row"][(ranked.cues["found"] > 0) & things[ranked.labels]]):
-                given[index] = own, rows.astype(np.intp)
-        step = Sharpening(self.teacher.settings)
-        return {**objects, **reader.on_workers(step, given, "Sharpening objects")}
 
     def _selected(self, pictures: list[int]) -> Objects:
         reader = self.lesson.reader
@@ -125,11 +111,11 @@ class Rounds:
             for index, own in self._named(objects).items()
         }
 
-    def _by_labels_and_examples(self, halves: Pair) -> Objects:
-        """Those that each finds, weighed by how well it finds the examples that it never saw."""
+    def _by_labels_and_examples(self, halves: Pair) -> tuple[Objects, Bools]:
+        """The objects, and the (classes,) that examples teach better than labels, when held out."""
         lesson, examples = self.lesson, self.lesson.examples
         if not (others := list(lesson.labelled)):
-            return {}
+            return {}, np.ones(self._targets.classes, bool)
         some = list(examples)[:: len(examples) // MOST_COMPARED + 1]
         held_out = lesson.detect(halves[::-1].__getitem__, some)
         decision = self._decision(USUAL_LEVEL)
@@ -143,7 +129,7 @@ class Rounds:
         weights = np.where(reach < LEAST_REACH, 1, weights)
         if weights.max() >= WORTH_ASKING:
             found = {i: fused(own, found[i], weights) for i, own in self._selected(others).items()}
-        return found
+        return found, weights < 0.5
 
     def _reach(self, found: Objects) -> Floats:
         """(classes,) the share of its other pictures in which a class's examples find their like.
@@ -155,6 +141,9 @@ class Rounds:
         for own in self._named(found).values():
             reached[np.unique(own.labels[own.scores >= FOUND])] += 1
         return np.asarray((reached + 1) / (targets.matrix[list(found)].sum(axis=0) + 1))
+
+    def _level(self, detections: Objects, objects: Objects) -> float:
+        return fit_level(detections, self._trusted(objects), self.lesson.examples, self._targets)
 
     def _decision(self, level: float) -> Decision:
         classes, examples = self._targets.classes, self.lesson.examples

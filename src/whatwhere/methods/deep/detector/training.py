@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from whatwhere.arrays import Arrays, Floats
-from whatwhere.methods.deep.detector.crops import random_crop
 from whatwhere.methods.deep.detector.losses import loss
 from whatwhere.methods.deep.detector.network import OUTPUTS, initial_weights, network
 from whatwhere.methods.deep.detector.optimiser import Muon
@@ -20,11 +19,8 @@ RATE, WARM_UP = 4e-3, 30
 TOKEN_GAIN = 16.0
 """Centred tokens of unit length are stretched by this, which gives features a deviation near 1."""
 
-DROPOUT = 0.1
-"""The share of the tokens' features that each crop goes without."""
-
-PLAIN = 0.4
-"""The last share of the steps, in which it settles on the pictures as they are."""
+DROPOUT, JITTER = 0.1, 0.2
+"""The share of the tokens' features that each crop goes without, and its change of colour."""
 
 RARE = -3.0
 """The logit at which every cell starts."""
@@ -50,22 +46,19 @@ def train(
         weights["votes.bias"][:] = RARE, *[_usual_log_distance(samples)] * 4
     else:
         weights = _reading(start, -centre * TOKEN_GAIN, 1 / TOKEN_GAIN)
-    optimiser = Muon(weights, OUTPUTS)
+    optimiser, gradients = Muon(weights, OUTPUTS), partial(_gradients, weights, centre)
     with ThreadPoolExecutor(min(threads, CROPS_A_STEP)) as pool:
         mapped: Callable[..., Iterable[Arrays]] = pool.map if threads > 1 else map
         for step in steps:
             drawn = [samples[i] for i in rng.choice(len(samples), CROPS_A_STEP, p=odds)]
-            gradients = partial(_gradients, weights, centre, step >= (1 - PLAIN) * count)
             parts = list(mapped(gradients, drawn, rng.spawn(CROPS_A_STEP)))
             rate = RATE * min((step + 1) / WARM_UP, 1) * (1 - step / count)
             optimiser.step({n: np.add.reduce([part[n] for part in parts]) for n in weights}, rate)
     return _reading(weights, centre, TOKEN_GAIN)
 
 
-def _gradients(
-    weights: Arrays, centre: Floats, plain: bool, sample: Sample, rng: np.random.Generator
-) -> Arrays:
-    crop, tape = random_crop(sample, rng, plain=plain), Tape(weights)
+def _gradients(weights: Arrays, centre: Floats, sample: Sample, rng: np.random.Generator) -> Arrays:
+    crop, tape = sample.crop(rng, JITTER), Tape(weights)
     gains = (rng.random(len(centre)) > DROPOUT) * np.float32(TOKEN_GAIN / (1 - DROPOUT))
     given = (Value(one, is_input=True) for one in ((crop.tokens - centre) * gains, crop.cells))
     votes, classes = network(tape, *given)

@@ -1,6 +1,5 @@
 """Masks for boxes: the segmenter's where it has one that fits, drawn at the picture's size."""
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
@@ -8,19 +7,10 @@ import numpy as np
 
 from whatwhere.algorithms.boxes import box_ious
 from whatwhere.algorithms.masks import without_holes, without_specks
-from whatwhere.arrays import Floats, Ints, Pixels
+from whatwhere.arrays import Floats, Pixels
 from whatwhere.geometry import Box, Mask
 from whatwhere.methods.deep.candidates import Candidates
-from whatwhere.methods.deep.features.description import Description
-from whatwhere.methods.deep.propose.prompts import (
-    SPECK,
-    box_prompt,
-    centre_prompt,
-    readings,
-    segmenter_for,
-)
-from whatwhere.methods.deep.settings import DeepSettings
-from whatwhere.methods.method import WorkingPicture
+from whatwhere.methods.deep.propose.prompts import SPECK, box_prompt, centre_prompt, readings
 from whatwhere.segmenters.cached import CachedSegmenter
 
 SMALLEST, SMALLEST_IN_A_CROWD, CROWD = 1 / 100, 1 / 20, 12
@@ -81,24 +71,6 @@ def sharpened(
             logits = own[int(cues["prompt"][best])].logits[int(cues["reading"][best])]
             found[number] = Sharp(masks[[best]], logits, float(ious[best]))
     return found
-
-
-@dataclass(frozen=True)
-class Sharpening:
-    """The step that gives some rows of a picture's objects the segmenter's boxes and masks."""
-
-    settings: DeepSettings
-
-    def __call__(
-        self, picture: WorkingPicture, _: Description, given: tuple[Candidates, Ints]
-    ) -> Candidates:
-        objects, rows = given
-        answers = sharpened(objects[rows], picture.pixels, segmenter_for(picture, self.settings))
-        boxes, masks = objects.boxes.copy(), objects.masks.copy()
-        for row, sharp in zip(rows, answers, strict=True):
-            if sharp:
-                boxes[row], masks[row] = sharp.mask.boxes[0], sharp.mask.masks[0]
-        return replace(objects, boxes=boxes, masks=masks)
 
 
 def drawn(field: Floats, extent: Floats, box: Floats, width: int, height: int) -> Mask:
