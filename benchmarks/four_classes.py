@@ -159,7 +159,10 @@ def main() -> None:
     parser.add_argument("--pasted", choices=["test", "both"], help="which tables are pasted")
     parser.add_argument("--every", type=int, default=1, help="test every Nth picture")
     parser.add_argument("--seeds", type=int, default=1, help="each redoes every random step")
+    parser.add_argument("--same-cuts", action="store_true", help="seeds share the slowest step")
     options = parser.parse_args()
+    if options.same_cuts:
+        type(make_method(options.method, {})).describes_at_random = False
     truth = read_truth(options.data / "caltech101" / "truth.json")
     with tempfile.TemporaryDirectory() as scratch, one_thread():
 

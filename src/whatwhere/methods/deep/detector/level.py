@@ -40,7 +40,7 @@ def fit_level(detections: Objects, first: Objects, examples: Objects, targets: T
     best = [own.scores[: len(targets.labels(index))] for index, own in detections.items()]
     usual = np.median(np.concatenate(best))
     agreed = min(_agreed(detections, [first], targets, UNKNOWN), NEARLY_AS_CLEAR * usual)
-    return float(max(agreed, min(_above_negatives(detections, targets), usual), LEVELS[0]))
+    return float(max(agreed, _above_negatives(detections, targets), LEVELS[0]))
 
 
 def f1(objects: Objects, reference: Objects, targets: Targets, unknown: float = 1) -> Floats:
