@@ -29,7 +29,7 @@ from whatwhere.outputs.store import Store
 LEFT_OUT = Path(__file__).with_name("left_out.json")
 
 JOBS = ("cards", "pitting", "coffee", "tiles", "steel", "blood:5", "nuclei:6", "boards:10")
-"""A set, and after a colon its number of examples."""
+"""A set, and after a colon its number of examples. After a plus sign they come in a second run."""
 
 METRICS = ("f1", "corloc", "ap50", "count_error")
 
@@ -92,7 +92,7 @@ def score_others(out: Path, examples: Sequence[Entry], truth: Truth) -> dict[str
 
 
 def run(job: str, data: Path, out: Path, seed: int, options: dict) -> Iterator[tuple[str, float]]:
-    name, _, count = job.partition(":")
+    name, _, count = job.replace("+", ":").partition(":")
     table, truth = data / name / "train.csv", data / name / "truth.json"
     test = data / name / "test.csv"
     if name in CROWDS:
@@ -104,8 +104,18 @@ def run(job: str, data: Path, out: Path, seed: int, options: dict) -> Iterator[t
     out.parent.mkdir(parents=True, exist_ok=True)
     boxes = write_boxes(out.with_suffix(".json"), examples, true) if examples else None
     with without_set(name), Terminal(bars=False) as progress:
+        if "+" in job:
+            whatwhere.label(table, out, seed=seed, progress=progress, **options)
+            first = scores(out, examples, test, truth, options)
+            yield from ((f"before the examples, {name}", value) for name, value in first)
         whatwhere.label(table, out, examples=boxes, seed=seed, progress=progress, **options)
-    metrics = score_others(out, examples, true)
+    yield from scores(out, examples, test, truth, options)
+
+
+def scores(
+    out: Path, examples: Sequence[Entry], test: Path, truth: Path, options: dict
+) -> Iterator[tuple[str, float]]:
+    metrics = score_others(out, examples, read_truth(truth))
     yield from ((f"label {one}", metrics.get(one, np.nan)) for one in (*METRICS, "exact"))
     if test.exists():
         model = whatwhere.load(

@@ -4,10 +4,14 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
-from typing import Self, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from whatwhere.runtime.progress import Progress
 from whatwhere.runtime.wording import duration
+
+if TYPE_CHECKING:
+    import rich.progress
 
 T = TypeVar("T")
 
@@ -26,10 +30,13 @@ class Terminal(Progress):
     """Bars on a terminal, and a line now and then in a log. ``quiet`` leaves only warnings."""
 
     def __init__(self, quiet: bool = False, *, bars: bool = True) -> None:
+        self._quiet, self._live = quiet, bars and not quiet and sys.stderr.isatty()
+
+    @cached_property
+    def _bars(self) -> "rich.progress.Progress":
         from rich import console, progress
 
-        self._quiet = quiet
-        self._bars = progress.Progress(
+        return progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
@@ -38,7 +45,6 @@ class Terminal(Progress):
             transient=True,
             redirect_stdout=False,
         )
-        self._live = bars and not quiet and sys.stderr.isatty()
 
     def __enter__(self) -> Self:
         if self._live:

@@ -39,7 +39,7 @@ def near_duplicates(
 ) -> Ints:
     """(pictures,) numbers, equal for near-duplicates, in time that is about linear."""
     count = len(thumbnails)
-    most = min(MOST_COPIES, max(count // 2, 2))
+    most = most_copies(count)
     alike = (progress or Progress()).track(look_alikes(thumbnails), "Finding copies", count)
     links = np.array([*_namesakes(names, most), *_matches(thumbnails, alike, most)]).reshape(-1, 3)
     (first, second), distance = links[:, :2].T.astype(np.intp), links[:, 2]
@@ -52,6 +52,11 @@ def near_duplicates(
         groups = np.where(unsettled & small, level * count + parts, groups)
         unsettled &= ~small
     return groups
+
+
+def most_copies(pictures: int) -> int:
+    """The largest group of copies among so many pictures."""
+    return min(MOST_COPIES, max(pictures // 2, 2))
 
 
 def joined(count: int, first: Ints, second: Ints) -> Ints:

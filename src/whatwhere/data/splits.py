@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whatwhere.arrays import Bools, Ints
-from whatwhere.data.near_duplicates import joined
+from whatwhere.data.near_duplicates import joined, most_copies
 from whatwhere.data.targets import Targets
 
 FOLDS = 5
@@ -24,6 +24,17 @@ def connected_groups(*groupings: Sequence[Hashable | None]) -> Ints:
     ]
     first, second = np.array(links, np.intp).reshape(-1, 2).T
     return joined(count, first, second)
+
+
+def with_copies(groups: Ints, copies: Ints) -> Ints:
+    """(pictures,) the groups, joined by the copies that they share, short of a long chain.
+
+    A few look-alikes can link nearly all groups. The other folds could then teach nothing of them.
+    """
+    chained = connected_groups(groups.tolist(), copies.tolist())
+    most = max(most_copies(len(groups)), len(groups) // FOLDS)
+    is_short = np.bincount(chained)[chained] <= most
+    return connected_groups(groups.tolist(), np.where(is_short, chained, -1 - groups).tolist())
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from whatwhere.data import DataOptions, Dataset, read_dataset
 from whatwhere.data.labels import check_classes
 from whatwhere.data.options import with_data_options
+from whatwhere.errors import WhatwhereError
 from whatwhere.jobs.destination import Destination
 from whatwhere.jobs.examples import read_examples
 from whatwhere.jobs.following import follow_pictures
@@ -18,11 +20,13 @@ from whatwhere.jobs.learning import Training, TrainingConfig, learn
 from whatwhere.jobs.prediction import Task, predict_all
 from whatwhere.jobs.renamed_classes import follow_renamed_classes
 from whatwhere.jobs.run import Run, RunOptions
+from whatwhere.methods.method import Parameters
+from whatwhere.model.file import load_model
 from whatwhere.model.predictor import Request
 from whatwhere.outputs.bursts import Burst
 from whatwhere.outputs.class_names import Renaming
 from whatwhere.outputs.decisions import Decision, Decisions
-from whatwhere.outputs.folder import Results
+from whatwhere.outputs.folder import MODEL, Results
 from whatwhere.outputs.origin import Origin, read_origin, write_origin
 from whatwhere.outputs.records import Record, count_strong
 from whatwhere.outputs.store import StoreWriter
@@ -131,12 +135,18 @@ def label_dataset(
     classes = dict.fromkeys(dataset.classes, "a label of the data")
     check_classes(destination.out, classes | dict.fromkeys(_classes_of(corrections), "the review"))
 
-    training = learn(dataset, config, run, corrections)
+    training = learn(dataset, config, run, corrections, earlier=_learned_before(destination.out))
     data_classes = origin.data_classes and renaming.labels(origin.data_classes)
     origin = replace(origin, data_classes=data_classes, class_changes=len(changes))
     with destination.writing(training.predictor, dataset, run, training.checked) as store:
         _outline(training, examples, origin.arguments.get("min_score"), store, run)
         write_origin(store.path.parent, origin)
+
+
+def _learned_before(out: Path) -> Parameters | None:
+    with suppress(WhatwhereError):
+        return load_model(out / MODEL).parameters
+    return None
 
 
 def _review_gives_labels(out: Path, earlier: Origin | None) -> bool:

@@ -2,11 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-import numpy as np
-
-from whatwhere.arrays import Arrays, Ints
 from whatwhere.data import Dataset, Entry
 from whatwhere.data.ignore import ignored_area
 from whatwhere.data.sizes import Sizes
@@ -16,22 +13,21 @@ from whatwhere.jobs import forecast
 from whatwhere.jobs.bags import narrowed
 from whatwhere.jobs.exemplars import exemplars_of
 from whatwhere.jobs.extraction import CachedExtractor
+from whatwhere.jobs.fitting import fit
 from whatwhere.jobs.indexing import IndexedPicture, describe_all, encode_all
 from whatwhere.jobs.pilot import closer_if_needed
 from whatwhere.jobs.run import Run
 from whatwhere.jobs.scaling import job_scale
-from whatwhere.jobs.training_set import reviewed, training_key, training_set
-from whatwhere.methods.extractor import LEARN, Extractor
-from whatwhere.methods.method import AnyMethod, Fit, TrainingSet
+from whatwhere.jobs.training_set import reviewed, training_set
+from whatwhere.methods.extractor import Extractor
+from whatwhere.methods.method import AnyMethod, Parameters
 from whatwhere.methods.registry import make_method, setting_name
-from whatwhere.model.held_out import HeldOut, pack_scores
+from whatwhere.model.held_out import HeldOut
 from whatwhere.model.predictor import Predictor
 from whatwhere.model.training_record import TrainingRecord
 from whatwhere.outputs.decisions import Decision
 from whatwhere.outputs.records import Tally
 from whatwhere.runtime.atomic import AnyPath
-from whatwhere.runtime.parallel import one_thread
-from whatwhere.runtime.tensors import nest, under
 from whatwhere.runtime.wording import counted, listed
 
 
@@ -92,8 +88,13 @@ def learn(
     corrections: Mapping[str, Decision] | None = None,
     *,
     describe_unlabelled: bool = True,
+    earlier: Parameters | None = None,
 ) -> Training:
-    """Train on the labelled and negative pictures. A reviewer's ``corrections`` overrule them."""
+    """Train on the labelled and negative pictures. A reviewer's ``corrections`` overrule them.
+
+    Args:
+        earlier: Those of the model that this one replaces, which it may go on from.
+    """
     corrections = corrections or {}
     reviewed_labels = (decision.labels for decision in corrections.values())
     sizes = config.sizes.of_classes(set(dataset.classes).union(*reviewed_labels))
@@ -116,9 +117,9 @@ def learn(
     pictures = narrowed(pictures, training, cached, run)
     targets = Targets.of([picture.entry.labels for picture in pictures], classes)
     training = replace(training, targets=targets)
-    fitted = _fit(cached, pictures, training, run)
+    fitted = fit(cached, pictures, training, earlier, run)
 
-    held_out, method = HeldOut.of(under("held_out/", fitted), training), cached.extractor.method
+    held_out, method = fitted.held_out, cached.extractor.method
     bursts = [picture.entry.burst for picture in pictures]
     for note in held_out.findings(classes, config.recall, bursts):
         run.note(note)
@@ -127,7 +128,7 @@ def learn(
         extractor=cached.extractor,
         classes=classes,
         describe_key=method.describe_key(),
-        parameters=method.parameters_type.from_arrays(under("parameters/", fitted)),
+        parameters=fitted.parameters,
         calibration=held_out.calibration,
         rule=held_out.rule(config.recall),
         negative_anomaly_scores=held_out.negative_anomaly_scores(),
@@ -142,7 +143,7 @@ def learn(
         predictor = replace(predictor, exemplars=exemplars, exemplars_asked=True)
     for note in forecast.treatments(predictor.treatments):
         run.note(note)
-    tallies = zip(classes, fitted["checked"].tolist(), strict=True)
+    tallies = zip(classes, fitted.checked.tolist(), strict=True)
     checked = {label: Tally(*tally) for label, tally in tallies if any(tally)}
     return Training(predictor, pictures, held_out, checked)
 
@@ -182,32 +183,3 @@ def _check_labels(entries: Sequence[Entry], method: AnyMethod) -> None:
         )
     targets, classes = Targets.with_classes(known)
     method.check_labels(classes, targets)
-
-
-def _fit(
-    cached: CachedExtractor, pictures: Sequence[IndexedPicture], training: TrainingSet, run: Run
-) -> Arrays:
-    """The parameters and the out-of-fold scores, cached so that an interrupted job resumes."""
-    method, targets = cached.extractor.method, training.targets
-    known = np.flatnonzero(targets.known).tolist()
-
-    def fit() -> Arrays:
-        run.progress.say("Learning.")
-        with one_thread():
-            fitted = method.learn(training, cached.extractor.rng(LEARN))
-        scores = pack_scores([fitted.out_of_fold.get(index) for index in known], targets.classes)
-        arrays = nest("parameters/", fitted.parameters.to_arrays()) | nest("held_out/", scores)
-        return arrays | {"checked": _tallies(fitted, training)}
-
-    return run.cache.fetch(LEARN, training_key(cached, pictures, training), fit)
-
-
-def _tallies(fitted: Fit[Any], training: TrainingSet) -> Ints:
-    """(classes, 3), each a ``Tally`` of the examples that were held out."""
-    tallies = np.zeros((len(training.classes), 3), int)
-    for checked in fitted.checked:
-        tallies[checked.label, :2] += np.array([1, checked.right]) * checked.found
-    for index in fitted.checked_examples:
-        for one in training.examples[index]:
-            tallies[training.classes.index(one.label), 2] += 1
-    return tallies

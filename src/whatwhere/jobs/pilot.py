@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from whatwhere.arrays import Arrays
+from whatwhere.arrays import Arrays, Floats
 from whatwhere.data import Entry
 from whatwhere.data.targets import Targets
 from whatwhere.jobs.extraction import CachedExtractor
@@ -36,27 +36,43 @@ def closer_if_needed(
     run: Run,
 ) -> Extractor | None:
     """An extractor that sees more of so many pixels, or None. The job's seed has no say in it."""
-    rng, outlined = np.random.default_rng(0), {d.picture for d in corrections.values() if d.objects}
-    entries = sorted(entries, key=lambda entry: entry.name)
-    targets, _ = Targets.with_classes([entry.labels for entry in entries])
-    examples = [index for index, entry in enumerate(entries) if entry.name in outlined]
-    chosen = sorted({*targets.balanced_sample(PICTURES, rng).tolist(), *examples[:EXAMPLES]})
-    if not targets.classes and not examples:
+    outlined = {one.picture for one in corrections.values() if one.objects}
+    entries, labelled = sorted(entries, key=lambda entry: entry.name), list[Entry]()
+    examples = [entry for entry in entries if entry.name in outlined][:EXAMPLES]
+    # The labels are sized without the review, so that learning from it finds them in the cache.
+    if any(entry.labels and entry.name not in outlined for entry in entries):
+        targets, _ = Targets.with_classes([entry.labels for entry in entries])
+        labelled = [entries[i] for i in targets.balanced_sample(PICTURES, np.random.default_rng(0))]
+    if not (labelled or examples):
         return None
-    run.progress.say(f"Sizing the objects of {len(chosen)} pictures.")
+    run.progress.say(f"Sizing the objects of {len({*labelled, *examples})} pictures.")
     quiet = Run(run.cache, run.workers, _Silent())
     cached = CachedExtractor.of(replace(extractor, seed=0), run.cache)
-    pictures = reviewed(describe_all(cached, [entries[i] for i in chosen], quiet), corrections)
-    training = training_set(cached, pictures, corrections, quiet)
-
-    def measure() -> Arrays:
-        with one_thread():
-            return {"sizes": extractor.method.object_sizes(training, rng)}
-
-    key = digest("pilot", training_key(cached, pictures, training))
-    sizes = run.cache.fetch(LEARN, key, measure)["sizes"]
+    sizes = _sizes(cached, labelled, {}, quiet)
+    if len(given := _sizes(cached, examples, corrections, quiet)):
+        # Examples weigh half, however few they are.
+        sizes = np.r_[sizes, np.quantile(given, np.linspace(0, 1, len(sizes) or len(given)))]
     if not (closer := extractor.method.closer(sizes, pixels)):
         return None
     method, why = closer
     run.note(why)
     return replace(extractor, method=method)
+
+
+def _sizes(
+    cached: CachedExtractor, entries: Sequence[Entry], corrections: Mapping[str, Decision], run: Run
+) -> Floats:
+    if not entries:
+        return np.zeros(0)
+    pictures = reviewed(describe_all(cached, entries, run), corrections)
+    training = training_set(cached, pictures, corrections, run)
+    if not (training.examples if corrections else training.classes):
+        return np.zeros(0)
+
+    def measure() -> Arrays:
+        with one_thread():
+            rng = np.random.default_rng(0)
+            return {"sizes": cached.extractor.method.object_sizes(training, rng)}
+
+    key = digest("pilot", training_key(cached, pictures, training))
+    return run.cache.fetch(LEARN, key, measure)["sizes"]

@@ -141,21 +141,19 @@ class _Predicting:
         has_files = any(isinstance(task.source, Location) for task in tasks)
         cache = self.cached.cache if has_files else None
         read = [t.error or try_to_read(predictor.extractor, t.source, cache) for t in tasks]
-        pictures = [picture for picture in read if isinstance(picture, Picture)]
-        if has_files:
-            fresh = sum(not self.cached.has(identify(picture)) for picture in pictures)
-            signatures = iter(self.cached.signatures(pictures))
-        else:
-            fresh, signatures = len(pictures), iter(predictor.extractor.signatures(pictures))
-        results = [
-            predictor.result(picture, predictor.infer(picture, next(signatures)), task.request)
-            for task, picture in zip(tasks, read, strict=True)
-            if isinstance(picture, Picture)
-        ]
-        seconds, rest = (time.perf_counter() - started) / fresh if fresh else None, iter(results)
+        pictures = {at: one for at, one in enumerate(read) if not isinstance(one, str)}
+        fresh = sum(not (cache and self.cached.has(identify(one))) for one in pictures.values())
+        glances = ((at, predictor.glance(one, tasks[at].request)) for at, one in pictures.items())
+        results = {at: result for at, result in glances if result}
+        if rest := {at: one for at, one in pictures.items() if at not in results}:
+            described = (self.cached if cache else predictor.extractor).signatures([*rest.values()])
+            for (at, one), signatures in zip(rest.items(), described, strict=True):
+                inference = predictor.infer(one, signatures)
+                results[at] = predictor.result(one, inference, tasks[at].request)
+        seconds = (time.perf_counter() - started) / fresh if fresh else None
         return [
-            picture if isinstance(picture, str) else _packed(next(rest), task, picture, seconds)
-            for task, picture in zip(tasks, read, strict=True)
+            one if isinstance(one, str) else _packed(results[at], tasks[at], one, seconds)
+            for at, one in enumerate(read)
         ]
 
 

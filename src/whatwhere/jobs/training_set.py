@@ -7,7 +7,7 @@ import numpy as np
 
 from whatwhere.arrays import Arrays, Ints
 from whatwhere.data.near_duplicates import near_duplicates
-from whatwhere.data.splits import GroupedSplitter, connected_groups
+from whatwhere.data.splits import GroupedSplitter, connected_groups, with_copies
 from whatwhere.data.targets import Targets
 from whatwhere.jobs.extraction import CachedExtractor, source_digest
 from whatwhere.jobs.file_records import STAGE
@@ -15,6 +15,7 @@ from whatwhere.jobs.indexing import CachedSignatures, DecodedPictures, IndexedPi
 from whatwhere.jobs.run import Run
 from whatwhere.methods.method import TrainingSet
 from whatwhere.outputs.decisions import Decision
+from whatwhere.results import Object
 from whatwhere.runtime.parallel import one_thread
 from whatwhere.runtime.tensors import digest, digest_arrays
 
@@ -61,34 +62,38 @@ def training_key(
 
     Unlabelled pictures, and settings that only shape answers, have no part in it.
     """
-    method, targets = cached.extractor.method, training.targets
+    targets = training.targets
     known = np.flatnonzero(targets.known).tolist()
     return digest(
-        source_digest(),
-        method.name,
-        method.learn_key(),
-        cached.extractor.seed,
-        list(training.classes),
-        cached.encoding or cached.describing,
+        learner_key(cached, training.classes),
         [pictures[index].file.identity for index in known],
         digest_arrays({"targets": targets.matrix[known], "folds": training.folds[known]}),
-        {
-            pictures[index].file.identity: [(o.label, o.box, o.mask.counts) for o in objects]
-            for index, objects in training.examples.items()
-        },
+        {pictures[i].file.identity: example_key(own) for i, own in training.examples.items()},
     )
+
+
+def learner_key(cached: CachedExtractor, classes: Sequence[str]) -> str:
+    """The same, but for the pictures."""
+    method, features = cached.extractor.method, cached.encoding or cached.describing
+    return digest(
+        source_digest(), method.name, method.learn_key(), cached.extractor.seed, classes, features
+    )
+
+
+def example_key(objects: Sequence[Object]) -> str:
+    return digest([(one.label, one.box, one.mask.counts) for one in objects])
 
 
 def _folds(
     pictures: Sequence[IndexedPicture], targets: Targets, rng: np.random.Generator, run: Run
 ) -> Ints:
     known = [picture for picture in pictures if picture.entry.labels is not None]
-    groups = connected_groups(
+    given = connected_groups(
         [picture.entry.group for picture in known],
         [picture.entry.burst for picture in known],
         [picture.file.identity for picture in known],
-        _copies(known, run).tolist(),
     )
+    groups = with_copies(given, _copies(known, run))
     splitter = GroupedSplitter(targets[targets.known], groups)
     if not splitter.groups.any() and len(known) > 1:
         run.progress.warn(

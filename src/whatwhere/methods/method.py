@@ -58,6 +58,20 @@ class WorkingPicture(Picture):
         return (self if enough else self.reread(pixels)).pixels
 
 
+class WarmStart(NamedTuple):
+    """What an earlier job learned from nearly the same pictures and labels.
+
+    Attributes:
+        checkpoint: As its ``Fit`` had it.
+        indices: (pictures,) each one's index in that job, or -1.
+        new_examples: The pictures that a person has outlined since. Its own examples all stand.
+    """
+
+    checkpoint: Arrays
+    indices: Ints
+    new_examples: Sequence[int]
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """The pictures of a job, each under the one index that it has throughout.
@@ -81,6 +95,7 @@ class TrainingSet:
     progress: Progress = field(default_factory=Progress)
     classes: Sequence[str] = ()
     pictures: Sequence[WorkingPicture] = ()
+    warm_start: WarmStart | None = None
 
     @cached_property
     def corrections(self) -> Mapping[int, Mapping[int, Mask]]:
@@ -141,13 +156,15 @@ class Fit(Generic[ParametersT]):
     """The parameters from all folds, and by picture the scores of a model that never saw it.
 
     A method for which folds are costly may hold out only some of them. ``checked``, if the method
-    gives it, covers all of the ``checked_examples``.
+    gives it, covers all of the ``checked_examples``. From the ``checkpoint``, if it gives one, a
+    later job may have a ``WarmStart``.
     """
 
     parameters: ParametersT
     out_of_fold: Mapping[int, Scores]
     checked: Sequence[Checked] = ()
     checked_examples: Sequence[int] = ()
+    checkpoint: Arrays = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -317,7 +334,7 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
             )
 
     def object_sizes(self, training: TrainingSet, rng: np.random.Generator) -> Floats:
-        """From a few pictures, what ``closer`` needs. Only where ``may_look_closer``."""
+        """What ``closer`` needs: from the examples, if there are any, and else from the labels."""
         return np.zeros(0)
 
     def closer(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
@@ -352,6 +369,10 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         self, picture: WorkingPicture, signatures: Arrays, parameters: ParametersT
     ) -> Inference:
         """Put a picture before the model."""
+
+    def glance(self, picture: WorkingPicture, parameters: ParametersT) -> Inference | None:
+        """In place of that, if a look that needs no signatures shows that it is plainly empty."""
+        return None
 
     def treatments(self, parameters: ParametersT) -> Sequence[Mapping[str, float]]:
         """For each class, its shares of the ways of outlining, if the method has several."""

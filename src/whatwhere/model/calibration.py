@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy.special import expit, log_softmax, softmax
 
 from whatwhere.arrays import Bools, Floats
 from whatwhere.data.targets import Targets
+from whatwhere.logits import expit, log_softmax, softmax
 
 # Standard deviations of Gaussian priors. They matter only where few pictures were held out.
 LOG_SLOPE_SPREAD = 3.0

@@ -24,7 +24,7 @@ Header = dict[str, Any]
 Query = Callable[[str], list[Any]]
 """Gives the rows that answer some SQL."""
 
-MODEL_FORMAT = 5
+MODEL_FORMAT = 6
 STORE_FORMAT = 3
 DECISIONS_FORMAT = 3
 
@@ -118,6 +118,11 @@ _DEEP_SETTINGS_GONE_IN_5 = ("refine", "instances")
 _BASE_CLASSIFIERS_IN_5 = 10
 
 
+def _model_from_5(header: Header, arrays: Arrays) -> None:
+    if header["method"] == "deep":
+        header["settings"] |= {"warm_start": True, "glance": True}
+
+
 def _deep_from_4(settings: Header, arrays: Arrays) -> None:
     """It has no detector, and so selects among the proposals of its own maps."""
     settings |= {"zoom": 1, "steps": 1}
@@ -139,7 +144,11 @@ def _deep_from_4(settings: Header, arrays: Arrays) -> None:
     arrays["state/stacking"][-1] = not len(weights)
 
 
-_MODEL_STEPS: Mapping[int, Callable[[Header, Arrays], None]] = {1: _model_from_1, 4: _model_from_4}
+_MODEL_STEPS: Mapping[int, Callable[[Header, Arrays], None]] = {
+    1: _model_from_1,
+    4: _model_from_4,
+    5: _model_from_5,
+}
 """In order, by the last format that needs the step."""
 
 

@@ -14,7 +14,7 @@ from whatwhere.errors import WhatwhereError
 from whatwhere.methods.extractor import Extractor
 from whatwhere.methods.method import AnyMethod, Inference, Parameters, Regions, WorkingPicture
 from whatwhere.model.calibration import Calibration
-from whatwhere.model.decision import DecisionRule, share_below
+from whatwhere.model.decision import EVEN, DecisionRule, share_below
 from whatwhere.model.disposition import disposition, is_explained, within_limits
 from whatwhere.model.exemplars import Exemplar
 from whatwhere.model.training_record import TrainingRecord
@@ -107,7 +107,19 @@ class Predictor:
 
     def predict(self, picture: WorkingPicture, request: Request) -> Result:
         """The answer for a picture that ``extractor.read`` gave."""
-        return self.result(picture, self.infer(picture), request)
+        return self.glance(picture, request) or self.result(picture, self.infer(picture), request)
+
+    def glance(self, picture: WorkingPicture, request: Request) -> Result | None:
+        """The answer without signatures, if the picture is plainly empty.
+
+        A user who has lowered a threshold, or asks for faint objects, wants the close look.
+        """
+        is_plain = request.labels is None and request.min_score is None
+        if not is_plain or (self.rule.thresholds < EVEN).any():
+            return None
+        inference = self.method.glance(picture, self.parameters)
+        result = self.result(picture, inference, request) if inference else None
+        return result if result and result.decision == "pass" else None
 
     def infer(self, picture: WorkingPicture, signatures: Arrays | None = None) -> Inference:
         """The first half of ``predict``, for a caller that has the signatures, or wants more."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import softmax
 
 from whatwhere.arrays import Floats, Pixels
+from whatwhere.logits import softmax
 
 
 class Features(NamedTuple):

@@ -97,7 +97,13 @@ class Graph:
         return self.node("Gelu", x)
 
     def normed_linear(self, x: str, norm: str, epsilon: float, *layers: str) -> str:
-        """Layer norm, then a linear layer.
+        """Layer norm, then a linear layer."""
+        return self.normed_parts(x, norm, epsilon, 1, *layers)[0]
+
+    def normed_parts(
+        self, x: str, norm: str, epsilon: float, parts: int, *layers: str
+    ) -> list[str]:
+        """The same, with the output in equal parts. For many tokens that beats slicing it.
 
         Eight bits are spread over the whole input, so a few large channels would starve the rest.
         Half of the norm's gain, in the log, therefore moves into the weights (as in SmoothQuant,
@@ -107,7 +113,9 @@ class Graph:
         weight, bias = self.parameters(*layers)
         kept = np.sqrt(np.maximum(np.abs(gain), 1e-6))
         x = self.norm(x, kept, np.zeros_like(shift), epsilon)
-        return self.linear(x, weight * (gain / kept), bias + weight @ shift)
+        stacked = weight * (gain / kept), bias + weight @ shift
+        split = zip(*(np.split(array, parts) for array in stacked), strict=True)
+        return [self.linear(x, *part) for part in split]
 
     def serialise(
         self, inputs: Mapping[str, tuple[type, Sequence[int | None]]], outputs: Mapping[str, str]

@@ -13,11 +13,9 @@ import numpy as np
 
 from whatwhere.arrays import Arrays, Floats, Pixels, unit
 from whatwhere.networks.precision import Precision
-from whatwhere.networks.weights import Weights
+from whatwhere.networks.weights import STAGE, Weights
 from whatwhere.runtime.cache import Cache, Writes
 from whatwhere.runtime.tensors import digest, digest_file
-
-STAGE = "graph"
 
 LEAST_COSINE = 0.95
 """Between a quantised network's tokens and the float ones, in the mean over a test picture."""

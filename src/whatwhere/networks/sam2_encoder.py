@@ -97,8 +97,7 @@ def _block(
         config[key][stage] for key in ("embed_dim_per_stage", "num_attention_heads_per_stage")
     )
     layers = [f"{at}.attn.qkv", *[f"{at}.proj"] * pools]
-    projected = graph.normed_linear(x, f"{at}.layer_norm1", epsilon, *layers)
-    parts = [graph.columns(projected, i * width, (i + 1) * width) for i in range(3 + pools)]
+    parts = graph.normed_parts(x, f"{at}.layer_norm1", epsilon, 3 + pools, *layers)
     if pools:
         axis = np.array([1], np.int64)
         parts[0], x = (

@@ -15,7 +15,11 @@ from whatwhere.arrays import Arrays, Floats
 from whatwhere.errors import WhatwhereError
 from whatwhere.networks.hub import CONFIG, PREPROCESSOR, WEIGHTS, HubError, fetch
 from whatwhere.networks.places import is_concealed
-from whatwhere.runtime.tensors import digest_file
+from whatwhere.runtime.cache import Cache, Writes
+from whatwhere.runtime.tensors import digest, digest_file
+
+STAGE = "graph"
+"""Of the cache, for all that is made of weights."""
 
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 
@@ -44,8 +48,15 @@ class Weights:
 
     @functools.cached_property
     def digest(self) -> str:
-        """The SHA-256 of the weights, in hexadecimal."""
-        return digest_file(self.file)
+        """The SHA-256 of the weights, in hexadecimal. Each version of the file is read once."""
+        status = self.file.stat()
+        version = str(self.file.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+        def read() -> Arrays:
+            return {"digest": np.frombuffer(bytes.fromhex(digest_file(self.file)), np.uint8)}
+
+        cache = Cache.at(writes=Writes.IF_POSSIBLE)
+        return cache.fetch(STAGE, digest(version), read)["digest"].tobytes().hex()
 
     def load(self, *prefixes: str) -> Arrays:
         """In float32, the tensors whose names start with one of ``prefixes``, or else all."""

@@ -4,7 +4,7 @@ import functools
 
 from whatwhere.errors import WhatwhereError
 from whatwhere.networks.weights import find_weights
-from whatwhere.segmenters.segmenter import Segmenter
+from whatwhere.segmenters.segmenter import AREA, Segmenter
 
 DEFAULT = "facebook/sam2.1-hiera-tiny"
 NONE = "none"
@@ -22,8 +22,8 @@ def check_segmenter(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=2)
-def load_segmenter(name: str, device: str = "cpu") -> Segmenter:
-    """SAM 2 from a folder or the hub, or for ``NONE`` the colour CRF."""
+def load_segmenter(name: str, device: str = "cpu", area: int = AREA) -> Segmenter:
+    """SAM 2 from a folder or the hub, which sees so many pixels; or for ``NONE`` the colour CRF."""
     if name == NONE:
         from whatwhere.segmenters.colour_crf import ColourCrf
 
@@ -32,7 +32,7 @@ def load_segmenter(name: str, device: str = "cpu") -> Segmenter:
     if device != "cpu":
         from whatwhere.segmenters.torch_sam2 import TorchSam2
 
-        return TorchSam2(find_weights(name, "segmenter"), device)
+        return TorchSam2(find_weights(name, "segmenter"), device, area)
     from whatwhere.segmenters.sam2 import Sam2
 
-    return Sam2(find_weights(name, "segmenter"))
+    return Sam2(find_weights(name, "segmenter"), area=area)

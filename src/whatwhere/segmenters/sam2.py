@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from whatwhere.arrays import Arrays, Floats, Ints, Pixels
 from whatwhere.networks.precision import Precision
@@ -16,10 +16,7 @@ from whatwhere.networks.sam2_decoder import build_decoder
 from whatwhere.networks.sam2_encoder import SIDE_STEP, EncoderInputs, build_encoder, z_order
 from whatwhere.networks.sessions import Session, start_session
 from whatwhere.networks.weights import Weights
-from whatwhere.segmenters.segmenter import Masks, Prompt, Segmenter
-
-AREA = 512**2
-"""Every picture is scaled to about so many pixels: a quarter of what SAM 2 was trained on."""
+from whatwhere.segmenters.segmenter import AREA, Masks, Prompt, Segmenter
 
 PROMPTS_AT_ONCE = 4
 """More would push the decoder's activations out of the processor's cache."""
@@ -151,5 +148,5 @@ class Sam2(Segmenter):
                 gain, shift = parameters(f"layer_norm{number}")
                 x -= x.mean(axis=1, keepdims=True)
                 x = gain * x / np.sqrt(np.square(x).mean(axis=1, keepdims=True) + 1e-6) + shift
-                x *= ndtr(x)
+                x *= scipy.special.ndtr(x)
         return x

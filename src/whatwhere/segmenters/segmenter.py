@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from whatwhere.arrays import Arrays, Floats, Pixels
 
+AREA = 512**2
+"""By default a network sees about so many pixels: a quarter of what SAM 2 was trained on."""
+
 Point = tuple[float, float]
 
 

@@ -9,7 +9,8 @@ from whatwhere.networks.precision import Precision
 from whatwhere.networks.sam2_encoder import z_order
 from whatwhere.networks.torch_backbone import torch, transformers, usable_device
 from whatwhere.networks.weights import Weights
-from whatwhere.segmenters.sam2 import AREA, Sam2
+from whatwhere.segmenters.sam2 import Sam2
+from whatwhere.segmenters.segmenter import AREA
 
 
 class TorchSam2(Sam2):

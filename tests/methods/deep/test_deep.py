@@ -9,7 +9,8 @@ import whatwhere
 from benchmarks.crowds import draw_discs, draw_slide, draw_weave, write_discs
 from benchmarks.plates import write_plates
 from whatwhere.data.targets import Targets
-from whatwhere.methods.deep.background.anomaly import AnomalyMap, NormalModels
+from whatwhere.methods.deep.background.anomaly import AnomalyMap
+from whatwhere.methods.deep.background.fitting import NormalModels
 from whatwhere.methods.deep.features import token_cuts
 from whatwhere.methods.deep.features.description import Description
 from whatwhere.methods.deep.features.token_cuts import cut_tokens

@@ -14,6 +14,7 @@ from whatwhere.arrays import Arrays, Bools, Floats, Ints
 from whatwhere.data.pictures import Picture
 from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError
+from whatwhere.methods.deep.background.glance import Glancing
 from whatwhere.methods.deep.candidates import Candidates
 from whatwhere.methods.deep.detect import DeepInference
 from whatwhere.methods.deep.features import scale
@@ -104,7 +105,7 @@ class Deep(Method[DeepSettings, DeepParameters]):
             raise UsageError("With only negative pictures, novelty=false leaves nothing to learn.")
 
     def object_sizes(self, training: TrainingSet, rng: np.random.Generator) -> Floats:
-        from whatwhere.methods.deep.train import object_sizes
+        from whatwhere.methods.deep.sizing import object_sizes
 
         return object_sizes(training, self.settings, rng)
 
@@ -141,6 +142,11 @@ class Deep(Method[DeepSettings, DeepParameters]):
         from whatwhere.methods.deep.train import learn
 
         return learn(training, self.settings, self.backbone, rng)
+
+    def glance(self, picture: WorkingPicture, parameters: DeepParameters) -> Inference | None:
+        if not (self.settings.glance and parameters.glance):
+            return None
+        return parameters.glance.look(picture, Glancing(self.backbone, self.settings))
 
     def infer(
         self, picture: WorkingPicture, signatures: Arrays, parameters: DeepParameters

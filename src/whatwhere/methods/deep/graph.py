@@ -4,9 +4,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from whatwhere.arrays import Floats
+from whatwhere.logits import logit
 from whatwhere.methods.deep.background.anomaly import GAUSSIAN_WEIGHT, TOP_PATCHES
 from whatwhere.methods.deep.background.frame_checks import BAD_FRAME
 from whatwhere.methods.deep.classify import decision, naming

@@ -11,10 +11,10 @@ from itertools import pairwise
 
 import numpy as np
 import scipy
-from scipy.special import expit
 
 from whatwhere.algorithms.noisy_or import bag_loss, bag_offsets, prior_logit
 from whatwhere.arrays import Bools, Floats, Ints
+from whatwhere.logits import expit
 
 GAIN = 10.0
 """Unit-length features are stretched by this, so that weights and biases move at a like pace."""

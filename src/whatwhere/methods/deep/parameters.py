@@ -7,6 +7,7 @@ import numpy as np
 
 from whatwhere.arrays import Arrays, Floats
 from whatwhere.methods.deep.background.anomaly import NormalModel
+from whatwhere.methods.deep.background.glance import Glance
 from whatwhere.methods.deep.classify.decision import Decision
 from whatwhere.methods.deep.classify.naming import Namer
 from whatwhere.methods.deep.classify.pictures import BaseClassifiers
@@ -18,6 +19,7 @@ from whatwhere.runtime.tensors import nest, under
 _PARTS = {
     "classifiers": BaseClassifiers,
     "normal": NormalModel,
+    "glance": Glance,
     "maps": MapModel,
     "priors": BoxPriors,
     "decision": Decision,
@@ -42,6 +44,7 @@ class DeepParameters:
     detector: Detector | None = None
     decision: Decision | None = None
     namer: Namer | None = None
+    glance: Glance | None = None
 
     def to_arrays(self) -> Arrays:
         arrays = {"stacking": self.stacking}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from whatwhere.methods.settings import feature, inference, training
 from whatwhere.segmenters.loading import DEFAULT, NONE
 
-FEWEST_TOKENS, MOST_TOKENS = 16, 100_000
+FEWEST_TOKENS, USUAL_TOKENS, MOST_TOKENS = 16, 600, 100_000
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class DeepSettings:
         segmenter: SAM 2, as a folder or a name on the hub, or ``none`` to go without.
         things, defects, textures: Classes to treat as such, with commas between.
         steps: The most that the detector's last round takes. Few pictures need fewer.
+        warm_start: A job that has changed little goes on from the detector in its results folder.
+        glance: A picture that a cheap first look shows to be plainly empty gets no second one.
         backbone: A folder, or a name on the Hugging Face hub. After training it only says where
             the same weights lie.
         device: Where the backbone and the segmenter's encoder run, as torch names it.
@@ -30,13 +32,15 @@ class DeepSettings:
         teaching: The objects that are selected teach a detector. Else they are the answer.
     """
 
-    tokens: int = feature(600)
+    tokens: int = feature(USUAL_TOKENS)
     zoom: int = feature(1)
     segmenter: str = inference(DEFAULT)
     things: str = training("")
     defects: str = training("")
     textures: str = training("")
     steps: int = training(1500)
+    warm_start: bool = training(True)
+    glance: bool = inference(True)
     backbone: str = inference("facebook/dinov2-small")
     device: str = inference("cpu")
     int8: bool = feature(True)

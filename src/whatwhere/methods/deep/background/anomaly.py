@@ -1,23 +1,15 @@
 """Anomaly maps: how unlike the negative pictures each token is, as in PaDiM and PatchCore."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from whatwhere.arrays import Floats, Ints, unit
-from whatwhere.methods.deep.background.mahalanobis import ROWS_AT_ONCE, Mahalanobis, Moments
+from whatwhere.methods.deep.background.mahalanobis import ROWS_AT_ONCE, Mahalanobis
 from whatwhere.methods.deep.features.description import Description
-from whatwhere.methods.method import TrainingSet
 
 TOP_PATCHES = 16
-MOST_NEGATIVES = 300
-CORESET = 600
-MOST_OF_CORESET_A_PICTURE = 60
-
-BANK = 1200
-"""The memory bank holds the coreset, and so many more normal tokens, drawn by chance."""
 
 GAUSSIAN_WEIGHT = 0.5
 """In a picture's anomaly score, beside the bank's."""
@@ -64,9 +56,7 @@ class AnomalyMap(NamedTuple):
         distances = normal.gaussian.squares(white)
         patches = np.argsort(-distances, kind="stable")[:TOP_PATCHES]
         if normal.bank is not None:
-            blocks = np.array_split(tokens, len(tokens) // ROWS_AT_ONCE + 1)
-            nearest = np.concatenate([(block @ normal.bank.T).argmax(axis=1) for block in blocks])
-            residuals = tokens - normal.bank[nearest]
+            residuals = tokens - normal.bank[nearest_in(normal.bank, tokens)]
             lengths = np.einsum("ij,ij->i", residuals, residuals)
             residuals = residuals[np.argsort(-lengths, kind="stable")[:TOP_PATCHES]]
         return cls(distances, patches, unit(white[patches]), residuals)
@@ -103,47 +93,7 @@ class AnomalyMap(NamedTuple):
         return np.asarray(above / max(above.max(), 1e-12))
 
 
-@dataclass(frozen=True)
-class NormalModels:
-    """What the negative pictures look like: all of them, and all but each fold's.
-
-    A picture's tokens share much, so the covariance alone would know one that it was fitted to.
-    """
-
-    whole: NormalModel
-    without: Mapping[int, NormalModel]
-
-    @classmethod
-    def learn(cls, training: TrainingSet, rng: np.random.Generator) -> Self | None:
-        """None if there are no negatives."""
-        negatives = rng.permutation(np.flatnonzero(training.targets.negative))[:MOST_NEGATIVES]
-        if not len(negatives):
-            return None
-
-        def tokens(pictures: Ints) -> Iterator[Floats]:
-            return (Description(training.signatures[int(index)]).tokens for index in pictures)
-
-        folds = training.folds[negatives]
-        by_fold = {int(fold): negatives[folds == fold] for fold in np.unique(folds)}
-        moments = {fold: Moments.of(tokens(pictures)) for fold, pictures in by_fold.items()}
-        gaussian = Mahalanobis.of(Moments.total(moments.values()))
-        each = min(CORESET // len(negatives), MOST_OF_CORESET_A_PICTURE)
-        # Each fold is covered on its own, so that leaving one out leaves no holes.
-        coresets = {f: [*gaussian.select_coreset(tokens(by_fold[f]), each)] for f in by_fold}
-        drawn = min(BANK // len(negatives), MOST_OF_CORESET_A_PICTURE * 2)
-        banks = {
-            fold: np.vstack([*coresets[fold], *(rng.permutation(t)[:drawn] for t in tokens(own))])
-            for fold, own in by_fold.items()
-        }
-
-        def fit(without: int | None) -> NormalModel:
-            kept = sorted(by_fold.keys() - {without} or by_fold.keys())
-            coreset = (token for fold in kept for token in coresets[fold])
-            fitted = Mahalanobis.of(Moments.total(moments[fold] for fold in kept), coreset)
-            return NormalModel(*fitted, np.vstack([banks[fold] for fold in kept]))
-
-        return cls(fit(None), {fold: fit(fold) for fold in by_fold})
-
-    def for_fold(self, fold: int) -> NormalModel:
-        """The one that never saw the fold's pictures."""
-        return self.without.get(fold, self.whole)
+def nearest_in(bank: Floats, tokens: Floats) -> Ints:
+    """(tokens,) rows of the bank, by their cosines."""
+    blocks = np.array_split(tokens, len(tokens) // ROWS_AT_ONCE + 1)
+    return np.concatenate([(block @ bank.T).argmax(axis=1) for block in blocks])

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit, softmax
 
 from whatwhere.arrays import Bools, Floats
+from whatwhere.logits import expit, logit, softmax
 from whatwhere.methods.deep.candidates import Candidates
 
 FOUND = 0.35
@@ -43,9 +43,14 @@ class Decision:
 
     def calibrated(self, objects: Candidates) -> Candidates:
         """With probabilities in place of the detector's scores."""
-        above = np.log(objects.scores / (names(objects) @ self.levels) + 1e-9)
-        scores = np.minimum(expit(STEEPNESS * above + logit(FOUND)), SUREST)
-        return replace(objects, scores=scores.astype(np.float32))
+        return calibrated(objects, names(objects) @ self.levels)
+
+
+def calibrated(objects: Candidates, level: Floats | float) -> Candidates:
+    """With probabilities, of which the detector's score ``level`` is just found."""
+    above = np.log(objects.scores / level + 1e-9)
+    scores = np.minimum(expit(STEEPNESS * above + logit(FOUND)), SUREST)
+    return replace(objects, scores=scores.astype(np.float32))
 
 
 def names(objects: Candidates) -> Floats:

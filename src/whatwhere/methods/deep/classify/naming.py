@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
 from whatwhere.algorithms.noisy_or import bag_offsets
 from whatwhere.arrays import Bools, Floats, Ints
+from whatwhere.logits import log_softmax, softmax
 from whatwhere.methods.deep.candidates import Candidates
 from whatwhere.methods.deep.classify.decision import FOUND, names
 from whatwhere.methods.deep.features.description import Description

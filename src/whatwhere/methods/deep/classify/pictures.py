@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from whatwhere.algorithms.noisy_or import bag_logits, bag_offsets
 from whatwhere.arrays import Bools, Floats, Ints, unit
 from whatwhere.data.targets import Targets
+from whatwhere.logits import softmax
 from whatwhere.methods.deep.background.anomaly import AnomalyMap
 from whatwhere.methods.deep.features.description import Description
 from whatwhere.methods.deep.linear import fit_noisy_or, fit_sigmoids, fit_softmax, logits_of

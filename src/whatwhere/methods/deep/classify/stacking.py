@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
 
 from whatwhere.arrays import Floats
 from whatwhere.data.targets import Targets
+from whatwhere.logits import expit, log_softmax
 
 PRIOR_SPREAD = 0.5
 """The standard deviation of a weight round its prior. It matters only with few pictures."""

@@ -6,16 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from whatwhere.arrays import Floats
+from whatwhere.arrays import Floats, Ints
 from whatwhere.data.targets import Targets
 from whatwhere.methods.deep.candidates import Candidates
 from whatwhere.methods.deep.detector import Detector
+from whatwhere.methods.deep.detector.checkpoint import Detectors, Pair
 from whatwhere.methods.deep.detector.samples import Sample, inputs
 from whatwhere.methods.deep.detector.training import train
 from whatwhere.methods.deep.detector.viewing import Given, Viewing
 from whatwhere.methods.deep.features.reader import Reader
 from whatwhere.methods.deep.features.views import Backbone
 from whatwhere.methods.deep.settings import DeepSettings
+from whatwhere.methods.method import TrainingSet
 from whatwhere.runtime.parallel import Workers
 
 PICTURES, PICTURES_A_CLASS, MOST_TOKENS = 400, 10, 600_000
@@ -30,9 +32,6 @@ NEGATIVES, EXAMPLES = 0.25, 0.35
 Objects = Mapping[int, Candidates]
 """By picture."""
 
-Pair = tuple[Detector, Detector]
-"""Each learned from one half."""
-
 
 @dataclass(frozen=True)
 class Lesson:
@@ -40,12 +39,12 @@ class Lesson:
 
     Attributes:
         views: The first is the picture itself. An example has its objects, and further views.
-        halves: 0 or 1. Those of examples alternate, and the others follow the folds.
+        sides: The half, 0 or 1, of every picture of the job.
     """
 
     reader: Reader
     views: Mapping[int, Sequence[Sample]]
-    halves: Mapping[int, int]
+    sides: Ints
 
     @classmethod
     def read(
@@ -69,9 +68,8 @@ class Lesson:
             )
             for i in sorted({*others, *examples})
         }
-        halves = {index: int(training.folds[index]) % 2 for index in others}
-        halves |= {index: place % 2 for place, index in enumerate(examples)}
-        return cls(reader, reader.on_workers(step, given, "Reading pictures"), halves)
+        views = reader.on_workers(step, given, "Reading pictures")
+        return cls(reader, views, _sides(training, examples))
 
     @property
     def examples(self) -> dict[int, Candidates]:
@@ -94,9 +92,9 @@ class Lesson:
         """From the examples, the negatives and some other pictures' objects: all, or one half."""
         training = self.reader.training
         shown = sorted({*objects, *self.examples})
-        shown = [index for index in shown if self.halves[index] == half] or shown
+        shown = [index for index in shown if self.sides[index] == half] or shown
         negatives = [i for i in self.views if training.targets.negative[i]]
-        pictures = shown + [i for i in negatives if half in (None, self.halves[i])]
+        pictures = shown + [i for i in negatives if half in (None, self.sides[i])]
         samples, odds = list[Sample](), list[float]()
         for index, share in zip(pictures, self._odds(pictures), strict=True):
             own = self.views[index]
@@ -126,7 +124,7 @@ class Lesson:
 
         def step(index: int) -> Candidates:
             sample = self.views[index][0]
-            return detector(self.halves[index])(inputs(sample.tokens, sample.relief), sample.pixels)
+            return detector(self.sides[index])(inputs(sample.tokens, sample.relief), sample.pixels)
 
         indices = list(pictures)
         return dict(zip(indices, self.reader.map(step, indices, "Detecting"), strict=True))
@@ -142,6 +140,17 @@ class Lesson:
         share = min(NEGATIVES, targets.negative.mean())
         odds[targets.negative] = odds.sum() * share / (1 - share) / max(targets.negative.sum(), 1)
         return np.asarray(odds / odds.sum())
+
+
+def _sides(training: TrainingSet, examples: list[int]) -> Ints:
+    """Examples alternate, and the others follow the folds, unless a warm start has placed them."""
+    sides = training.folds % 2
+    if warm := training.warm_start:
+        earlier = Detectors.from_arrays(warm.checkpoint).sides
+        sides = np.where(warm.indices < 0, sides, earlier[warm.indices])
+        examples = [index for index in examples if index in warm.new_examples]
+    sides[examples] = np.arange(len(examples)) % 2
+    return sides
 
 
 def size_of(targets: Targets, tokens: int) -> int:

@@ -7,11 +7,11 @@ that every detection in a negative picture is false, and that every label is on 
 from itertools import product
 
 import numpy as np
-from scipy.special import softmax
 
 from whatwhere.arrays import Floats
 from whatwhere.data.targets import Targets
-from whatwhere.methods.deep.classify.decision import FOUND, Decision, named
+from whatwhere.logits import softmax
+from whatwhere.methods.deep.classify.decision import FOUND, calibrated, named
 from whatwhere.methods.deep.detector.lesson import Objects
 from whatwhere.methods.deep.select.fusion import matches
 
@@ -68,8 +68,7 @@ def _agreed(
     """The level of the best mean F1."""
     scores = 0 * LEVELS
     for (place, level), own in product(enumerate(LEVELS), references):
-        decision = Decision(np.full(targets.classes, level, np.float32), np.zeros(0, bool))
-        found = {index: decision.calibrated(detections[index]) for index in own}
+        found = {index: calibrated(detections[index], level) for index in own}
         scores[place] += f1(found, own, targets, unknown).mean() / len(references)
     return float(softmax(scores / SAME_F1) @ LEVELS)
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_softmax
 
 from whatwhere.arrays import Floats
+from whatwhere.logits import expit, log_softmax
 from whatwhere.methods.deep.detector.network import CELLS, LOG_DISTANCES
 from whatwhere.methods.deep.detector.samples import BACKGROUND, Crop, Sample
 

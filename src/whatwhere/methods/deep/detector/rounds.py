@@ -1,7 +1,9 @@
 """Teaching the detector in rounds, in which each half of the pictures corrects the other."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +11,10 @@ import numpy as np
 from whatwhere.arrays import Bools, Floats
 from whatwhere.data.targets import Targets
 from whatwhere.methods.deep.candidates import Candidates
-from whatwhere.methods.deep.classify.decision import FOUND, Decision, named
+from whatwhere.methods.deep.classify.decision import FOUND, Decision, calibrated, named
 from whatwhere.methods.deep.classify.naming import Bag, Cropping, Namer, are_confused
-from whatwhere.methods.deep.detector import Detector
-from whatwhere.methods.deep.detector.lesson import Lesson, Objects, Pair
+from whatwhere.methods.deep.detector.checkpoint import Detectors, Pair
+from whatwhere.methods.deep.detector.lesson import Lesson, Objects
 from whatwhere.methods.deep.detector.level import USUAL_LEVEL, f1, fit_level
 from whatwhere.methods.deep.select.fusion import fused, matches
 from whatwhere.methods.deep.select.teacher import Teacher
@@ -38,28 +40,27 @@ LEAST_REACH = 1 / 3
 WORTH_ASKING = 0.35
 """The selector is not run on the other pictures if it would weigh less for every class."""
 
+WARM_STEPS = 0.25
+"""The share of the steps in which earlier detectors take in new examples."""
+
 
 class Taught(NamedTuple):
     """What the rounds leave.
 
     Attributes:
-        of_halves: Their decision.
         namers: By fold, those that never saw it.
         held_out: Each picture's calibrated candidates, by a half and a namer that never saw it.
     """
 
-    detector: Detector
-    decision: Decision
+    detectors: Detectors
     namer: Namer | None
-    halves: Pair
-    of_halves: Decision
     namers: Mapping[int, Namer]
     held_out: Objects
 
 
 @dataclass(frozen=True)
 class Rounds:
-    """``steps`` is the most for the last round."""
+    """``steps`` is the most for the last round. After a warm start, its detector is the teacher."""
 
     lesson: Lesson
     teacher: Teacher
@@ -67,35 +68,51 @@ class Rounds:
     steps: int
 
     def run(self, rng: np.random.Generator) -> Taught:
-        lesson, (for_examples, for_halves, for_whole) = self.lesson, rng.spawn(3)
+        lesson, earlier, warm = self.lesson, self._earlier, self.lesson.reader.training.warm_start
+        if earlier and warm and not warm.new_examples:
+            held_out = lesson.detect(earlier.halves[::-1].__getitem__, lesson.views)
+            kept = replace(earlier, sides=lesson.sides)
+            return Taught(kept, *self._renamed(held_out, earlier.of_halves))
+        for_examples, for_halves, for_whole = rng.spawn(3)
         views = sum(len(lesson.views[index]) for index in lesson.examples)
         steps = steps_for(len(lesson.labelled) + views, self.steps)
-        classes = self._targets.classes
-        few, halves = max(round(HALVES * steps), 1), None
+        steps = math.ceil(WARM_STEPS * steps) if earlier else steps
+        few, halves = max(round(HALVES * steps), 1), earlier.halves if earlier else None
         if lesson.examples:
-            halves = lesson.fit_halves({}, few, for_examples, None)
+            halves = lesson.fit_halves({}, few, for_examples, halves)
             objects, by_examples = self._by_labels_and_examples(halves)
         else:
-            objects, by_examples = self._selected(list(lesson.labelled)), np.zeros(classes, bool)
+            objects = self._selected(list(lesson.labelled))
+            by_examples = np.zeros(self._targets.classes, bool)
+        trusted = self._trusted(objects)
         if lesson.labelled or not halves:
-            halves = lesson.fit_halves(self._trusted(objects), few, for_halves, halves)
+            halves = lesson.fit_halves(trusted, few, for_halves, halves)
         held_out = lesson.detect(halves[::-1].__getitem__, lesson.views)
-        of_halves = self._decision(self._level(held_out, objects))
+        of_halves = self._decision(fit_level(held_out, trusted, lesson.examples, self._targets))
         namer, namers, held_out = self._renamed(held_out, of_halves)
-        held_out = {index: of_halves.calibrated(own) for index, own in held_out.items()}
         weights = np.where(by_examples, OF_EXAMPLES, OF_LABELS)
-        objects = {index: fused(own, held_out[index], weights) for index, own in objects.items()}
-        detector = lesson.fit(self._trusted(objects), steps, for_whole, halves[0])
+        trusted = self._trusted({i: fused(own, held_out[i], weights) for i, own in objects.items()})
+        whole = lesson.fit(trusted, steps, for_whole, earlier.whole if earlier else halves[0])
+        seen = lesson.detect(lambda _: whole, lesson.views)
+        level = fit_level(seen, trusted, lesson.examples, self._targets)
         # It is surer of the pictures that it learned from than it will be of new ones.
-        level = self._level(lesson.detect(lambda _: detector, lesson.views), objects)
         decision = self._decision(np.sqrt(level * of_halves.levels[0]))
-        return Taught(detector, decision, namer, halves, of_halves, namers, held_out)
+        detectors = Detectors(whole, decision, halves, of_halves, lesson.sides)
+        return Taught(detectors, namer, namers, held_out)
+
+    @cached_property
+    def _earlier(self) -> Detectors | None:
+        warm = self.lesson.reader.training.warm_start
+        return Detectors.from_arrays(warm.checkpoint) if warm else None
 
     @property
     def _targets(self) -> Targets:
         return self.lesson.reader.training.targets
 
     def _selected(self, pictures: list[int]) -> Objects:
+        if earlier := self._earlier:
+            found = self.lesson.detect(lambda _: earlier.whole, pictures)
+            return {index: earlier.decision.calibrated(own) for index, own in found.items()}
         reader = self.lesson.reader
         labels = reader.training.targets.labels
         given = {index: (reader.with_anomalies(index)[1], labels(index)) for index in pictures}
@@ -118,9 +135,8 @@ class Rounds:
             return {}, np.ones(self._targets.classes, bool)
         some = list(examples)[:: len(examples) // MOST_COMPARED + 1]
         held_out = lesson.detect(halves[::-1].__getitem__, some)
-        decision = self._decision(USUAL_LEVEL)
         held_out, found = (
-            {index: decision.calibrated(own) for index, own in one.items()}
+            {index: calibrated(own, USUAL_LEVEL) for index, own in one.items()}
             for one in (held_out, lesson.detect(halves.__getitem__, others))
         )
         by_examples = f1(held_out, examples, self._targets) * (reach := self._reach(found))
@@ -142,9 +158,6 @@ class Rounds:
             reached[np.unique(own.labels[own.scores >= FOUND])] += 1
         return np.asarray((reached + 1) / (targets.matrix[list(found)].sum(axis=0) + 1))
 
-    def _level(self, detections: Objects, objects: Objects) -> float:
-        return fit_level(detections, self._trusted(objects), self.lesson.examples, self._targets)
-
     def _decision(self, level: float) -> Decision:
         classes, examples = self._targets.classes, self.lesson.examples
         shown, loose = Candidates.joined(list(examples.values())), np.zeros(classes, bool)
@@ -155,12 +168,12 @@ class Rounds:
     def _renamed(
         self, held_out: Objects, decision: Decision
     ) -> tuple[Namer | None, Mapping[int, Namer], Objects]:
-        """With names from crops, if the detector's own are poor and those are better."""
+        """Calibrated, with names from crops if the detector's own are poor and those are better."""
         reader, examples = self.lesson.reader, self.lesson.examples
         shows, folds = reader.training.targets.matrix, reader.training.folds
         sure = {index: decision.calibrated(own) for index, own in held_out.items()}
         if not are_confused(sure, shows):
-            return None, {}, held_out
+            return None, {}, sure
         crops, bags = reader.on_workers(self.cropping, held_out, "Naming objects"), []
         for index, features in crops.items():
             objects, fold = sure[index][: len(features)], int(folds[index])
@@ -172,10 +185,10 @@ class Rounds:
             elif shows[index].any():
                 bags.append(Bag(objects, features, shows[index], fold))
         if not (fitted := Namer.fit(bags)):
-            return None, {}, held_out
+            return None, {}, sure
         whole, namers = fitted
         renamed = {i: namers.get(folds[i], whole)(own, crops[i]) for i, own in held_out.items()}
-        return whole, namers, renamed
+        return whole, namers, {index: decision.calibrated(own) for index, own in renamed.items()}
 
 
 def steps_for(pictures: int, most: int) -> int:

@@ -2,24 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from whatwhere.arrays import Arrays, Pixels
 from whatwhere.geometry import Object, sample_mask
-from whatwhere.methods.deep.background.anomaly import AnomalyMap, NormalModels
+from whatwhere.methods.deep.background.anomaly import AnomalyMap
+from whatwhere.methods.deep.background.fitting import NormalModels
 from whatwhere.methods.deep.candidates import SIDE, Candidates
 from whatwhere.methods.deep.detector.samples import Sample, at_cell_size, relief
-from whatwhere.methods.deep.features.description import Description, pack
-from whatwhere.methods.deep.features.views import Backbone, turned
+from whatwhere.methods.deep.features.description import Description
+from whatwhere.methods.deep.features.views import Backbone, describe_view, turned
 from whatwhere.methods.deep.propose.prompts import segmenter_for
 from whatwhere.methods.deep.select.sharpening import sharpened
 from whatwhere.methods.deep.settings import DeepSettings
-from whatwhere.methods.extractor import DESCRIBE, identify
 from whatwhere.methods.method import WorkingPicture
-from whatwhere.runtime.tensors import digest
 
 FITS = 0.6
 """The segmenter's mask stands for a bare box from this IoU."""
@@ -52,20 +49,12 @@ class Viewing:
         normal = self.normal_models.for_fold(given.fold) if self.normal_models else None
         for view in range(1, self.views if objects else 1):
             pixels, own, moved = turned(picture.pixels, grid, objects, view)
-            describe = partial(self._describe, pixels, own)
-            key = digest("turned", identify(picture), view, own, self.backbone.key)
-            seen = Description(
-                picture.cache.fetch(DESCRIBE, key, describe) if picture.cache else describe()
-            )
+            seen = Description(describe_view(self.backbone, picture, pixels, own, view))
             anomalies = AnomalyMap.of(seen, normal) if normal else None
             samples.append(
                 Sample(seen.quantised, relief(anomalies, own), at_cell_size(pixels, own), moved)
             )
         return samples
-
-    def _describe(self, pixels: Pixels, grid: tuple[int, int]) -> Arrays:
-        arrays = pack(*self.backbone([pixels], [grid]))
-        return {name: arrays[name] for name in ("tokens", "gist", "attention")}
 
     def _objects(self, picture: WorkingPicture, given: Sequence[Object]) -> Candidates:
         """A bare box gets the segmenter's mask, or an ellipse. The ``fit`` is that mask's IoU."""

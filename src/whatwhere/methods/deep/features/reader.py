@@ -6,7 +6,8 @@ from functools import partial
 from typing import TypeVar
 
 from whatwhere.arrays import Arrays
-from whatwhere.methods.deep.background.anomaly import AnomalyMap, NormalModels
+from whatwhere.methods.deep.background.anomaly import AnomalyMap
+from whatwhere.methods.deep.background.fitting import NormalModels
 from whatwhere.methods.deep.features.description import Description
 from whatwhere.methods.method import TrainingSet, WorkingPicture
 from whatwhere.runtime.parallel import Workers

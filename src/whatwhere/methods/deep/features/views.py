@@ -6,13 +6,17 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from whatwhere.arrays import Floats, Pixels, unit
+from whatwhere.arrays import Arrays, Floats, Pixels, unit
 from whatwhere.methods.deep.candidates import Candidates
+from whatwhere.methods.deep.features.description import pack
+from whatwhere.methods.extractor import DESCRIBE, identify
+from whatwhere.methods.method import WorkingPicture
 from whatwhere.networks.backbone import Features
 from whatwhere.networks.loading import load_backbone
 from whatwhere.networks.precision import Precision
 from whatwhere.networks.weights import find_weights
 from whatwhere.networks.windows import grid_features
+from whatwhere.runtime.tensors import digest
 
 CROP_TOKENS = 12
 """Along a side of an object's box in its crop, which has one more token all round."""
@@ -43,6 +47,19 @@ class Backbone:
     ) -> list[Features]:
         """Each picture is scaled to its grid of (rows, columns)."""
         return grid_features(load_backbone(self.name, self.device, self.precision), pictures, grids)
+
+
+def describe_view(
+    backbone: Backbone, picture: WorkingPicture, pixels: Pixels, grid: tuple[int, int], view: int
+) -> Arrays:
+    """A ``Description``'s arrays, with no cuts, for the ``pixels`` of one of a picture's views."""
+
+    def describe() -> Arrays:
+        arrays = pack(*backbone([pixels], [grid]))
+        return {name: arrays[name] for name in ("tokens", "gist", "attention")}
+
+    key = digest("turned", identify(picture), view, grid, backbone.key)
+    return picture.cache.fetch(DESCRIBE, key, describe) if picture.cache else describe()
 
 
 def turned(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_expit, logit, softmax
 
 from whatwhere.arrays import Bools, Floats
+from whatwhere.logits import expit, log_expit, logit, softmax
 from whatwhere.methods.deep.background.anomaly import AnomalyMap
 from whatwhere.methods.deep.features.description import Description
 from whatwhere.methods.deep.linear import logits_of

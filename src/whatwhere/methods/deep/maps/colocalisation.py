@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from whatwhere.arrays import Floats
+from whatwhere.logits import expit
 from whatwhere.methods.deep.features.description import Description
 
 REFERENCES = 32

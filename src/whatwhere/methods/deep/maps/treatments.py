@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from whatwhere.arrays import Floats, unit
 from whatwhere.data.targets import Targets
 from whatwhere.errors import UsageError
+from whatwhere.logits import expit
 from whatwhere.methods.deep.classify.pictures import ANOMALY, PATCHES, SEGMENTS
 from whatwhere.methods.deep.features.description import Description
 from whatwhere.methods.deep.settings import DeepSettings

@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from whatwhere.arrays import Floats, Ints, Pixels
+from whatwhere.arrays import Floats, Pixels
 from whatwhere.methods.deep.candidates import SIDE, Candidates
-from whatwhere.runtime.kernel import kernel
 
 SAMPLES = 24
 """Along each side of a box with its margin."""
@@ -16,52 +15,43 @@ MARGIN, LEAST_MARGIN = 0.2, 2.0
 
 def with_edges(candidates: Candidates, pixels: Pixels) -> Candidates:
     """With two cues: Youden's index ``edge``, and the contrast-to-noise ratio ``cnr``."""
-    colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)
-    boxes = candidates.boxes * (pixels.shape[1::-1] * 2)
-    edge, cnr = _edges(colours, boxes.astype(np.float32), candidates.masks)
-    return candidates.with_cues(edge=edge, cnr=cnr)
+    if not len(candidates):
+        return candidates.with_defaults({"edge": 0, "cnr": 0})
+    colours, sides = _sampled(candidates, pixels)
+    counts = sides.sum(axis=2, keepdims=True)
+    shares, has_both = sides / counts.clip(1), counts.all(axis=(1, 2))
+    outside, inside = (shares @ colours).swapaxes(0, 1)
+    distance = np.linalg.norm(inside - outside, axis=1)[:, None] + 1e-6
+    axis = ((inside - outside) / distance)[:, :, None]
+    along = (colours @ axis - outside[:, None] @ axis).swapaxes(1, 2)
+    beyond = (shares * (along > distance[:, None] / 2)).sum(axis=2)
+    means = np.stack([0 * distance, distance], axis=1)
+    spread = (shares * np.square(along - means)).sum(axis=2)
+    return candidates.with_cues(
+        edge=has_both * (beyond[:, 1] - beyond[:, 0]).clip(0),
+        cnr=has_both * distance[:, 0] / np.sqrt(spread.mean(axis=1) + 1),
+    )
 
 
-@kernel
-def _edges(colours: Pixels, boxes: Floats, masks: Pixels) -> Floats:
-    found = np.zeros((2, len(boxes)), np.float32)
-    seen, sides = np.empty((SAMPLES**2, 3), np.float32), np.empty(SAMPLES**2, np.intp)
-    for number in range(len(boxes)):
-        count = _sample(colours, boxes[number], masks[number], seen, sides)
-        sizes, means = np.zeros(2), np.zeros((2, 3))
-        for at in range(count):
-            sizes[sides[at]] += 1
-            for channel in range(3):
-                means[sides[at], channel] += seen[at, channel]
-        if sizes.min() == 0:
-            continue
-        means /= sizes.reshape(2, 1)
-        distance = np.sqrt(np.square(means[1] - means[0]).sum()) + 1e-6
-        axis, beyond, squares = (means[1] - means[0]) / distance, np.zeros(2), np.zeros(2)
-        for at in range(count):
-            along = 0.0
-            for channel in range(3):
-                along += (seen[at, channel] - means[0, channel]) * axis[channel]
-            beyond[sides[at]] += along > distance / 2
-            squares[sides[at]] += (along - sides[at] * distance) ** 2
-        found[0, number] = max(beyond[1] / sizes[1] - beyond[0] / sizes[0], 0)
-        found[1, number] = distance / np.sqrt((squares / sizes).mean() + 1)
-    return found
-
-
-@kernel
-def _sample(colours: Pixels, box: Floats, mask: Pixels, seen: Floats, sides: Ints) -> int:
-    """Fill ``seen`` with colours, and ``sides`` with 1 for those in the mask. Returns how many."""
-    width, height, count = box[2] - box[0], box[3] - box[1], 0
-    across, down = max(MARGIN * width, LEAST_MARGIN), max(MARGIN * height, LEAST_MARGIN)
-    for row in range(SAMPLES):
-        y = np.floor(box[1] - down + (row + 0.5) / SAMPLES * (height + 2 * down))
-        for column in range(SAMPLES):
-            x = np.floor(box[0] - across + (column + 0.5) / SAMPLES * (width + 2 * across))
-            if 0 <= y < colours.shape[0] and 0 <= x < colours.shape[1]:
-                u, v = (x + 0.5 - box[0]) / width * SIDE, (y + 0.5 - box[1]) / height * SIDE
-                sides[count] = 0 <= u < SIDE and 0 <= v < SIDE and mask[int(v), int(u)] > 127
-                for channel in range(3):
-                    seen[count, channel] = colours[int(y), int(x), channel]
-                count += 1
-    return count
+def _sampled(candidates: Candidates, pixels: Pixels) -> tuple[Floats, Floats]:
+    """(n, samples, 3) colours, and (n, 2, samples) 1 for those outside the mask, and in it."""
+    count, size = len(candidates), np.array(pixels.shape[1::-1])[:, None]
+    near, far = candidates.boxes.reshape(count, 2, 2, 1).swapaxes(0, 1) * size
+    margins = np.maximum(MARGIN * (far - near), LEAST_MARGIN)
+    steps = (np.arange(SAMPLES) + 0.5) / SAMPLES
+    places = np.floor(near - margins + steps * (far - near + 2 * margins))
+    cells = np.floor((places + 0.5 - near) / (far - near + 1e-9) * SIDE)
+    (x, y), (u, v) = (
+        one.clip(0, end - 1).astype(np.intp).swapaxes(0, 1)
+        for one, end in ((places, size), (cells, SIDE))
+    )
+    in_picture, in_box = (
+        own[:, 1, :, None] & own[:, 0, None]
+        for own in ((places >= 0) & (places < size), (cells >= 0) & (cells < SIDE))
+    )
+    covers = candidates.masks[np.arange(count)[:, None, None], v[:, :, None], u[:, None]]
+    inside = in_box & (covers > 127)
+    sides = np.stack([in_picture & ~inside, in_picture & inside], axis=1)
+    seen = pixels.reshape(-1, 3).take(y[:, :, None] * size[0, 0] + x[:, None], axis=0)
+    colours = cv2.cvtColor(seen.reshape(count, -1, 3), cv2.COLOR_RGB2YCrCb)
+    return colours.astype(np.float32), sides.reshape(count, 2, -1).astype(np.float32)

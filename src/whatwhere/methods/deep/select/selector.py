@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from whatwhere.arrays import Floats, Ints
+from whatwhere.logits import expit
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 

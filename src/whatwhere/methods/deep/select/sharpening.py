@@ -10,6 +10,7 @@ from whatwhere.algorithms.masks import without_holes, without_specks
 from whatwhere.arrays import Floats, Pixels
 from whatwhere.geometry import Box, Mask
 from whatwhere.methods.deep.candidates import Candidates
+from whatwhere.methods.deep.propose.edges import with_edges
 from whatwhere.methods.deep.propose.prompts import SPECK, box_prompt, centre_prompt, readings
 from whatwhere.segmenters.cached import CachedSegmenter
 
@@ -25,6 +26,9 @@ The power is low, as the detector knows where a new thing is far better than how
 FEW, LARGE, CLOSE_IOU = 3, 0.4, 0.6
 """Among more boxes, or for a larger one, a mask must fit closely. Else it may join things that
 touch, or be one part of a thing."""
+
+LARGE_GRID = (48, 48)
+"""The cells of the picture on which the masks of a large box are compared."""
 
 LARGEST_WINDOW = 4_000_000
 """A box of more pixels is drawn at that size, and enlarged."""
@@ -52,8 +56,6 @@ def sharpened(
     found: list[Sharp | None] = [None] * len(boxes)
     if not (segmenter and len(asked)):
         return found
-    from whatwhere.methods.deep.propose.edges import with_edges
-
     close = (sides > LARGE) | (len(boxes) > FEW)
     answers = segmenter.segment(
         [ask(boxes[n]) for n in asked for ask in (box_prompt, centre_prompt)]
@@ -64,7 +66,8 @@ def sharpened(
         merits = cues["quality"] * np.sqrt(cues["edge"] / 2 + 0.5) * ious**NEARNESS
         merits *= ious > (CLOSE_IOU if close[number] else LEAST_IOU)
         if masked and sides[number] > LARGE:
-            fits = Candidates.joined([objects[[number]], masks]).ious[0, 1:]
+            covers, cover = masks.covers(LARGE_GRID), objects[[number]].covers(LARGE_GRID)
+            fits = np.minimum(covers, cover).sum((1, 2)) / np.maximum(covers, cover).sum((1, 2))
             merits = merits**NEARNESS * fits * (fits > CLOSE_IOU)
         if merits.max(initial=0) >= LEAST_MERIT:
             best = int(merits.argmax())
