@@ -45,7 +45,7 @@ def closer_if_needed(
         labelled = [entries[i] for i in targets.balanced_sample(PICTURES, np.random.default_rng(0))]
     if not (labelled or examples):
         return None
-    run.progress.say(f"Sizing the objects of {len({*labelled, *examples})} pictures.")
+    run.progress.say("Sizing the objects of some pictures.")
     quiet = Run(run.cache, run.workers, _Silent())
     cached = CachedExtractor.of(replace(extractor, seed=0), run.cache)
     sizes = _sizes(cached, labelled, {}, quiet)
