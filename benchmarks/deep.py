@@ -226,15 +226,6 @@ def alone(bench: Bench) -> Iterator[Row]:
 
 
 @over_seeds
-def good(bench: Bench) -> Iterator[Row]:
-    for name in ("coffee", "tiles"):
-        model = bench.train(entry for entry in bench.entries(f"{name}/train") if not entry.labels)
-        test = bench.entries(f"{name}/test")
-        scores = [result.unusual.score for result in bench.predict(model, test)]
-        area = roc_auc_score([bool(entry.labels) for entry in test], scores)
-        yield f"Only good pictures of {name} train → test", "auroc_unusual", 100 * area
-
-
 def strangers(bench: Bench) -> Iterator[Row]:
     """Cluttered photos of other things, before a model that had no negatives."""
     train, val = (bench.entries(f"voc07/{name}") for name in ("train", "val"))
@@ -337,7 +328,7 @@ def _sizes_and_hits(out: Path, truth: Truth) -> Iterator[tuple[float, bool]]:
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    row.__name__: row for row in (caltech, voc, coffee, traps, tiles, steel, alone, good, strangers)
+    row.__name__: row for row in (caltech, voc, coffee, traps, tiles, steel, alone, strangers)
 } | {row.__name__: row for row in (few, unseen, five, others, swapped, close, plates, closer)}
 
 

@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from unittest.mock import patch
 
 import psutil
@@ -20,7 +21,9 @@ from benchmarks.speed_backbone import BACKBONE
 from benchmarks.speed_jobs import WHATWHERE
 from whatwhere.data import read_dataset
 from whatwhere.data.pictures import read_picture
+from whatwhere.data.splits import FOLDS
 from whatwhere.methods.deep.features.description import grid_of
+from whatwhere.model.predictor import Request
 from whatwhere.networks.dinov2_graph import build_graph
 from whatwhere.networks.loading import load_backbone
 from whatwhere.networks.precision import Precision
@@ -34,8 +37,12 @@ TOKENS, PICTURES, STREAMED = 600, 12, 2000
 AGAINST = "our own backbone alone"
 
 
-def _each(ours: Callable[[int], object], paths: Sequence[Path]) -> tuple[float, float]:
-    """The median milliseconds of each side, in turns."""
+def _each(
+    ours: Callable[[int], object],
+    paths: Sequence[Path],
+    average: Callable[[Sequence[float]], float] = median,
+) -> tuple[float, float]:
+    """The milliseconds of each side, in turns."""
     backbone, times = load_backbone(BACKBONE, "cpu", Precision.INT8), []
     for number in (0, *range(len(paths))):
         picture = read_picture(paths[number], TOKENS * 14**2)
@@ -46,7 +53,7 @@ def _each(ours: Callable[[int], object], paths: Sequence[Path]) -> tuple[float, 
             begun = time.process_time()
             grid_features(backbone, [picture.pixels], [grid_of(picture, TOKENS)])
             times.append((between - started, time.process_time() - begun))
-    first, second = (1e3 * median(side) for side in zip(*times[1:], strict=True))
+    first, second = (1e3 * average(side) for side in zip(*times[1:], strict=True))
     return first, second
 
 
@@ -58,15 +65,7 @@ def _trained(data: Path, scratch: Path, name: str, each: int, tokens: int = TOKE
 
 
 def rows(data: Path, scratch: Path) -> Iterator[Ratio]:
-    model = whatwhere.load(_trained(data, scratch, "traps/train.csv", 12, 3 * TOKENS))
-    frames = [e.path for e in read_dataset(data / "traps/train.csv").entries if not e.labels]
-    empty = [
-        path for path, one in zip(frames, model.predict(frames), strict=True) if not one.labels
-    ]
-    with patch.dict(os.environ, WHATWHERE_CACHE=str(scratch / "nothing cached")):
-        times = _each(lambda number: model.predict(empty[number], jobs=1), empty[:PICTURES])
-    yield Ratio("`predict`: an empty camera-trap frame, at 1800 tokens", AGAINST, *times, unit="ms")
-
+    yield _empty_frames(data, scratch)
     model = whatwhere.load(saved := _trained(data, scratch, "voc07/train.csv", 1))
     paths = [entry.path for entry in read_dataset(data / "voc07/val.csv").entries[:PICTURES]]
     arrays = [read_picture(path).pixels for path in paths]
@@ -82,6 +81,30 @@ def rows(data: Path, scratch: Path) -> Iterator[Ratio]:
     session = start_session(file.read_bytes())
     times = _each(lambda number: session.run(None, {"image": arrays[number]}), paths)
     yield Ratio("The ONNX file: a picture", AGAINST, *times, unit="ms")
+
+
+def _empty_frames(data: Path, scratch: Path) -> Ratio:
+    """The mean of all, each under a model that never saw it. Some get the close look."""
+    entries = sorted(read_dataset(data / "traps/train.csv").entries, key=lambda e: sorted(e.labels))
+    times, spared = [], Counter[bool]()
+    for fold in range(FOLDS):
+        held = entries[fold::FOLDS]
+        table = write_table(scratch / "frames.csv", [e for e in entries if e not in held])
+        settings = {"segmenter": "none", "tokens": 3 * TOKENS, "steps": 60}
+        model = whatwhere.train(table, settings=settings)
+        for entry in held:
+            picture = model.predictor.extractor.read(entry.path)
+            spared[bool(entry.labels)] += bool(model.predictor.glance(picture, Request("")))
+        empty = [entry.path for entry in held if not entry.labels]
+        with patch.dict(os.environ, WHATWHERE_CACHE=str(scratch / "nothing cached")):
+            times.append(_each(lambda n, m=model, e=empty: m.predict(e[n], jobs=1), empty, fmean))
+    labelled = sum(bool(entry.labels) for entry in entries)
+    note = (
+        f"the first look passed {spared[False]} of {len(entries) - labelled} empty frames, "
+        f"and {spared[True]} of the {labelled} others"
+    )
+    work = "`predict`: an empty camera-trap frame, at 1800 tokens"
+    return Ratio(work, AGAINST, *map(fmean, zip(*times, strict=True)), note, unit="ms")
 
 
 def _first_answer(model: Path, picture: Path) -> Ratio:

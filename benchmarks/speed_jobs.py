@@ -17,8 +17,10 @@ import psutil
 
 import whatwhere
 from benchmarks.harness import Ratio, timed, write_table
+from benchmarks.inventory import chosen, write_boxes
 from benchmarks.speed_backbone import sam_seconds, torch_seconds
 from whatwhere.data import Entry, read_dataset
+from whatwhere.data.annotated import read_truth
 from whatwhere.scenes import write_scenes
 
 WHATWHERE = (sys.executable, "-m", "whatwhere")
@@ -63,6 +65,10 @@ class Jobs:
         before = torch_seconds(self.cores)
         first = self._standard("deep", self.cores)
         again = self._label(f"deep-{self.cores}", _one_changed(entries), "deep", self.cores)
+        boxes = write_boxes(
+            self.scratch / "ten.json", chosen(entries, 10), read_truth(self.data / "voc07")
+        )
+        taught = self._label(f"deep-{self.cores}", entries, "deep", self.cores, "--examples", boxes)
         peer = len(entries) * (before + sam_seconds(self.cores, self.peer_pictures))
         against = "the DINOv2 pass and SAM 2.1 tiny's encoder at 1024², in torch"
         note = (
@@ -74,6 +80,7 @@ class Jobs:
         yield Ratio(
             "The same again, one label changed", "its own first run", again.seconds, first.seconds
         )
+        yield Ratio("… with ten pictures corrected", "the same", taught.seconds, first.seconds)
         yield Ratio("The first run's forecast", "its true time", first.forecast, first.seconds)
 
     def without_segmenter(self) -> Ratio:
@@ -148,7 +155,7 @@ class Jobs:
         return self._costs[name]
 
     def _label(
-        self, name: str, entries: Sequence[Entry], method: str, cores: int, *options: str
+        self, name: str, entries: Sequence[Entry], method: str, cores: int, *options: str | Path
     ) -> Cost:
         # The first job of a method compiles its kernels and fetches its weights.
         if not (warm := self.scratch / f"warm-{method}").exists():
@@ -177,7 +184,7 @@ def start_up() -> Ratio:
     return Ratio("`whatwhere --help`", "`import typer, rich.console`", ours, theirs, "median of 21")
 
 
-def _run_label(table: Path, method: str, cores: int, *more: str) -> Cost:
+def _run_label(table: Path, method: str, cores: int, *more: str | Path) -> Cost:
     out, cache = table.with_name("out"), table.with_name("cache")
     options = ["-o", out, "--cache", cache, "--method", method, "--jobs", str(cores)]
     started, peak, log, forecasts = time.perf_counter(), 0, table.with_name("log.txt"), []

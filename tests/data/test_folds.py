@@ -2,7 +2,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from whatwhere.data.splits import GroupedSplitter, connected_groups, learnable_elsewhere
+from whatwhere.data.splits import (
+    GroupedSplitter,
+    connected_groups,
+    learnable_elsewhere,
+    with_copies,
+)
 from whatwhere.data.targets import Targets
 
 
@@ -18,6 +23,13 @@ def test_groups_chain_through_groupings_and_none_joins_nothing():
         1,
         2,
     ]
+
+
+def test_copies_join_two_groups_but_do_not_chain_nearly_all():
+    groups, copies = np.arange(200) // 20, np.arange(200)
+    copies[20:160:20] = copies[19:159:20]
+    copies[180] = copies[179]
+    assert np.bincount(with_copies(groups, copies)).tolist() == [20] * 8 + [40]
 
 
 def test_rare_classes_and_negatives_reach_every_fold():

@@ -1,5 +1,7 @@
+import hashlib
 import json
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -131,3 +133,12 @@ def test_a_folder_without_weights_or_with_half_of_them_is_named(tmp_path):
 def test_weights_are_known_by_their_content(tmp_path):
     copy = shutil.copytree(find_weights(SMALL).folder, tmp_path / "copy")
     assert find_weights(str(copy)).digest == find_weights(SMALL).digest
+
+
+def test_weights_that_change_in_place_get_another_digest(tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    for content in (b"some", b"more"):
+        (tmp_path / "model.safetensors").write_bytes(content)
+        twice = [find_weights.__wrapped__(str(tmp_path)).digest for _ in range(2)]
+        assert twice == [hashlib.sha256(content).hexdigest()] * 2
+        time.sleep(0.05)  # A file's times move in ticks.

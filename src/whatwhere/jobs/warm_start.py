@@ -34,7 +34,10 @@ class Checkpoint:
 
     @classmethod
     def of(cls, left: Arrays, pictures: Sequence[IndexedPicture], training: TrainingSet) -> Self:
-        return cls(nest("left/", left) | _taught(pictures, training))
+        known = {
+            name: own[training.targets.known] for name, own in _taught(pictures, training).items()
+        }
+        return cls(nest("left/", left) | known)
 
     @classmethod
     def behind(cls, parameters: Parameters, learner: str, cache: Cache) -> Self | None:

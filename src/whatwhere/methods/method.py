@@ -63,7 +63,7 @@ class WarmStart(NamedTuple):
 
     Attributes:
         checkpoint: As its ``Fit`` had it.
-        indices: (pictures,) each one's index in that job, or -1.
+        indices: (pictures,) each one's place among that job's known pictures, or -1.
         new_examples: The pictures that a person has outlined since. Its own examples all stand.
     """
 
@@ -157,7 +157,7 @@ class Fit(Generic[ParametersT]):
 
     A method for which folds are costly may hold out only some of them. ``checked``, if the method
     gives it, covers all of the ``checked_examples``. From the ``checkpoint``, if it gives one, a
-    later job may have a ``WarmStart``.
+    later job may have a ``WarmStart``. No unlabelled picture has a part in any of it.
     """
 
     parameters: ParametersT

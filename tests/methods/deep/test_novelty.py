@@ -1,12 +1,15 @@
 import numpy as np
+import pytest
 from scipy.spatial.distance import cdist
 
 from whatwhere.data.targets import Targets
 from whatwhere.methods.deep.background import mahalanobis
 from whatwhere.methods.deep.background.anomaly import AnomalyMap
+from whatwhere.methods.deep.background.fitting import NormalModels
 from whatwhere.methods.deep.background.mahalanobis import Mahalanobis, Moments
 from whatwhere.methods.deep.classify import pictures as classifier
 from whatwhere.methods.deep.features.description import Description
+from whatwhere.methods.method import TrainingSet
 
 
 def covered(batches, per_batch):
@@ -38,6 +41,30 @@ def test_what_is_rare_but_ordinary_is_excused():
     assert gaussian.squares(white).min() > 50
     at_bolt, at_flaw = covered(batches, 2).squares(white)
     assert at_bolt < 3 and at_flaw > 50
+
+
+def test_held_out_scores_less_their_bias_are_like_those_of_new_pictures():
+    rng = np.random.default_rng(0)
+    kinds, rest = rng.normal(size=(300, 24)), {"gist": None, "attention": np.ones((6, 6))}
+    pictures = [
+        {"tokens": rng.choice(kinds, (6, 6)) + rng.normal(0, 0.1, (6, 6, 24)), **rest}
+        for _ in range(400)
+    ]
+    gaps, biases = [], []
+    for start in range(0, 200, 20):
+        folds, some = np.arange(20) % 5, pictures[start : start + 20]
+        models = NormalModels.learn(TrainingSet(some, Targets.of([()] * 20, ()), folds), rng)
+        held = [score(one, models.for_fold(fold)) for one, fold in zip(some, folds, strict=True)]
+        gaps.append(
+            np.median(held) - np.median([score(one, models.whole) for one in pictures[200:]])
+        )
+        biases.append(models.bias)
+    assert np.mean(gaps) > 0.2
+    assert np.mean(biases) == pytest.approx(np.mean(gaps), rel=0.4)
+
+
+def score(picture, normal):
+    return AnomalyMap.of(Description(picture), normal).score
 
 
 def test_identical_vectors_give_finite_distances():

@@ -65,7 +65,8 @@ def learn(
     glance = Glance.fit(reader, scores, normal.limits, step, for_glance) if normal else None
     fitted = Fit(replace(model, stacking=weights, glance=glance), scores)
     if taught and settings.warm_start:
-        fitted = replace(fitted, checkpoint=taught.detectors.to_arrays())
+        kept = replace(last, sides=last.sides[training.targets.known])
+        fitted = replace(fitted, checkpoint=kept.to_arrays())
     if taught and len(lesson.examples) > 1:
         checked = list(_checked(lesson, taught))
         return replace(fitted, checked=checked, checked_examples=list(lesson.examples))

@@ -17,7 +17,7 @@ class Detectors:
     """That of all pictures and those of the halves, with the decisions for both.
 
     Attributes:
-        sides: (pictures,) the half that each is in.
+        sides: (pictures,) the half that each is in. A checkpoint has only the known ones.
     """
 
     whole: Detector
