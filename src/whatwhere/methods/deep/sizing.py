@@ -36,7 +36,7 @@ def _of_labels(
     assert start.maps
     reader, shown = start.reader, np.flatnonzero(targets.matrix.any(axis=1))
     some = shown[targets[shown].balanced_sample(SIZED_PICTURES, rng)][:SIZED_PICTURES].tolist()
-    given = {index: (reader.with_anomalies(index)[1], targets.labels(index)) for index in some}
+    given = {index: (reader.to_locate(index)[1], targets.labels(index)) for index in some}
     for index, own in reader.on_workers(Teacher.of(start.maps, settings), given, "Sizing").items():
         own = named(own, targets.labels(index))
         own = own[own.cues["found"] > 0]

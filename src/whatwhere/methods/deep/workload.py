@@ -33,7 +33,7 @@ def seconds(work: Workload, settings: DeepSettings, backbone: Backbone) -> float
     taught = labelled * min(lesson.size_of(targets, tokens) / targets.known.sum(), 1)
     outlined = (len(targets) - targets.negative.sum()) * work.outlines
     reading = READING + ANOMALIES * targets.negative.any()
-    views = work.examples * (lesson.views_of(work.examples, tokens) - 1)
+    views = work.examples * (lesson.views_of_examples(work.examples, tokens) - 1)
     shared = tokens * ((work.fresh * len(targets) + views) * DESCRIBING + len(targets) * reading)
     shared += SELECTING * taught
     if settings.segmenter != NONE:

@@ -13,9 +13,9 @@ from whatwhere.methods.deep.detector import Detector
 from whatwhere.methods.deep.detector.checkpoint import Detectors, Pair
 from whatwhere.methods.deep.detector.samples import Sample, inputs
 from whatwhere.methods.deep.detector.training import train
-from whatwhere.methods.deep.detector.viewing import Given, Viewing
+from whatwhere.methods.deep.detector.viewing import VIEWS, Given, Viewing
 from whatwhere.methods.deep.features.reader import Reader
-from whatwhere.methods.deep.features.views import Backbone
+from whatwhere.methods.deep.features.views import Backbone, turned_objects
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.method import TrainingSet
 from whatwhere.runtime.parallel import Workers
@@ -23,8 +23,11 @@ from whatwhere.runtime.parallel import Workers
 PICTURES, PICTURES_A_CLASS, MOST_TOKENS = 400, 10, 600_000
 """The pictures in all or, if that is more, a class. Their tokens bound the memory, at 0.5 GB."""
 
-MOST_VIEWS, VIEW_TOKENS = 16, 160_000
-"""Of one example, and the tokens of all the further views."""
+EXAMPLE_TOKENS, LABELLED_TOKENS = 160_000, 360_000
+"""Those of all the examples' further views, and of the other labelled pictures with theirs."""
+
+LABELLED_VIEWS, NEGATIVES_A_TURN = 4, 3
+"""The most views of such a picture. One negative in so many then has a second view."""
 
 NEGATIVES, EXAMPLES = 0.25, 0.35
 """The most that negatives take of the crops, and the least that examples do."""
@@ -38,7 +41,7 @@ class Lesson:
     """By picture index.
 
     Attributes:
-        views: The first is the picture itself. An example has its objects, and further views.
+        views: The first is the picture itself. Only those of an example have objects.
         sides: The half, 0 or 1, of every picture of the job.
     """
 
@@ -55,19 +58,20 @@ class Lesson:
         size, examples = size_of(targets, tokens), sorted(training.examples, key=targets.labels)
         examples = examples[:: len(examples) // size + 1]
         others = set(targets.balanced_sample(size, rng).tolist()) - training.examples.keys()
-        step = Viewing(
-            backbone,
-            settings,
-            training.classes,
-            views_of(len(examples), tokens),
-            reader.normal_models,
-        )
+        labelled = [index for index in others if not targets.negative[index]]
+        each = views_of_labelled(len(labelled), tokens, settings.steps)
+        # Some negatives are turned too, or a turn would tell that there is an object.
+        wanted = {i: min(each, 2) if i % NEGATIVES_A_TURN == 0 else 1 for i in others}
+        wanted |= dict.fromkeys(labelled, each)
+        wanted |= dict.fromkeys(examples, views_of_examples(len(examples), tokens))
+        if training.warm_start and not training.warm_start.new_examples:
+            wanted = dict.fromkeys(wanted, 1)
+        folds, objects = training.folds.tolist(), training.examples
         given = {
-            i: Given(
-                int(training.folds[i]), reader.with_anomalies(i)[1], training.examples.get(i, ())
-            )
-            for i in sorted({*others, *examples})
+            i: Given(folds[i], reader.with_anomalies(i)[1], objects.get(i, ()), wanted[i])
+            for i in sorted(wanted)
         }
+        step = Viewing(backbone, settings, training.classes, reader.normal_models)
         views = reader.on_workers(step, given, "Reading pictures")
         return cls(reader, views, _sides(training, examples))
 
@@ -98,7 +102,11 @@ class Lesson:
         samples, odds = list[Sample](), list[float]()
         for index, share in zip(pictures, self._odds(pictures), strict=True):
             own = self.views[index]
-            samples += [replace(own[0], objects=objects[index])] if index in objects else own
+            if index in objects:
+                own = [
+                    replace(one, objects=turned_objects(objects[index], one.view)) for one in own
+                ]
+            samples += own
             odds += [share / len(own)] * len(own)
         doing = "Teaching the detector" if half is None else "Teaching two halves"
         counted = range(steps) if half else training.progress.track(range(steps), doing, steps)
@@ -158,6 +166,11 @@ def size_of(targets: Targets, tokens: int) -> int:
     return min(max(PICTURES, PICTURES_A_CLASS * targets.classes), MOST_TOKENS // tokens + 1)
 
 
-def views_of(examples: int, tokens: int) -> int:
-    """Those of each of so many examples."""
-    return min(1 + VIEW_TOKENS // (tokens * examples + 1), MOST_VIEWS)
+def views_of_examples(examples: int, tokens: int) -> int:
+    """Those of each of so many."""
+    return min(1 + EXAMPLE_TOKENS // (tokens * examples + 1), VIEWS)
+
+
+def views_of_labelled(pictures: int, tokens: int, steps: int) -> int:
+    """Those of each of so many. In all, they are no more than the steps."""
+    return max(min(min(LABELLED_TOKENS // tokens, steps) // max(pictures, 1), LABELLED_VIEWS), 1)

@@ -115,7 +115,7 @@ class Rounds:
             return {index: earlier.decision.calibrated(own) for index, own in found.items()}
         reader = self.lesson.reader
         labels = reader.training.targets.labels
-        given = {index: (reader.with_anomalies(index)[1], labels(index)) for index in pictures}
+        given = {index: (reader.to_locate(index)[1], labels(index)) for index in pictures}
         return reader.on_workers(self.teacher, given, "Finding objects")
 
     def _named(self, objects: Objects) -> dict[int, Candidates]:

@@ -54,12 +54,14 @@ class Sample:
         tokens: (rows, columns, width), of any length and type.
         relief: As the function of that name gives it.
         pixels: At ``CELL_PIXELS`` a cell, as ``at_cell_size`` gives them.
+        view: Its number, as ``turned`` takes it.
     """
 
     tokens: Ints
     relief: Floats
     pixels: Pixels
     objects: Candidates
+    view: int = 0
 
     @cached_property
     def owners(self) -> Ints:

@@ -1,4 +1,4 @@
-"""From a picture to the detector's samples. A few examples go far, as each is seen many ways."""
+"""From a picture to the detector's samples. A few pictures go far, if each is seen many ways."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,22 +12,27 @@ from whatwhere.methods.deep.background.fitting import NormalModels
 from whatwhere.methods.deep.candidates import SIDE, Candidates
 from whatwhere.methods.deep.detector.samples import Sample, at_cell_size, relief
 from whatwhere.methods.deep.features.description import Description
-from whatwhere.methods.deep.features.views import Backbone, describe_view, turned
+from whatwhere.methods.deep.features.views import Backbone, describe_view, turned, turned_objects
 from whatwhere.methods.deep.propose.prompts import segmenter_for
 from whatwhere.methods.deep.select.sharpening import sharpened
 from whatwhere.methods.deep.settings import DeepSettings
+from whatwhere.methods.extractor import identify
 from whatwhere.methods.method import WorkingPicture
+
+VIEWS = 16
+"""So many differ. A picture's pixels choose with which of them it begins."""
 
 FITS = 0.6
 """The segmenter's mask stands for a bare box from this IoU."""
 
 
 class Given(NamedTuple):
-    """What is known of a picture."""
+    """What is known of a picture, and in how many views it is wanted."""
 
     fold: int
     anomalies: AnomalyMap | None
     examples: Sequence[Object]
+    views: int
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,6 @@ class Viewing:
     backbone: Backbone
     settings: DeepSettings
     classes: Sequence[str]
-    views: int
     normal_models: NormalModels | None
 
     def __call__(
@@ -47,13 +51,13 @@ class Viewing:
         cells = at_cell_size(picture.pixels, grid)
         samples = [Sample(description.quantised, relief(given.anomalies, grid), cells, objects)]
         normal = self.normal_models.for_fold(given.fold) if self.normal_models else None
-        for view in range(1, self.views if objects else 1):
-            pixels, own, moved = turned(picture.pixels, grid, objects, view)
+        first = int(identify(picture), 16)
+        for view in (1 + (first + n) % (VIEWS - 1) for n in range(given.views - 1)):
+            (pixels, own), moved = turned(picture.pixels, grid, view), turned_objects(objects, view)
             seen = Description(describe_view(self.backbone, picture, pixels, own, view))
             anomalies = AnomalyMap.of(seen, normal) if normal else None
-            samples.append(
-                Sample(seen.quantised, relief(anomalies, own), at_cell_size(pixels, own), moved)
-            )
+            cells = at_cell_size(pixels, own)
+            samples.append(Sample(seen.quantised, relief(anomalies, own), cells, moved, view))
         return samples
 
     def _objects(self, picture: WorkingPicture, given: Sequence[Object]) -> Candidates:

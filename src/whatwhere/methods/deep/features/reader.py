@@ -38,6 +38,16 @@ class Reader:
             self._anomalies[index] = AnomalyMap.of(description, normal)
         return description, self._anomalies.get(index)
 
+    def to_locate(self, index: int) -> tuple[Description, AnomalyMap | None]:
+        """The same, but a labelled picture is set against all the negatives.
+
+        Those of its own group show best what is normal there, such as the same smear of grease.
+        """
+        if not self.normal_models or self.training.targets.negative[index]:
+            return self.with_anomalies(index)
+        description = self.description(index)
+        return description, AnomalyMap.of(description, self.normal_models.whole)
+
     def map(self, step: Callable[[T], R], items: Sequence[T], doing: str) -> Iterable[R]:
         """``step`` of each item, in order, on threads."""
         answers = Workers(self.training.workers.jobs).map(step, items, light=True)

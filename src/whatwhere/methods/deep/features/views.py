@@ -62,20 +62,26 @@ def describe_view(
     return picture.cache.fetch(DESCRIBE, key, describe) if picture.cache else describe()
 
 
-def turned(
-    pixels: Pixels, grid: tuple[int, int], objects: Candidates, view: int
-) -> tuple[Pixels, tuple[int, int], Candidates]:
+def turned(pixels: Pixels, grid: tuple[int, int], view: int) -> tuple[Pixels, tuple[int, int]]:
     """View 0 is the picture. The next seven are its mirrors and turns, and then they repeat."""
-    boxes, masks = objects.boxes.copy(), objects.masks
+    scaled = [max(round(side * SCALES[view % len(SCALES)]), 1) for side in grid]
+    rows, columns = scaled[::-1] if view & 4 else scaled
+    return _turned(pixels, view, 0), (rows, columns)
+
+
+def turned_objects(objects: Candidates, view: int) -> Candidates:
+    """A picture's objects in that view."""
+    boxes = objects.boxes.copy()
     for axis in (axis for axis in (0, 1) if view >> axis & 1):
-        pixels, masks = np.flip(pixels, 1 - axis), np.flip(masks, 2 - axis)
         boxes[:, axis::2] = 1 - boxes[:, axis::2][:, ::-1]
-    if view & 4:
-        pixels, masks, grid = pixels.swapaxes(0, 1), masks.swapaxes(1, 2), grid[::-1]
-        boxes = boxes[:, [1, 0, 3, 2]]
-    rows, columns = (max(round(side * SCALES[view % len(SCALES)]), 1) for side in grid)
-    moved = replace(objects, boxes=boxes, masks=np.ascontiguousarray(masks))
-    return np.ascontiguousarray(pixels), (rows, columns), moved
+    boxes = boxes[:, [1, 0, 3, 2]] if view & 4 else boxes
+    return replace(objects, boxes=boxes, masks=_turned(objects.masks, view, 1))
+
+
+def _turned(array: Pixels, view: int, rows: int) -> Pixels:
+    """``rows`` is the axis of its rows, which that of its columns follows."""
+    flipped = np.flip(array, [rows + 1 - axis for axis in (0, 1) if view >> axis & 1])
+    return np.ascontiguousarray(flipped.swapaxes(rows, rows + 1) if view & 4 else flipped)
 
 
 def crop_features(backbone: Backbone, pixels: Pixels, objects: Candidates) -> Floats:

@@ -52,7 +52,7 @@ def draw_tokens(
     each = int(np.clip(ALL_TOKENS // max(len(sample), 1), FEWEST_TOKENS, MOST_TOKENS))
 
     def draw(index: int, rng: np.random.Generator) -> Drawn:
-        description, anomalies = reader.with_anomalies(index)
+        description, anomalies = reader.to_locate(index)
         labels, weights = seeds(description, anomalies, training.targets.labels(index))
         strata = labels.copy()
         if anomalies is not None and training.targets.negative[index]:

@@ -26,9 +26,7 @@ def with_crowds(reader: Reader, maps: MapModel, settings: DeepSettings) -> MapMo
     )
     for label in sorted(set(np.flatnonzero(maps.fill_pictures).tolist()) - named.keys()):
         shown = np.flatnonzero(training.targets.matrix[:, label]).tolist()
-        given = {
-            i: (reader.with_anomalies(i)[1], [label]) for i in shown[:: len(shown) // PICTURES + 1]
-        }
+        given = {i: (reader.to_locate(i)[1], [label]) for i in shown[:: len(shown) // PICTURES + 1]}
         found = reader.on_workers(step, given, "Looking for crowds")
         crowded[label] = np.median(list(found.values())) > DISTINCT
     return replace(maps, crowded=crowded)
