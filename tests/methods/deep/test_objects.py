@@ -15,7 +15,7 @@ from whatwhere.algorithms.boxes import box_ious
 from whatwhere.geometry import Mask
 from whatwhere.methods.deep.candidates import SIDE, Candidates, local_mask
 from whatwhere.methods.deep.classify import decision, naming
-from whatwhere.methods.deep.features.views import turned
+from whatwhere.methods.deep.features.views import turned, turned_objects
 from whatwhere.methods.deep.propose.blobs import blobs
 from whatwhere.methods.deep.propose.edges import with_edges
 from whatwhere.methods.deep.propose.prompts import box_prompt, dithered_points
@@ -76,7 +76,8 @@ def test_a_window_is_encoded_as_the_whole_picture_would_be(seed, x, y):
 @pytest.mark.parametrize("view", range(8))
 def test_objects_turn_with_their_picture(view):
     [mask], local = ellipses(3, 1)
-    pixels, grid, moved = turned(np.dstack([mask] * 3), (9, 12), local, view)
+    pixels, grid = turned(np.dstack([mask] * 3), (9, 12), view)
+    moved = turned_objects(local, view)
     box, expected = local_mask(np.ascontiguousarray(pixels[..., 0]), (0, 0), pixels.shape[1::-1])
     np.testing.assert_allclose(moved.boxes[0], box, atol=1e-6)
     assert np.abs(moved.masks[0] - expected.astype(int)).mean() < 2

@@ -80,7 +80,7 @@ def turned_objects(objects: Candidates, view: int) -> Candidates:
 
 def _turned(array: Pixels, view: int, rows: int) -> Pixels:
     """``rows`` is the axis of its rows, which that of its columns follows."""
-    flipped = np.flip(array, [rows + 1 - axis for axis in (0, 1) if view >> axis & 1])
+    flipped = np.flip(array, tuple(rows + 1 - axis for axis in (0, 1) if view >> axis & 1))
     return np.ascontiguousarray(flipped.swapaxes(rows, rows + 1) if view & 4 else flipped)
 
 
