@@ -57,25 +57,26 @@ def _each(
     return first, second
 
 
-def _trained(data: Path, scratch: Path, name: str, each: int, tokens: int = TOKENS) -> Path:
+def _trained(data: Path, scratch: Path, name: str, each: int, **settings: object) -> Path:
     entries = list(first_of_each_class(read_dataset(data / name).entries, each))[:120]
     table, model = write_table(scratch / "answers.csv", entries), scratch / "answers.whatwhere"
-    whatwhere.train(table, model, settings={"segmenter": "none", "tokens": tokens, "steps": 400})
+    whatwhere.train(table, model, settings={"steps": 400, **settings})
     return model
 
 
 def rows(data: Path, scratch: Path) -> Iterator[Ratio]:
     yield _empty_frames(data, scratch)
-    model = whatwhere.load(saved := _trained(data, scratch, "voc07/train.csv", 1))
+    saved = _trained(data, scratch, "voc07/train.csv", 1)
+    model = whatwhere.load(saved, {"segmenter": "none"})
     paths = [entry.path for entry in read_dataset(data / "voc07/val.csv").entries[:PICTURES]]
     arrays = [read_picture(path).pixels for path in paths]
     times = _each(lambda number: model.predict(arrays[number]), paths)
     yield Ratio("A warm `Model.predict` of one array, `segmenter=none`", AGAINST, *times, unit="ms")
 
-    full = whatwhere.load(saved, {"segmenter": DEFAULT})
+    full = whatwhere.load(saved)
     times = _each(lambda number: full.predict(arrays[number]), paths)
     yield Ratio("The same with the segmenter", AGAINST, *times, unit="ms")
-    yield _first_answer(saved, paths[0])
+    yield from (_first_answer(saved, paths[0], name) for name in ("none", DEFAULT))
 
     whatwhere.export_onnx(model, file := scratch / "answers.onnx")
     session = start_session(file.read_bytes())
@@ -107,12 +108,13 @@ def _empty_frames(data: Path, scratch: Path) -> Ratio:
     return Ratio(work, AGAINST, *map(fmean, zip(*times, strict=True)), note, unit="ms")
 
 
-def _first_answer(model: Path, picture: Path) -> Ratio:
+def _first_answer(model: Path, picture: Path, segmenter: str) -> Ratio:
     (graph := model.with_name("backbone.onnx")).write_bytes(
         build_graph((weights := find_weights(BACKBONE)).load(), weights.config, Precision.INT8)
     )
     load = "import sys, onnxruntime; onnxruntime.InferenceSession(sys.argv[1])"
-    commands = [*WHATWHERE, "predict", model, picture], [sys.executable, "-c", load, graph]
+    predict = [*WHATWHERE, "predict", model, picture, "--set", f"segmenter={segmenter}"]
+    commands = predict, [sys.executable, "-c", load, graph]
 
     def seconds(command: Sequence[object]) -> float:
         before = psutil.Process().cpu_times()
@@ -121,12 +123,14 @@ def _first_answer(model: Path, picture: Path) -> Ratio:
 
     ours, theirs = (median(map(seconds, [command] * 3)) for command in commands)
     against = "importing ONNX Runtime and loading the backbone"
-    return Ratio("`predict` of one picture, from its start", against, ours, theirs)
+    return Ratio(f"`predict` of one picture, from its start, `{segmenter=}`", against, ours, theirs)
 
 
 def memory(data: Path, scratch: Path) -> Ratio:
     """Few tokens keep it short: a leak would be of results, sessions or pixels all the same."""
-    model = whatwhere.load(_trained(data, scratch, "voc07/train.csv", 1, tokens=36))
+    model = whatwhere.load(
+        _trained(data, scratch, "voc07/train.csv", 1, tokens=36, segmenter="none")
+    )
     entries = read_dataset(data / "voc07/val.csv").entries[:50]
     arrays = [read_picture(entry.path, 160 * 120).pixels for entry in entries]
 

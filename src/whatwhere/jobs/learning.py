@@ -15,7 +15,7 @@ from whatwhere.jobs.exemplars import exemplars_of
 from whatwhere.jobs.extraction import CachedExtractor
 from whatwhere.jobs.fitting import fit
 from whatwhere.jobs.indexing import IndexedPicture, describe_all, encode_all
-from whatwhere.jobs.pilot import closer_if_needed
+from whatwhere.jobs.pilot import rescaled
 from whatwhere.jobs.run import Run
 from whatwhere.jobs.scaling import job_scale
 from whatwhere.jobs.training_set import reviewed, training_set
@@ -36,12 +36,12 @@ class TrainingConfig:
     """How to learn: the user's options, checked.
 
     Attributes:
-        may_look_closer: The user left it to the job how much of a picture is seen.
+        may_rescale: The user left it to the job how much of a picture is seen.
     """
 
     extractor: Extractor
     recall: float | None
-    may_look_closer: bool
+    may_rescale: bool
     keep_exemplars: bool
     sizes: Sizes
 
@@ -64,7 +64,11 @@ class TrainingConfig:
         extractor.method.check_named(named)
         sizes = Sizes().changed(pixel_size, size)
         return cls(
-            extractor, recall, not {"tokens", "zoom"} & {*named}, bool(keep_exemplars), sizes
+            extractor,
+            recall,
+            not {"tokens", "zoom", "segmenter_side"} & {*named},
+            bool(keep_exemplars),
+            sizes,
         )
 
 
@@ -166,10 +170,10 @@ def _prepared(
     if few := forecast.few_pictures(extractor, entries):
         typical, examples = few[len(few) // 2], sum(bool(d.objects) for d in corrections.values())
         forecast.tell_time(extractor, entries, few, examples, run, outlines=outlines)
-        if config.may_look_closer and extractor.method.may_look_closer:
+        if config.may_rescale and extractor.method.sizes_objects:
             pixels = typical.width * typical.height
-            if closer := closer_if_needed(extractor, entries, corrections, pixels, run):
-                extractor = closer
+            if suited := rescaled(extractor, entries, corrections, pixels, run):
+                extractor = suited
                 forecast.tell_time(extractor, entries, few, examples, run, outlines=outlines)
         forecast.tell_shrinkage(extractor, typical, run)
     return extractor

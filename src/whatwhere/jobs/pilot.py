@@ -28,14 +28,14 @@ class _Silent(Progress):
         pass
 
 
-def closer_if_needed(
+def rescaled(
     extractor: Extractor,
     entries: Sequence[Entry],
     corrections: Mapping[str, Decision],
     pixels: int,
     run: Run,
 ) -> Extractor | None:
-    """An extractor that sees more of so many pixels, or None. The job's seed has no say in it."""
+    """An extractor that better suits the objects, or None. The job's seed has no say in it."""
     outlined = {one.picture for one in corrections.values() if one.objects}
     entries, labelled = sorted(entries, key=lambda entry: entry.name), list[Entry]()
     examples = [entry for entry in entries if entry.name in outlined][:EXAMPLES]
@@ -52,9 +52,9 @@ def closer_if_needed(
     if len(given := _sizes(cached, examples, corrections, quiet)):
         # Examples weigh half, however few they are.
         sizes = np.r_[sizes, np.quantile(given, np.linspace(0, 1, len(sizes) or len(given)))]
-    if not (closer := extractor.method.closer(sizes, pixels)):
+    if not (suited := extractor.method.for_sizes(sizes, pixels)):
         return None
-    method, why = closer
+    method, why = suited
     run.note(why)
     return replace(extractor, method=method)
 

@@ -231,14 +231,14 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
 
     Attributes:
         describes_at_random: If not, jobs of any seed share their cached descriptions.
-        may_look_closer: A job may first size the objects, and then see more of each picture.
+        sizes_objects: A job may first size the objects, and then choose how closely it looks.
         calibrated: An outline's score is the probability that it is right.
     """
 
     name: ClassVar[str]
     settings_type: ClassVar[type[Any]]
     describes_at_random: ClassVar[bool] = True
-    may_look_closer: ClassVar[bool] = False
+    sizes_objects: ClassVar[bool] = False
     calibrated: ClassVar[bool] = False
     parameters_type: type[ParametersT]
 
@@ -334,11 +334,11 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
             )
 
     def object_sizes(self, training: TrainingSet, rng: np.random.Generator) -> Floats:
-        """What ``closer`` needs: from the examples, if there are any, and else from the labels."""
+        """What ``for_sizes`` needs: from the examples or, if there are none, from the labels."""
         return np.zeros(0)
 
-    def closer(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
-        """A method that sees more of pictures of so many pixels, and why, if objects need it."""
+    def for_sizes(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
+        """One that better suits such objects in pictures of so many pixels, and why, if any."""
         return None
 
     def seconds(self, work: Workload) -> float | None:

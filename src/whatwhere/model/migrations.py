@@ -120,7 +120,7 @@ _BASE_CLASSIFIERS_IN_5 = 10
 
 def _model_from_5(header: Header, arrays: Arrays) -> None:
     if header["method"] == "deep":
-        header["settings"] |= {"warm_start": True, "glance": True}
+        header["settings"] |= {"segmenter_side": 512, "warm_start": True, "glance": True}
 
 
 def _deep_from_4(settings: Header, arrays: Arrays) -> None:

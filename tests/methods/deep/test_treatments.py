@@ -5,7 +5,7 @@ import pytest
 
 from whatwhere.errors import UsageError
 from whatwhere.methods.deep.features.description import Description
-from whatwhere.methods.deep.features.scale import closer
+from whatwhere.methods.deep.features.scale import closer, coarser
 from whatwhere.methods.deep.maps.treatments import Treatments, texture_share, texture_signs
 from whatwhere.methods.deep.settings import DeepSettings
 
@@ -61,3 +61,9 @@ def test_the_user_overrules_a_treatment_by_name():
 def test_small_objects_are_seen_closer(sizes, side, expected):
     settings = closer(DeepSettings(), np.array(sizes), side**2)
     assert (settings and (settings.tokens, settings.zoom)) == expected
+
+
+def test_the_segmenter_sees_less_only_where_few_objects_are_small():
+    assert coarser(DeepSettings(), np.array([2] + [60] * 9)).segmenter_side == 416
+    assert coarser(DeepSettings(), np.array([2] * 3 + [60] * 7)) is None
+    assert coarser(DeepSettings(segmenter="none"), np.full(9, 60)) is None

@@ -45,7 +45,7 @@ class Deep(Method[DeepSettings, DeepParameters]):
     name = "deep"
     settings_type = DeepSettings
     describes_at_random = False
-    may_look_closer = True
+    sizes_objects = True
     calibrated = True
     parameters_type = DeepParameters
 
@@ -109,7 +109,11 @@ class Deep(Method[DeepSettings, DeepParameters]):
 
         return object_sizes(training, self.settings, rng)
 
-    def closer(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
+    def for_sizes(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
+        if settings := scale.coarser(self.settings, sizes):
+            return type(self)(
+                settings
+            ), "The objects are large, so the segmenter needs less detail."
         if not (settings := scale.closer(self.settings, sizes, pixels)):
             return None
         return type(self)(settings), (

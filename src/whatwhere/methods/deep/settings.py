@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from whatwhere.methods.settings import feature, inference, training
 from whatwhere.segmenters.loading import DEFAULT, NONE
 
-FEWEST_TOKENS, USUAL_TOKENS, MOST_TOKENS = 16, 600, 100_000
+FEWEST_TOKENS, MOST_TOKENS = 16, 100_000
+SMALLEST_SIDE, LARGEST_SIDE = 128, 1024
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class DeepSettings:
             names it, a job raises it where objects are small.
         zoom: A small picture is seen in so many times its usual tokens, up to that limit.
         segmenter: SAM 2, as a folder or a name on the hub, or ``none`` to go without.
+        segmenter_side: It sees as many pixels as a square of this side has. Unless the user names
+            it, a job lowers it where objects are large.
         things, defects, textures: Classes to treat as such, with commas between.
         steps: The most that the detector's last round takes. Few pictures need fewer.
         warm_start: A job that has changed little goes on from the detector in its results folder.
@@ -32,9 +35,10 @@ class DeepSettings:
         teaching: The objects that are selected teach a detector. Else they are the answer.
     """
 
-    tokens: int = feature(USUAL_TOKENS)
+    tokens: int = feature(600)
     zoom: int = feature(1)
     segmenter: str = inference(DEFAULT)
+    segmenter_side: int = training(512)
     things: str = training("")
     defects: str = training("")
     textures: str = training("")
@@ -53,6 +57,8 @@ class DeepSettings:
     def __post_init__(self) -> None:
         if not FEWEST_TOKENS <= self.tokens <= MOST_TOKENS:
             raise ValueError(f"tokens must be from {FEWEST_TOKENS} to {MOST_TOKENS:,}.")
+        if not SMALLEST_SIDE <= self.segmenter_side <= LARGEST_SIDE:
+            raise ValueError(f"segmenter_side must be from {SMALLEST_SIDE} to {LARGEST_SIDE}.")
         if min(self.zoom, self.steps) < 1:
             raise ValueError("zoom and steps must be at least 1.")
         if self.segmenter.lower() == NONE:

@@ -7,12 +7,22 @@ import numpy as np
 from whatwhere.arrays import Floats
 from whatwhere.methods.deep.features.description import OVERSAMPLING, PIXELS_PER_TOKEN
 from whatwhere.methods.deep.settings import MOST_TOKENS, DeepSettings
+from whatwhere.segmenters.loading import NONE
 
 CLOSER = 3
 """A closer look takes so many times the tokens. There may be two."""
 
 SMALL, SMALLER, TINY = 12.0, 5.0, 0.5
 """In tokens of a box."""
+
+SIDE_FOR_LARGE = 416
+"""Where few objects are small, the segmenter's. It then needs a third less time."""
+
+
+def coarser(settings: DeepSettings, sizes: Floats) -> DeepSettings | None:
+    """From the same sizes as ``closer``."""
+    is_large = len(sizes) and np.quantile(sizes, 0.2) >= SMALL and settings.segmenter != NONE
+    return replace(settings, segmenter_side=SIDE_FOR_LARGE) if is_large else None
 
 
 def closer(settings: DeepSettings, sizes: Floats, pixels: float) -> DeepSettings | None:

@@ -12,18 +12,15 @@ import numpy as np
 from whatwhere.algorithms.masks import depth_of, without_specks
 from whatwhere.arrays import Bools, Floats, Pixels
 from whatwhere.methods.deep.candidates import Candidates, local_mask
-from whatwhere.methods.deep.settings import USUAL_TOKENS, DeepSettings
+from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.extractor import identify
 from whatwhere.methods.method import WorkingPicture
 from whatwhere.segmenters.cached import CachedSegmenter
 from whatwhere.segmenters.loading import NONE, load_segmenter
-from whatwhere.segmenters.segmenter import AREA, Masks, Prompt
+from whatwhere.segmenters.segmenter import Masks, Prompt
 
 SEGMENTER_PIXELS = 350_000
 """A picture is decoded again for the segmenter, at a little more than the size that it sees."""
-
-AREA_FOR_LARGE_THINGS = 416**2
-"""What the segmenter sees where a job takes no closer look. It then needs a third less time."""
 
 STEPS, STEPS_A_SIDE = 128, 12
 """Boxes snap to about 1/12 of their side, and never finer than 1/128 of the picture."""
@@ -42,8 +39,7 @@ def segmenter_for(picture: WorkingPicture, settings: DeepSettings) -> CachedSegm
     """The segmenter that the settings name, at work on a picture."""
     if settings.segmenter == NONE:
         return None
-    area = AREA if settings.tokens > USUAL_TOKENS else AREA_FOR_LARGE_THINGS
-    segmenter = load_segmenter(settings.segmenter, settings.device, area)
+    segmenter = load_segmenter(settings.segmenter, settings.device, settings.segmenter_side**2)
     return CachedSegmenter(
         segmenter, lambda: picture.with_at_least(SEGMENTER_PIXELS), identify(picture), picture.cache
     )
