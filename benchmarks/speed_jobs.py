@@ -116,6 +116,10 @@ class Jobs:
         many = self._label("whole", entries, "deep", self.cores)
         work = f"`deep`: `label` on {len(entries)} pictures of {self.many_classes}"
         against = f"{len(entries[::10])} of them"
+        for cost, count in ((few, len(entries[::10])), (many, len(entries))):
+            yield Ratio(
+                f"The forecast for {count} of them", "its true time", cost.forecast, cost.seconds
+            )
         added = len(entries) - len(entries[::10])
         each = Cost(*((more - less) / added for more, less in zip(many, few, strict=True)))
         note = (

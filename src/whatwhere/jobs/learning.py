@@ -173,7 +173,7 @@ def _prepared(
         if config.may_rescale and extractor.method.sizes_objects:
             pixels = typical.width * typical.height
             if suited := rescaled(extractor, entries, corrections, pixels, run):
-                extractor = suited
+                extractor, few = suited, forecast.few_pictures(suited, entries)
                 forecast.tell_time(extractor, entries, few, examples, run, outlines=outlines)
         forecast.tell_shrinkage(extractor, typical, run)
     return extractor

@@ -12,37 +12,44 @@ from whatwhere.methods.deep.features.views import Backbone
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.method import Workload
 from whatwhere.segmenters.loading import NONE
+from whatwhere.segmenters.segmenter import AREA
 
 TIMED = (14, 14)
 """The grid of the pass that is the unit."""
 
-DESCRIBING, READING, ANOMALIES = 8.5e-3, 1.6e-3, 1.4e-3
-"""For each token: the backbone and the cuts; all else that reads it; more with negatives."""
+BACKBONE, CUTTING, READING, ANOMALIES = 7e-3, 2e-3, 4e-3, 1.4e-3
+"""For each token: the backbone; the cuts; all else that reads it; more with negatives."""
 
-SELECTING, EMBEDDING, PROMPTING = 2.5, 7.0, 6.0
-"""For each labelled picture."""
+SELECTING = 2.5
+"""For each labelled picture that teaches."""
 
-STEP, STEP_THREADS, STARTING = 1.1, 1.6, 200.0
-"""A step of the detector, what a second core earns there, and starting the job's workers."""
+EMBEDDING, PROMPTING, SHARPENING = 9.0, 8.0, 2.0
+"""The segmenter at its full area: for each picture; one that teaches; one that is outlined."""
+
+STEP, STEP_THREADS = 1.25, 1.4
+"""A step of the detector, and what a second core earns there."""
+
+FIXED = 700.0
+"""The pilot, the linear models, starting the workers, and the report."""
 
 
 def seconds(work: Workload, settings: DeepSettings, backbone: Backbone) -> float:
     """On the wall clock."""
     tokens, targets = math.prod(grid_of(work.typical, settings.tokens, settings.zoom)), work.targets
-    labelled = np.count_nonzero(targets.matrix.any(axis=1))
-    taught = labelled * min(lesson.size_of(targets, tokens) / targets.known.sum(), 1)
+    labelled = np.count_nonzero(targets.matrix.any(axis=1)) * settings.teaching
+    taught = round(labelled * min(lesson.size_of(targets, tokens) / targets.known.sum(), 1))
     outlined = (len(targets) - targets.negative.sum()) * work.outlines
-    reading = READING + ANOMALIES * targets.negative.any()
-    views = work.examples * (lesson.views_of_examples(work.examples, tokens) - 1)
-    shared = tokens * ((work.fresh * len(targets) + views) * DESCRIBING + len(targets) * reading)
+    shown = work.examples * (lesson.views_of_examples(work.examples, tokens) - 1)
+    views = shown + taught * (lesson.views_of_labelled(taught, tokens, settings.steps) - 1)
+    described = work.fresh * len(targets) * (BACKBONE + CUTTING) + views * BACKBONE
+    shared = tokens * (described + len(targets) * (READING + ANOMALIES * targets.negative.any()))
     shared += SELECTING * taught
     if settings.segmenter != NONE:
-        shared += work.fresh * (EMBEDDING * max(taught, outlined) + PROMPTING * taught)
-    steps = rounds.steps_for(round(taught) + views, settings.steps) * bool(
-        labelled and settings.teaching
-    )
+        new = work.fresh * (EMBEDDING * max(taught, outlined) + PROMPTING * taught)
+        shared += (new + SHARPENING * outlined) * settings.segmenter_side**2 / AREA
+    steps = rounds.steps_for(taught + shown, settings.steps) * bool(taught)
     each = STEP * (1 + rounds.HALVES * (4 if work.examples else 2)) * min(tokens / CROP**2 + 0.1, 1)
-    passes = shared / work.cores + steps * each / min(work.cores, STEP_THREADS) + STARTING
+    passes = shared / work.cores + steps * each / min(work.cores, STEP_THREADS) + FIXED
     return float(passes * min(_timed(backbone) for _ in range(3)))
 
 
