@@ -60,7 +60,7 @@ class Checkpoint:
         gone = ~np.isin(then["pictures"], now["pictures"])
         changed = (before != now["outcomes"])[~is_new].sum(0) + then["outcomes"][gone].sum(0)
         labelled = np.count_nonzero(training.targets.matrix.any(axis=1))
-        if (changed > MOST_CHANGED * then["outcomes"].sum(axis=0)).any():
+        if (changed > np.rint(MOST_CHANGED * then["outcomes"].sum(axis=0))).any():
             return None
         if is_new.sum() > min(MOST_NEW_EXAMPLES, NEW_EXAMPLES_SHARE * labelled):
             return None

@@ -50,7 +50,7 @@ def seconds(work: Workload, settings: DeepSettings, backbone: Backbone) -> float
     steps = rounds.steps_for(taught + shown, settings.steps) * bool(taught)
     each = STEP * (1 + rounds.HALVES * (4 if work.examples else 2)) * min(tokens / CROP**2 + 0.1, 1)
     passes = shared / work.cores + steps * each / min(work.cores, STEP_THREADS) + FIXED
-    return float(passes * min(_timed(backbone) for _ in range(3)))
+    return float(passes * min(_timed(backbone) for _ in range(5)))
 
 
 def _timed(backbone: Backbone) -> float:
