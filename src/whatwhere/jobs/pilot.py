@@ -48,11 +48,8 @@ def rescaled(
     run.progress.say("Sizing the objects of some pictures.")
     quiet = Run(run.cache, run.workers, _Silent())
     cached = CachedExtractor.of(replace(extractor, seed=0), run.cache)
-    sizes = _sizes(cached, labelled, {}, quiet)
-    if len(given := _sizes(cached, examples, corrections, quiet)):
-        # Examples weigh half, however few they are.
-        sizes = np.r_[sizes, np.quantile(given, np.linspace(0, 1, len(sizes) or len(given)))]
-    if not (suited := extractor.method.for_sizes(sizes, pixels)):
+    sizes = _sizes(cached, labelled, {}, quiet), _sizes(cached, examples, corrections, quiet)
+    if not (suited := extractor.method.for_sizes(*sizes, pixels)):
         return None
     method, why = suited
     run.note(why)

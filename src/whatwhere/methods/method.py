@@ -337,7 +337,9 @@ class Method(ABC, Generic[SettingsT, ParametersT]):
         """What ``for_sizes`` needs: from the examples or, if there are none, from the labels."""
         return np.zeros(0)
 
-    def for_sizes(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
+    def for_sizes(
+        self, of_labels: Floats, of_examples: Floats, pixels: float
+    ) -> tuple[Self, str] | None:
         """One that better suits such objects in pictures of so many pixels, and why, if any."""
         return None
 

@@ -1,5 +1,6 @@
 """The detector's gradients against finite differences, and its graph against its training pass."""
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -65,6 +66,17 @@ def test_the_networks_gradients():
         step = 1e-7 * rng.normal(size=gradient.shape)
         change = (value(name, step) - value(name, -step)) / 2
         assert change == pytest.approx(np.vdot(gradient, step), rel=1e-3), name
+
+
+def test_a_pass_is_freed_without_the_garbage_collector():
+    rng = np.random.default_rng(0)
+    tape, *outputs = forward(initial_weights(WIDTH, 2, rng), sample(rng).crop(rng, 0))
+    for output in outputs:
+        output.gradient = output.data
+    tape.backward()
+    left = weakref.ref(tape)
+    del tape
+    assert left() is None
 
 
 def test_the_losses_gradients():

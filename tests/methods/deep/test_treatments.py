@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from whatwhere.errors import UsageError
+from whatwhere.methods.deep import Deep
 from whatwhere.methods.deep.features.description import Description
 from whatwhere.methods.deep.features.scale import closer, coarser
 from whatwhere.methods.deep.maps.treatments import Treatments, texture_share, texture_signs
@@ -67,3 +68,9 @@ def test_the_segmenter_sees_less_only_where_few_objects_are_small():
     assert coarser(DeepSettings(), np.array([2] + [60] * 9)).segmenter_side == 416
     assert coarser(DeepSettings(), np.array([2] * 3 + [60] * 7)) is None
     assert coarser(DeepSettings(segmenter="none"), np.full(9, 60)) is None
+
+
+def test_a_few_examples_can_ask_for_a_closer_look_but_not_for_a_finer_segmenter():
+    method, large = Deep(DeepSettings()), np.full(30, 60.0)
+    assert method.for_sizes(large, np.array([2.0]), 4e6)[0].settings.tokens == 1800
+    assert method.for_sizes(large, np.array([8.0]), 2e5)[0].settings.segmenter_side == 416

@@ -109,17 +109,18 @@ class Deep(Method[DeepSettings, DeepParameters]):
 
         return object_sizes(training, self.settings, rng)
 
-    def for_sizes(self, sizes: Floats, pixels: float) -> tuple[Self, str] | None:
-        if settings := scale.coarser(self.settings, sizes):
-            return type(self)(
-                settings
-            ), "The objects are large, so the segmenter needs less detail."
-        if not (settings := scale.closer(self.settings, sizes, pixels)):
-            return None
-        return type(self)(settings), (
-            f"Many objects are small, so each picture is seen closer, in up to {settings.tokens:,} "
-            f"tokens. That takes longer; --set tokens={self.settings.tokens} prevents it."
-        )
+    def for_sizes(
+        self, of_labels: Floats, of_examples: Floats, pixels: float
+    ) -> tuple[Self, str] | None:
+        if settings := scale.closer(self.settings, scale.weighed(of_labels, of_examples), pixels):
+            why = (
+                "Many objects are small, so each picture is seen closer, in up to "
+                f"{settings.tokens:,} tokens. That takes longer; --set "
+                f"tokens={self.settings.tokens} prevents it."
+            )
+        elif settings := scale.coarser(self.settings, of_labels):
+            why = "The objects are large, so the segmenter needs less detail."
+        return (type(self)(settings), why) if settings else None
 
     def seconds(self, work: Workload) -> float | None:
         from whatwhere.methods.deep.workload import seconds

@@ -4,7 +4,7 @@ Samples bound the memory and the central time.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -33,6 +33,7 @@ from whatwhere.methods.deep.select.fusion import matches
 from whatwhere.methods.deep.select.teacher import Teacher
 from whatwhere.methods.deep.settings import DeepSettings
 from whatwhere.methods.method import Checked, Fit, TrainingSet
+from whatwhere.runtime.tensors import nest, under
 
 MOST_BAGS = 1500
 """So many pictures teach the models of segments, patches and tokens, and the stacking."""
@@ -64,9 +65,10 @@ def learn(
     step = Glancing(backbone, settings)
     glance = Glance.fit(reader, scores, normal.limits, step, for_glance) if normal else None
     fitted = Fit(replace(model, stacking=weights, glance=glance), scores)
-    if taught and settings.warm_start:
+    if start.maps and taught and settings.warm_start:
         kept = replace(last, sides=last.sides[training.targets.known])
-        fitted = replace(fitted, checkpoint=kept.to_arrays())
+        maps = {name: array for name, array in asdict(start.maps).items() if array is not None}
+        fitted = replace(fitted, checkpoint=kept.to_arrays() | nest("maps/", maps))
     if taught and len(lesson.examples) > 1:
         checked = list(_checked(lesson, taught))
         return replace(fitted, checked=checked, checked_examples=list(lesson.examples))
@@ -91,6 +93,8 @@ class Start:
         classifiers = FoldClassifiers.fit(reader, sample, for_classifiers)
         if not targets.classes:
             return cls(reader, classifiers, None)
+        if warm := training.warm_start:
+            return cls(reader, classifiers, MapModel(**under("maps/", warm.checkpoint)))
         maps = fit_maps(reader, classifiers, sample, settings, for_maps)
         return cls(reader, classifiers, with_crowds(reader, maps, settings))
 

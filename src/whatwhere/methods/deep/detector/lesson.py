@@ -29,6 +29,9 @@ EXAMPLE_TOKENS, LABELLED_TOKENS = 160_000, 360_000
 LABELLED_VIEWS, NEGATIVES_A_TURN = 4, 3
 """The most views of such a picture. One negative in so many then has a second view."""
 
+PLAIN_STEPS = 300
+"""So few cannot fit more than the pictures themselves. Each further step allows one view."""
+
 NEGATIVES, EXAMPLES = 0.25, 0.35
 """The most that negatives take of the crops, and the least that examples do."""
 
@@ -172,5 +175,6 @@ def views_of_examples(examples: int, tokens: int) -> int:
 
 
 def views_of_labelled(pictures: int, tokens: int, steps: int) -> int:
-    """Those of each of so many. In all, they are no more than the steps."""
-    return max(min(min(LABELLED_TOKENS // tokens, steps) // max(pictures, 1), LABELLED_VIEWS), 1)
+    """Those of each of so many."""
+    in_all = min(LABELLED_TOKENS // tokens, steps - PLAIN_STEPS)
+    return max(min(in_all // max(pictures, 1), LABELLED_VIEWS), 1)

@@ -33,7 +33,9 @@ class Tape:
 
     def backward(self) -> Arrays:
         """The gradient by each weight, once the outputs have received theirs."""
-        for value, step in reversed(self._steps):
+        # The steps refer to the tape, so their arrays would else wait for the garbage collector.
+        while self._steps:
+            value, step = self._steps.pop()
             assert value.gradient is not None
             step(value.gradient)
         return self._gradients

@@ -19,8 +19,15 @@ SIDE_FOR_LARGE = 416
 """Where few objects are small, the segmenter's. It then needs a third less time."""
 
 
+def weighed(of_labels: Floats, of_examples: Floats) -> Floats:
+    """Both kinds of sizes, of which the examples' are half, however few they are."""
+    if not (len(of_labels) and len(of_examples)):
+        return np.concatenate([of_labels, of_examples])
+    return np.concatenate([of_labels, np.quantile(of_examples, np.linspace(0, 1, len(of_labels)))])
+
+
 def coarser(settings: DeepSettings, sizes: Floats) -> DeepSettings | None:
-    """From the same sizes as ``closer``."""
+    """From the labels' sizes alone, so that no review makes the segmenter do all its work again."""
     is_large = len(sizes) and np.quantile(sizes, 0.2) >= SMALL and settings.segmenter != NONE
     return replace(settings, segmenter_side=SIDE_FOR_LARGE) if is_large else None
 
