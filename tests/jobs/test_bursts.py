@@ -43,8 +43,8 @@ def out(request, table, tmp_path, monkeypatch):
     """A job whose learning leaves each frame its clip's label, or takes it from the empty ones."""
     learn = label_job.learn
 
-    def narrowing(*arguments):
-        training = learn(*arguments)
+    def narrowing(*arguments, **options):
+        training = learn(*arguments, **options)
         pictures = [
             picture._replace(entry=replace(picture.entry, labels=frozenset()))
             if picture.entry.name in ("V.AVI#t=0", "V.AVI#t=1")
