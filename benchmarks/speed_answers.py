@@ -23,6 +23,7 @@ from whatwhere.data import read_dataset
 from whatwhere.data.pictures import read_picture
 from whatwhere.data.splits import FOLDS
 from whatwhere.methods.deep.features.description import grid_of
+from whatwhere.methods.deep.features.scale import SIDE_FOR_LARGE
 from whatwhere.model.predictor import Request
 from whatwhere.networks.dinov2_graph import build_graph
 from whatwhere.networks.loading import load_backbone
@@ -66,16 +67,18 @@ def _trained(data: Path, scratch: Path, name: str, each: int, **settings: object
 
 def rows(data: Path, scratch: Path) -> Iterator[Ratio]:
     yield _empty_frames(data, scratch)
-    saved = _trained(data, scratch, "voc07/train.csv", 1)
+    saved = _trained(data, scratch, "voc07/train.csv", 1, segmenter_side=512)
     model = whatwhere.load(saved, {"segmenter": "none"})
     paths = [entry.path for entry in read_dataset(data / "voc07/val.csv").entries[:PICTURES]]
     arrays = [read_picture(path).pixels for path in paths]
     times = _each(lambda number: model.predict(arrays[number]), paths)
     yield Ratio("A warm `Model.predict` of one array, `segmenter=none`", AGAINST, *times, unit="ms")
 
-    full = whatwhere.load(saved)
-    times = _each(lambda number: full.predict(arrays[number]), paths)
-    yield Ratio("The same with the segmenter", AGAINST, *times, unit="ms")
+    # A job on all of VOC07 chooses the second side. These few pictures may not.
+    for side in (512, SIDE_FOR_LARGE):
+        full = whatwhere.load(_trained(data, scratch, "voc07/train.csv", 1, segmenter_side=side))
+        times = _each(lambda number, own=full: own.predict(arrays[number]), paths)
+        yield Ratio(f"The same with the segmenter, at a side of {side}", AGAINST, *times, unit="ms")
     yield from (_first_answer(saved, paths[0], name) for name in ("none", DEFAULT))
 
     whatwhere.export_onnx(model, file := scratch / "answers.onnx")
