@@ -225,7 +225,6 @@ def alone(bench: Bench) -> Iterator[Row]:
         yield f"label VOC07's {name} alone", "corloc", corloc
 
 
-@over_seeds
 def strangers(bench: Bench) -> Iterator[Row]:
     """Cluttered photos of other things, before a model that had no negatives."""
     train, val = (bench.entries(f"voc07/{name}") for name in ("train", "val"))
